@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(
+  segbin
+  VERSION 0.1.0
+  DESCRIPTION "Fast, reproducible binning and segment reductions"
+  LANGUAGES CXX)
+
+option(SEGBIN_CANN "Build the CANN-compatible layer" ${PROJECT_IS_TOP_LEVEL})
+option(SEGBIN_PYTHON "Build the Python module (pip sets this)" OFF)
+option(SEGBIN_TESTS "Build the tests and examples" OFF)
+option(SEGBIN_BENCHMARKS "Build the kernel benchmarks" OFF)
+option(SEGBIN_INSTALL "Install the C++ package" ${PROJECT_IS_TOP_LEVEL})
+option(SEGBIN_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/CompileOptions.cmake)
+
+add_subdirectory(src)
+
+if(SEGBIN_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()
+
+if(SEGBIN_INSTALL)
+  include(cmake/Install.cmake)
+endif()

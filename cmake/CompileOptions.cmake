@@ -1,0 +1,15 @@
+# The flags that every target of this project is built with. None of them reaches a user's code.
+function(segbin_compile_options target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  set_target_properties(
+    ${target}
+    PROPERTIES CXX_EXTENSIONS OFF
+               CXX_VISIBILITY_PRESET hidden
+               VISIBILITY_INLINES_HIDDEN ON
+               POSITION_INDEPENDENT_CODE ON)
+  # Results are promised bit for bit, so the compiler may neither fuse nor reorder arithmetic,
+  # even under a parent project's -ffast-math.
+  target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow
+                                           $<$<BOOL:${SEGBIN_WERROR}>:-Werror>)
+endfunction()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "segbin/execution.h"
+#include "segbin/export.h"
+#include "segbin/tensor.h"
+
+namespace segbin {
+
+/// The number formats that CANN's precision standard gives a threshold for.
+enum class Precision {
+  kFloat16,     ///< 2^-10
+  kBFloat16,    ///< 2^-7
+  kFloat32,     ///< 2^-13, which also serves float64
+  kHiFloat32,   ///< 2^-11
+  kFloat8E4M3,  ///< 2^-3
+  kFloat8E5M2,  ///< 2^-2
+};
+
+struct CompareOptions {
+  /// Whose threshold applies. By default that of `actual`'s dtype.
+  std::optional<Precision> precision = std::nullopt;
+};
+
+/// With `e = |actual - golden| / (|golden| + 1e-7)` for each element:
+struct Comparison {
+  double mere;       ///< The mean of `e`.
+  double mare;       ///< The maximum of `e`.
+  double threshold;  ///< T; 0 where elements must be equal.
+  bool passed;       ///< Whether `mere < T` and `mare < 10 T`, or all are equal if T is 0.
+  /// The first element with the largest `e`; none for empty tensors.
+  std::optional<Dims> worst_index;
+};
+
+/// Checks `actual` against `golden` by CANN's precision standard. The shapes must be equal; the
+/// dtypes need not be. Integers must be equal, unless `precision` is given. NaN matches only NaN
+/// and an infinity only itself; for any other pair with either, `e` is infinite.
+SEGBIN_API Comparison compare(const TensorView& actual, const TensorView& golden,
+                              const CompareOptions& options = {}, const Context& context = {});
+
+}  // namespace segbin

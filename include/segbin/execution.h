@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory_resource>
+#include <optional>
+#include <span>
+
+#include "segbin/dims.h"
+#include "segbin/dtype.h"
+
+namespace segbin {
+
+/// The resources of one call. None of them changes a bit of the result.
+struct Context {
+  /// The most threads to use; 0 means `get_num_threads()`. Small calls use fewer.
+  int threads = 0;
+  /// Supplies scratch memory, in at most one allocation made on the calling thread.
+  /// Null means the heap.
+  std::pmr::memory_resource* allocator = nullptr;
+  /// Scratch memory of any alignment, used in place of `allocator`. It must hold
+  /// `Plan::scratch_bytes`.
+  std::optional<std::span<std::byte>> workspace = std::nullopt;
+};
+
+/// What a call will give and need. Each operator `f` has a `plan_f` with the same parameters, which
+/// checks all but the elements' values and so accepts views whose data is null.
+struct Plan {
+  DType dtype;
+  Dims shape;
+  /// Exact for views of the same layout and the same thread count. Set `Context::threads` if the
+  /// call will run on another thread or the default may change first.
+  std::size_t scratch_bytes;
+};
+
+/// What to do with an id that names no segment or bin.
+enum class OutOfRange {
+  kRaise,  ///< Throw an `Error` that gives the first such position and its value.
+  kDrop,   ///< Skip the entry, as for padding ids of -1.
+};
+
+}  // namespace segbin

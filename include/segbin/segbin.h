@@ -1,0 +1,14 @@
+// The whole public API.
+#pragma once
+
+#include "segbin/bincount.h"
+#include "segbin/byte_histogram.h"
+#include "segbin/compare.h"
+#include "segbin/dims.h"
+#include "segbin/dtype.h"
+#include "segbin/error.h"
+#include "segbin/execution.h"
+#include "segbin/exp_segsum.h"
+#include "segbin/runtime.h"
+#include "segbin/segment_sum.h"
+#include "segbin/tensor.h"

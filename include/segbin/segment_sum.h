@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "segbin/execution.h"
+#include "segbin/export.h"
+#include "segbin/tensor.h"
+
+namespace segbin {
+
+struct SegmentSumOptions {
+  /// The result's dtype: `data`'s, or a wider one of the same kind. Follows `out` if that is given.
+  std::optional<DType> dtype = std::nullopt;
+  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  std::optional<MutableTensorView> out = std::nullopt;
+  /// Continue from the values in `out`.
+  bool accumulate = false;
+  /// Add floats in float64, over blocks of rows that the shapes alone fix.
+  bool precise = false;
+  OutOfRange out_of_range = OutOfRange::kRaise;
+};
+
+/// Sums the rows of `data` by segment: `y[s]` is the sum of the `data[j]` with
+/// `segment_ids[j] == s`, and `y` has shape `(num_segments, data.shape[1:]...)`.
+///
+/// `data` is float16, bfloat16, float32, float64, int32 or int64; ids are any integer type or bool.
+/// Floats are added in index order, in float32 unless the result is float64, and rounded once, so
+/// the bits depend on neither threads nor instruction set. Integers wrap.
+///
+///     const std::vector<float> data{1, 2, 4};
+///     const std::vector<int> ids{1, 0, 1};
+///     segbin::segment_sum(data, ids, 2).to_vector<float>();  // {2, 5}
+SEGBIN_API Tensor segment_sum(const TensorView& data, const TensorView& segment_ids,
+                              std::int64_t num_segments, const SegmentSumOptions& options = {},
+                              const Context& context = {});
+
+SEGBIN_API Plan plan_segment_sum(const TensorView& data, const TensorView& segment_ids,
+                                 std::int64_t num_segments, const SegmentSumOptions& options = {},
+                                 const Context& context = {});
+
+/// `segment_sum` under the name that CANN and TensorFlow give it.
+inline Tensor unsorted_segment_sum(const TensorView& data, const TensorView& segment_ids,
+                                   std::int64_t num_segments, const SegmentSumOptions& options = {},
+                                   const Context& context = {}) {
+  return segment_sum(data, segment_ids, num_segments, options, context);
+}
+
+}  // namespace segbin

@@ -1,0 +1,30 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Highway.cmake)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+
+add_library(
+  segbin
+  core/tuning.cc)
+add_library(segbin::segbin ALIAS segbin)
+
+segbin_compile_options(segbin)
+target_compile_features(segbin PUBLIC cxx_std_20)
+target_include_directories(
+  segbin
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(segbin SYSTEM PRIVATE ${SEGBIN_HIGHWAY_INCLUDE_DIRS})
+target_link_libraries(segbin PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+set_target_properties(segbin PROPERTIES VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# Speed is the product, so the kernels are optimised in all but an explicit Debug build: a parent
+# project with no build type would otherwise get them a hundred times slower.
+target_compile_options(segbin PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
+target_compile_definitions(segbin PRIVATE SEGBIN_VERSION="${PROJECT_VERSION}")
+
+if(SEGBIN_INSTALL)
+  install(TARGETS segbin EXPORT segbin-targets)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/segbin TYPE INCLUDE)
+endif()

@@ -1,0 +1,35 @@
+#include "core/tuning.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace segbin::core {
+namespace {
+
+Tuning measure_machine() {
+  // The cache sizes stand where the system does not tell, as on most Arm machines. Handing work
+  // to a waiting OpenMP thread and joining it again takes 1 to 2 us on Zen 5.
+  Tuning machine{.core_cache_bytes = 1 << 20,
+                 .shared_cache_bytes = 32 << 20,
+                 .min_nanoseconds_per_thread = 4000};
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) {
+    machine.core_cache_bytes = bytes;
+  }
+  if (const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) {
+    // Servers report the sum over all their dies, of which a core reaches only its own.
+    machine.shared_cache_bytes = std::min(bytes, 32L << 20);
+  }
+#endif
+  return machine;
+}
+
+}  // namespace
+
+Tuning& tuning() {
+  static Tuning current = measure_machine();
+  return current;
+}
+
+}  // namespace segbin::core
