@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2034
+# The system packages that ./dev needs, by their Debian and Ubuntu names.
+
+BUILD_PACKAGES=(g++ cmake ninja-build libhwy-dev)
+PYTHON_PACKAGES=(python3-dev python3-venv)
+TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev pkg-config)
+LINT_PACKAGES=(git clang-format clang-tidy libomp-dev shellcheck)
+
+fail() {
+  echo "dev: $*" >&2
+  exit 2
+}
+
+# Installs those of the packages that are missing, and says so first.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: this is not Debian or Ubuntu; assuming that you have the likes of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
+      grep --count --line-regexp installed) == 0 ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "dev: installing missing system packages with apt-get: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+}
