@@ -1,0 +1,1 @@
+#include "segbin_cann/export.h"
