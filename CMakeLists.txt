@@ -36,6 +36,10 @@ if(SEGBIN_TESTS)
   endif()
 endif()
 
+if(SEGBIN_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+
 if(SEGBIN_INSTALL)
   include(cmake/Install.cmake)
 endif()

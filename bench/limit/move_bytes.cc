@@ -1,0 +1,70 @@
+// Compiled for the processor at hand, so that it uses the widest loads and stores there are.
+#include "move_bytes.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <span>
+
+namespace {
+
+#if defined(__AVX512F__)
+constexpr std::size_t kVectorBytes = 64;
+#elif defined(__AVX2__)
+constexpr std::size_t kVectorBytes = 32;
+#else
+constexpr std::size_t kVectorBytes = 16;
+#endif
+using Vector = std::uint8_t __attribute__((vector_size(kVectorBytes)));
+
+// The calling thread's share of an array: whole aligned vectors, and loose bytes at either end.
+struct Share {
+  std::span<std::uint8_t> head;
+  std::span<Vector> vectors;
+  std::span<std::uint8_t> tail;
+};
+
+Share share_of(std::uint8_t* data, std::size_t size) {
+  const std::size_t thread = omp_get_thread_num();
+  const std::size_t threads = omp_get_num_threads();
+  const std::span bytes(data + size * thread / threads, data + size * (thread + 1) / threads);
+  const std::size_t head =
+      std::min(-reinterpret_cast<std::uintptr_t>(bytes.data()) % kVectorBytes, bytes.size());
+  const std::size_t vectors = (bytes.size() - head) / kVectorBytes;
+  return {bytes.first(head),
+          {reinterpret_cast<Vector*>(bytes.data() + head), vectors},
+          bytes.subspan(head + vectors * kVectorBytes)};
+}
+
+std::uint8_t read(const Share& share) {
+  Vector lanes{};
+#pragma GCC unroll 8
+  for (const Vector& vector : share.vectors) lanes ^= vector;
+  std::uint8_t parity = 0;
+  for (std::size_t lane = 0; lane < kVectorBytes; ++lane) parity ^= lanes[lane];
+  for (const std::uint8_t byte : share.head) parity ^= byte;
+  for (const std::uint8_t byte : share.tail) parity ^= byte;
+  return parity;
+}
+
+// Stores odd bytes that vary, since some processors have a short cut for filling with one value.
+void write(const Share& share) {
+  Vector lanes{};
+  for (std::size_t lane = 0; lane < kVectorBytes; ++lane) lanes[lane] = 2 * lane + 1;
+#pragma GCC unroll 8
+  for (Vector& vector : share.vectors) vector = lanes += 2;
+  std::ranges::fill(share.head, 1);
+  std::ranges::fill(share.tail, 1);
+}
+
+}  // namespace
+
+std::uint8_t move_bytes(const Buffer* buffers, int count) {
+  std::uint8_t parity = 0;
+#pragma omp parallel reduction(^ : parity)
+  {
+    for (int i = 0; i < count - 1; ++i) parity ^= read(share_of(buffers[i].data, buffers[i].size));
+    write(share_of(buffers[count - 1].data, buffers[count - 1].size));
+  }
+  return parity;
+}
