@@ -1,0 +1,175 @@
+"""Times segbin against its peers and the memory limit, and verifies every result.
+
+modes:
+  cases     the named cases, against each peer's fastest way to the same result (the default)
+  sweep     widths, bins, skews, dtypes and sizes in between, to find losses and cliffs
+  scaling   segbin's time and peak memory at each case's size and at ten times that
+  overhead  segment_sum on ten elements, against NumPy
+
+A time is the median from Python call to Python result after a warm-up, allocation included. Each
+library has a process of its own, and they take turns over several rounds. The limit is the time to
+read the inputs once and store over an existing output.
+
+examples:
+  ./dev bench --also-isa avx2 --json run.json --chart docs/speed.svg
+  ./dev bench --cases 'sum-1d-*' count-256 --peers none
+  ./dev bench sweep --cases 'sum-width/*' --peers torch jax
+"""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from bench import machine, report, scaling, sweep
+from bench.cases import CASES, TEN_ELEMENTS
+from bench.libraries import LIMIT, PEERS, PREFIX_DIFFERENCE, SEGBIN, SEGBIN_OUT, Library
+from bench.problems import Problem
+from bench.results import Run
+from bench.runner import BenchmarkError, Effort, Runner
+
+
+@dataclass(frozen=True)
+class Mode:
+    problems: dict[str, Problem]
+    own: Sequence[Library]
+    peers: Sequence[str]
+    effort: Effort
+    report: Callable[[Run], list[str]]
+
+
+MODES = {
+    "cases": Mode(
+        CASES, [SEGBIN, SEGBIN_OUT, LIMIT], [*PEERS], Effort(5, 0.03, 2), report.cases_report
+    ),
+    "sweep": Mode(
+        sweep.POINTS, [SEGBIN, SEGBIN_OUT], [*PEERS], Effort(3, 0.006, 1), sweep.sweep_report
+    ),
+    "scaling": Mode(CASES, [SEGBIN], [], Effort(3, 0.05, 0), scaling.scaling_report),
+    "overhead": Mode(
+        {"sum-ten": TEN_ELEMENTS}, [SEGBIN], ["numpy"], Effort(9, 0.02, math.inf), report.every_way
+    ),
+}
+_ON_REQUEST = {"prefix-difference": PREFIX_DIFFERENCE}
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a positive integer, got {text!r}")
+    return int(text)
+
+
+def _writable(text: str) -> Path:
+    """Checked at the start, so that a slip does not cost a whole run."""
+    path = Path(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"expected a file in an existing folder, got {text!r}")
+    return path
+
+
+def _chart_file(text: str) -> Path:
+    if not text.endswith((".svg", ".png")):
+        raise argparse.ArgumentTypeError(f"expected a .svg or .png file, got {text!r}")
+    return _writable(text)
+
+
+def _saved_run(text: str) -> Run:
+    try:
+        return Run.load(Path(text))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        message = f"expected a file that --json saved, got {text!r}: {error}"
+        raise argparse.ArgumentTypeError(message) from error
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "./dev bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("mode", nargs="?", choices=MODES, default="cases", metavar="MODE", help="see above")
+    add("--cases", nargs="+", default=["*"], metavar="GLOB", help="only the cases that match")
+    add("--list", action="store_true", help="show the cases and stop")
+    peers = [*PEERS, *_ON_REQUEST, "none"]
+    add("--peers", nargs="+", choices=peers, metavar="PEER", help=f"any of: {', '.join(peers)}")
+    add("--isa", help="force segbin to use this instruction set")
+    add("--also-isa", nargs="+", default=[], metavar="ISA", help="add columns for these as well")
+    add("--threads", type=_positive, default=2, help="for every library (default: 2)")
+    add("--rounds", type=_positive, help="more for steadier times, fewer for a quick look")
+    add("--ways", action="store_true", help="also show the time of every way of every library")
+    add("--json", type=_writable, metavar="FILE", help="save the figures")
+    add("--load", type=_saved_run, metavar="FILE", help="report saved figures instead of measuring")
+    add("--markdown", type=_writable, metavar="FILE", help="save the report")
+    add("--chart", type=_chart_file, metavar="FILE", help="draw the speed-ups, as .svg or .png")
+    return parser
+
+
+def _select(problems: dict[str, Problem], patterns: Sequence[str]) -> dict[str, Problem]:
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in problems):
+            sys.exit(f"bench: no case matches {pattern!r}; --list shows them")
+    return {
+        name: problem
+        for name, problem in problems.items()
+        if any(fnmatchcase(name, pattern) for pattern in patterns)
+    }
+
+
+def _libraries(mode: Mode, args: argparse.Namespace) -> list[Library]:
+    own = [library.on_isa(args.isa) if args.isa else library for library in mode.own]
+    forced = [replace(SEGBIN.on_isa(isa), name=isa) for isa in args.also_isa]
+    known = PEERS | _ON_REQUEST
+    peers = [library for key, library in known.items() if key in (args.peers or mode.peers)]
+    return [*own, *forced, *peers]
+
+
+def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace) -> Run:
+    machine.keep_to_cores(args.threads)
+    effort = replace(mode.effort, rounds=args.rounds or mode.effort.rounds)
+    run = Run(args.mode, machine.describe(args.threads), machine.cache_bytes())
+    peak_memory = args.mode == "scaling"
+    if peak_memory:  # Memory kept from an earlier call would hide the peak, so start anew.
+        batches = [[item] for item in scaling.with_larger(problems).items()]
+    else:
+        batches = [list(problems.items())]
+    for batch in batches:
+        with Runner(_libraries(mode, args), args.threads, effort) as runner:
+            run.versions = runner.versions()
+            for name, problem in batch:
+                case = runner.measure(name, problem, peak_memory=peak_memory)
+                run.cases.append(case)
+                progress = f"{name}: {report.milliseconds(case.seconds())} ms"
+                print(progress, report.speedup(case), file=sys.stderr)
+    return run
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(arguments)
+    problems = _select(MODES[args.mode].problems, args.cases)
+    if args.list:
+        print(*(f"{name}: {problem}" for name, problem in problems.items()), sep="\n")
+        return
+    try:
+        run = args.load or _measure(MODES[args.mode], problems, args)
+    except BenchmarkError as error:
+        sys.exit(f"bench: {error}")
+    if args.json:
+        run.save(args.json)
+
+    sections = MODES[run.mode].report(run) + (report.every_way(run) if args.ways else [])
+    text = "\n\n".join(sections + report.footnotes(run))
+    print(f"\n{text}")
+    if args.markdown:
+        args.markdown.write_text(text + "\n")
+    if args.chart:
+        if not run.libraries("peer"):
+            sys.exit("bench: the chart shows speed-ups, so it needs a run with peers")
+        from bench import chart  # Matplotlib is slow to load.
+
+        chart.draw(run, args.chart)
+
+
+if __name__ == "__main__":
+    main()

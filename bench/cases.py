@@ -1,0 +1,40 @@
+"""The named cases. They sample each operator's range; the sweep covers what lies between."""
+
+from bench.problems import Bincount, ByteHistogram, ExpSegsum, Problem, SegmentSum
+
+KIB = 1 << 10
+MIB = 1 << 20
+
+CASES: dict[str, Problem] = {
+    "sum-1d-f16": SegmentSum((1048576,), "float16", 1024, id_dtype="int32"),
+    "sum-square-f32": SegmentSum((1024, 1024), "float32", 256, id_dtype="int32"),
+    "sum-i32": SegmentSum((2048, 512), "int32", 512, id_dtype="int32"),
+    "sum-1d-f32": SegmentSum((4194304,), "float32", 32768),
+    "sum-graph": SegmentSum((1200000, 64), "float32", 170000, skew="skewed"),
+    "sum-embedding": SegmentSum((32768, 1024), "bfloat16", 32768, skew="skewed"),
+    "sum-voxel": SegmentSum((1000003, 7), "float32", 16384),
+    "sum-wide-f16": SegmentSum((1023, 8193), "float16", 127),
+    "sum-sorted": SegmentSum((262144, 128), "float32", 4096, skew="sorted"),
+    "sum-one-segment": SegmentSum((65536, 3, 5, 7), "int64", 1),
+    "sum-tiny": SegmentSum((256, 16), "float32", 32),
+    "count-256": Bincount((2**24,), "int32", 256),
+    "count-1m": Bincount((2**24,), "int64", 2**20),
+    "count-equal": Bincount((2**24,), "int32", 1000, skew="equal"),
+    "count-weighted": Bincount((2**23,), "int32", 4096, weighted=True),
+    "count-tokens": Bincount((64, 4096), "int64", 128000, skew="skewed"),
+    "count-experts": Bincount((4096, 1024), "int32", 64),
+    "count-binary": Bincount((512, 8192), "int32", 1024, binary=True),
+    "segsum-256": ExpSegsum((1, 24, 8, 256), "float32"),
+    "segsum-64": ExpSegsum((8, 32, 16, 64), "float32"),
+    "segsum-bf16": ExpSegsum((4, 24, 8, 256), "bfloat16"),
+    "segsum-long": ExpSegsum((1, 3, 2048), "float32"),
+    "segsum-short-f16": ExpSegsum((16, 64, 9), "float16"),
+    "bytes-random": ByteHistogram((64 * MIB,)),
+    "bytes-skewed": ByteHistogram((64 * MIB,), skew="skewed"),
+    "bytes-equal": ByteHistogram((64 * MIB,), skew="equal"),
+    "bytes-block": ByteHistogram((128 * KIB,)),
+    "bytes-masked": ByteHistogram((16 * MIB,), masked=True),
+}
+
+# So small that the call's overhead is all there is to time.
+TEN_ELEMENTS = SegmentSum((10,), "float32", 4)

@@ -1,0 +1,95 @@
+import math
+
+import numpy as np
+
+from bench.libraries import Ways, count_by_zeroing
+from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
+
+VERSION = np.__version__
+
+
+def _widened(array: Array) -> Array:
+    return array.astype(np.float32) if array.itemsize == 2 else array
+
+
+def segment_sum(problem: SegmentSum, data: Array, ids: Array) -> Ways:
+    shape, segments, dtype = problem.result_shape, problem.segments, data.dtype
+    width = math.prod(shape[1:])
+
+    def add_at(values: Array = data) -> Array:
+        sums = np.zeros(shape, values.dtype)
+        np.add.at(sums, ids, values)
+        return sums
+
+    def flat_add_at() -> Array:  # `add.at` has a fast path for 1-D arrays only.
+        values = _widened(data).reshape(-1)
+        sums = np.zeros(segments * width, values.dtype)
+        np.add.at(sums, (ids[:, None] * np.intp(width) + np.arange(width)).reshape(-1), values)
+        return sums.astype(dtype, copy=False).reshape(shape)
+
+    def reduceat() -> Array:
+        bounds = np.searchsorted(ids, np.arange(segments + 1))
+        filled = np.flatnonzero(np.diff(bounds))
+        sums = np.zeros(shape, dtype)
+        sums[filled] = np.add.reduceat(_widened(data), bounds[filled])
+        return sums
+
+    if problem.is_16_bit:
+        yield "add.at in float32", lambda: add_at(_widened(data)).astype(dtype)
+    else:
+        yield "zeros + add.at", add_at
+    if data.ndim > 1:
+        yield "flat add.at", flat_add_at
+    else:
+        yield "bincount", lambda: np.bincount(ids, data, segments).astype(dtype)
+    if problem.skew == "sorted":
+        yield "reduceat", reduceat
+
+
+def bincount(problem: Bincount, ids: Array, weights: Array | None = None) -> Ways:
+    shape, size = problem.result_shape, math.prod(problem.result_shape)
+    addends = None if weights is None else weights.reshape(-1)
+
+    def cells() -> Array:
+        if ids.ndim == 1:
+            return ids
+        return (ids + np.arange(0, size, problem.bins)[:, None]).reshape(-1)
+
+    def assign() -> Array:
+        seen = np.zeros(size, np.float32)
+        seen[cells()] = 1
+        return seen.reshape(shape)
+
+    def add_at() -> Array:
+        counts = np.zeros(size, np.int32 if addends is None else np.float32)
+        np.add.at(counts, cells(), np.int32(1) if addends is None else addends)
+        return counts.reshape(shape)
+
+    if problem.binary:
+        yield "assignment", assign
+    else:
+        yield "bincount", lambda: np.bincount(cells(), addends, size).reshape(shape)
+        yield "add.at", add_at
+
+
+def exp_segsum(problem: ExpSegsum, x: Array) -> Ways:
+    def masked_cumsum() -> Array:
+        n = x.shape[-1]
+        sums = np.where(np.tri(n, k=-1, dtype=bool), _widened(x)[..., None], 0)
+        np.exp(np.cumsum(sums, axis=-2, out=sums), out=sums)
+        sums *= np.tri(n, dtype=sums.dtype)
+        return sums.astype(x.dtype, copy=False)
+
+    yield "masked cumsum", masked_cumsum
+
+
+def byte_histogram(problem: ByteHistogram, data: Array, mask: Array | None = None) -> Ways:
+    def in_pieces(values: Array) -> Array:  # `bincount` widens its input, so keep that in cache.
+        starts = range(0, values.size, 1 << 16)
+        return sum(np.bincount(values[i : i + starts.step], minlength=256) for i in starts)
+
+    yield "bincount", lambda: np.bincount(data, mask, 256)
+    if mask is None:
+        yield "bincount in pieces", lambda: in_pieces(data)
+    else:
+        yield "bincount after zeroing", lambda: count_by_zeroing(in_pieces, data, mask)

@@ -1,0 +1,105 @@
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from bench.libraries import Ways, aligned, thread_count
+from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum, numpy_dtype
+
+VERSION = torch.__version__
+torch.set_num_threads(thread_count())
+torch.set_grad_enabled(False)
+
+
+def _tensor(array: Array) -> Tensor:
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(aligned(array).view("int16")).view(torch.bfloat16)
+    return torch.from_numpy(aligned(array))
+
+
+def to_numpy(tensor: Tensor) -> Array:
+    if tensor.dtype == torch.bfloat16:
+        return tensor.view(torch.int16).numpy().view(numpy_dtype("bfloat16"))
+    return tensor.numpy()
+
+
+def segment_sum(problem: SegmentSum, data_array: Array, id_array: Array) -> Ways:
+    data, ids, shape = _tensor(data_array), _tensor(id_array), problem.result_shape
+    column = (-1,) + (1,) * (data.ndim - 1)
+
+    def index_add(values: Tensor) -> Tensor:
+        return values.new_zeros(shape).index_add_(0, ids, values)
+
+    def scatter_add(values: Tensor) -> Tensor:  # Its parallel path takes int64 ids.
+        cells = ids.long().view(column).expand_as(values)
+        return values.new_zeros(shape).scatter_add_(0, cells, values)
+
+    def segment_reduce(values: Tensor) -> Tensor:
+        offsets = torch.searchsorted(ids, torch.arange(problem.segments + 1))
+        return torch.segment_reduce(values, "sum", offsets=offsets, unsafe=True)
+
+    formulas: dict[str, Callable[[Tensor], Tensor]] = {
+        "index_add_": index_add,
+        "scatter_add_": scatter_add,
+    }
+    if problem.skew == "sorted" and data.is_floating_point():
+        formulas["segment_reduce"] = segment_reduce
+    for name, formula in formulas.items():
+        if problem.is_16_bit:
+            yield f"{name} in float32", lambda f=formula: f(data.float()).to(data.dtype)
+        else:
+            yield name, lambda f=formula: f(data)
+    if problem.is_16_bit:  # It alone accumulates in float32 of its own accord.
+        yield "scatter_add_", lambda: scatter_add(data)
+
+
+def bincount(problem: Bincount, id_array: Array, weight_array: Array | None = None) -> Ways:
+    ids, shape, bins = _tensor(id_array), problem.result_shape, problem.bins
+    weights = None if weight_array is None else _tensor(weight_array)
+
+    def flat_bincount() -> Tensor:
+        size = math.prod(shape)
+        cells = ids + torch.arange(0, size, bins, dtype=ids.dtype)[:, None]
+        addends = None if weights is None else weights.view(-1)
+        return torch.bincount(cells.view(-1), addends, size).view(shape)
+
+    def scatter_add(index: Tensor) -> Tensor:
+        addends = torch.ones((), dtype=torch.int32).expand_as(ids) if weights is None else weights
+        return addends.new_zeros(shape).scatter_add_(-1, index, addends)
+
+    if problem.binary:
+        yield "scatter_", lambda: torch.zeros(shape).scatter_(-1, ids.long(), 1.0)
+        return
+    if ids.ndim == 1:
+        yield "bincount", lambda: torch.bincount(ids, weights, bins)
+    else:
+        yield "flat bincount", flat_bincount
+    yield "scatter_add_", lambda: scatter_add(ids.long())
+    if ids.dtype == torch.int32:
+        yield "scatter_add_ by int32", lambda: scatter_add(ids)
+
+
+def exp_segsum(problem: ExpSegsum, array: Array) -> Ways:
+    x, shape = _tensor(array), problem.result_shape
+    wide = torch.promote_types(x.dtype, torch.float32)
+
+    def down_columns() -> Tensor:
+        terms = x.to(wide)[..., :, None].expand(shape).tril(-1)
+        return terms.cumsum_(-2).exp_().tril_().to(x.dtype)
+
+    def along_rows() -> Tensor:  # `cumsum` is quickest along the last axis.
+        terms = x.to(wide)[..., None, :].expand(shape).triu(1)
+        return x.new_empty(shape).copy_(terms.cumsum_(-1).exp_().triu_().mT)
+
+    yield "masked cumsum", down_columns
+    yield "masked cumsum, transposed", along_rows
+
+
+def byte_histogram(problem: ByteHistogram, array: Array, mask_array: Array | None = None) -> Ways:
+    data = _tensor(array)
+    if mask_array is None:
+        yield "bincount", lambda: torch.bincount(data, minlength=256)
+    else:
+        mask = _tensor(mask_array)
+        yield "bincount", lambda: torch.bincount(data, mask.float(), 256)
