@@ -15,7 +15,7 @@ _WIN = "#2f81f7"
 _LOSS = "#e5534b"
 
 _STYLE = {
-    "font.family": ["Helvetica", "Arial", "DejaVu Sans", "sans-serif"],
+    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
     "font.size": 9,
     "svg.fonttype": "none",  # Text stays text, which keeps the file small.
     "svg.hashsalt": "segbin",  # The same figures give the same file.
@@ -67,7 +67,7 @@ def draw(run: Run, path: Path) -> None:
         chart = Figure(figsize=(9, 0.21 * max(heights) + 0.3))
         margin = 0.3 / chart.get_figheight()
         grid = chart.add_gridspec(
-            max(heights), 2, left=0.125, right=0.99, top=1, bottom=margin, wspace=0.36, hspace=0
+            max(heights), 2, left=0.145, right=0.99, top=1, bottom=margin, wspace=0.4, hspace=0
         )
         for (operator, cases), place in zip(groups.items(), places, strict=True):
             _draw_panel(chart.add_subplot(grid[place]), operator, cases, ratios)
