@@ -12,7 +12,7 @@ import numpy as np
 from bench.libraries import Call, Ways
 from bench.problems import Array, Problem, numpy_dtype
 
-VERSION = "ordinary vector loads and stores"
+VERSION = "cached vector loads and stores"
 
 
 def _compile() -> ctypes.CDLL:

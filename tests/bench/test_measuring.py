@@ -53,7 +53,7 @@ def test_a_library_that_crashes_is_named():
         measure(ExpSegsum((3,), "float32"), Library("faulty", "faulty_library"))
 
 
-@pytest.mark.parametrize("size", [1, 63, 64, 65, 4099])
+@pytest.mark.parametrize("size", [1, 255, 512, 4099, 70001])
 @pytest.mark.parametrize("offset", [0, 1, 17])
 def test_the_limit_reads_every_input_byte_and_writes_every_output_byte(size, offset):
     first, second = np.random.default_rng(size).integers(1, 256, (2, size + offset), np.uint8)
