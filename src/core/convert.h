@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "segbin/dtype.h"
+
+namespace segbin::core {
+
+/// Converts `count` aligned, contiguous elements, rounding to nearest even, once.
+///
+/// Any dtype converts to itself and to float64. Integers and bools convert to int32 and int64,
+/// wrapping, and to float32. The four float types convert to each other, except the 16-bit ones.
+void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::int64_t count);
+
+}  // namespace segbin::core

@@ -1,0 +1,43 @@
+// Throwing segbin::Error with a message made of parts.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "core/arithmetic.h"
+#include "segbin/dims.h"
+#include "segbin/dtype.h"
+#include "segbin/error.h"
+
+namespace segbin::core {
+
+inline std::string describe(std::string_view text) { return std::string(text); }
+inline std::string describe(DType dtype) { return std::string(name_of(dtype)); }
+inline std::string describe(const Dims& dims) { return to_string(dims); }
+
+template <std::integral T>
+std::string describe(T value) {
+  return std::to_string(value);
+}
+
+/// For a value that fits int64 or uint64.
+inline std::string describe(Int128 value) {
+  return value < 0 ? std::to_string(static_cast<std::int64_t>(value))
+                   : std::to_string(static_cast<std::uint64_t>(value));
+}
+
+inline std::string describe(const std::string& text) { return text; }
+inline std::string describe(const char* text) { return text; }
+
+/// Throws "<where>: <parts>". Kept out of line so that passing a check costs one branch.
+template <typename... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, std::string_view where,
+                                                 const Parts&... parts) {
+  std::string message(where);
+  message += ": ";
+  ((message += describe(parts)), ...);
+  throw Error(code, message);
+}
+
+}  // namespace segbin::core

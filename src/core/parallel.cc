@@ -1,0 +1,90 @@
+#include "core/parallel.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/float_mode.h"
+#include "core/tuning.h"
+#include "segbin/runtime.h"
+
+namespace segbin {
+namespace {
+
+// libgomp ends the process if it cannot start a thread, so an absurd request is capped.
+constexpr int kMaxThreads = 1024;
+
+std::atomic<int> chosen_threads = 0;
+
+// A child's first parallel region would wait for ever on the threads of its parent's pool. The
+// handler is registered at load time, since another library may be the one that made the pool.
+std::atomic<bool> is_forked_child = false;
+[[maybe_unused]] const int kForkHandlerStatus =
+    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+
+int usable_threads(int requested) {
+  if (is_forked_child.load(std::memory_order_relaxed)) return 1;
+  if (requested <= 0) requested = chosen_threads.load(std::memory_order_relaxed);
+  if (requested <= 0) requested = omp_get_max_threads();
+  return std::min(requested, kMaxThreads);
+}
+
+}  // namespace
+
+void set_num_threads(int threads) {
+  if (threads < 1) {
+    core::fail(ErrorCode::kInvalidValue, "set_num_threads", "threads must be at least 1, got ",
+               threads);
+  }
+  chosen_threads = threads;
+}
+
+int get_num_threads() noexcept { return usable_threads(0); }
+
+namespace core {
+
+Threads::Threads(const Context& context)
+    : count_(usable_threads(context.threads)), team_size_(count_) {}
+
+Threads Threads::for_work(double nanoseconds) const {
+  const double worthwhile = nanoseconds / static_cast<double>(tuning().min_nanoseconds_per_thread);
+  return at_most(static_cast<std::int64_t>(std::min<double>(worthwhile, count_)));
+}
+
+Threads Threads::at_most(std::int64_t count) const {
+  Threads fewer = *this;
+  fewer.count_ = static_cast<int>(std::clamp<std::int64_t>(count, 1, count_));
+  return fewer;
+}
+
+void detail::run_tasks(Threads threads, std::int64_t tasks, TaskFunction function,
+                       const void* body) {
+  const int wanted = threads.at_most(tasks).count();
+  if (wanted == 1) {
+    const StandardFloatMode mode;
+    for (std::int64_t task = 0; task < tasks; ++task) function(body, task, 0);
+    return;
+  }
+
+  std::atomic<std::int64_t> claimed = 0;
+#pragma omp parallel num_threads(threads.team_size())
+  {
+    const int workers = std::min(wanted, omp_get_num_threads());
+    const int worker = omp_get_thread_num();
+    if (worker < workers) {
+      const StandardFloatMode mode;
+      // Each worker starts with the task of its own number, so that with one task a worker the
+      // next phase or call finds its data in the same core's cache.
+      for (std::int64_t task = worker; task < tasks;) {
+        function(body, task, worker);
+        if (tasks == workers) break;
+        task = workers + claimed.fetch_add(1, std::memory_order_relaxed);
+      }
+    }
+  }
+}
+
+}  // namespace core
+}  // namespace segbin

@@ -1,0 +1,76 @@
+// A call's scratch memory: laid out first, so that its size is known beforehand, then obtained in
+// one piece before anything is written.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <string_view>
+
+#include "core/arithmetic.h"
+#include "segbin/execution.h"
+
+namespace segbin::core {
+
+class ScratchLayout {
+ public:
+  /// Makes room for `bytes`, starting a cache line, and returns their offset. The count is wide so
+  /// that an absurd product fails as an allocation does, rather than wrapping.
+  std::int64_t reserve(Int128 bytes) {
+    const std::int64_t offset = end_;
+    end_ = round_up(static_cast<std::int64_t>(std::min(end_ + bytes, kImpossibleBytes)),
+                    kCacheLineBytes);
+    return offset;
+  }
+
+  /// With the slack that lets memory of any alignment serve.
+  std::size_t bytes() const { return end_ == 0 ? 0 : end_ + kCacheLineBytes; }
+
+ private:
+  static constexpr Int128 kImpossibleBytes = Int128{1} << 62;
+
+  std::int64_t end_ = 0;
+};
+
+class Scratch {
+ public:
+  /// Takes `bytes` from the context's workspace or allocator. Errors name `op`.
+  Scratch(std::string_view op, std::size_t bytes, const Context& context);
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  /// `offset` comes from the `ScratchLayout`.
+  template <typename T>
+  T* at(std::int64_t offset) const {
+    return static_cast<T*>(static_cast<void*>(aligned_ + offset));
+  }
+
+ private:
+  std::pmr::memory_resource* allocator_ = nullptr;  // Null if the block is not ours.
+  void* block_ = nullptr;
+  std::size_t bytes_;
+  std::byte* aligned_ = nullptr;
+};
+
+// A back end plans a problem in one function, which ends with `finish(bytes, run)`. These are the
+// two ways to finish, so the size that is reported cannot differ from the size that is used.
+
+struct ReportScratch {
+  template <typename Run>
+  std::size_t operator()(std::size_t bytes, const Run& /*run*/) const {
+    return bytes;
+  }
+};
+
+struct RunWithScratch {
+  template <typename Run>
+  auto operator()(std::size_t bytes, const Run& run) const {
+    return run(Scratch(op, bytes, context));
+  }
+
+  std::string_view op;
+  const Context& context;
+};
+
+}  // namespace segbin::core
