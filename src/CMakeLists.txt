@@ -4,7 +4,45 @@ find_package(Threads REQUIRED)
 
 add_library(
   segbin
-  core/tuning.cc)
+  core/convert.cc
+  core/dtype.cc
+  core/elements.cc
+  core/isa.cc
+  core/memory.cc
+  core/overlap.cc
+  core/parallel.cc
+  core/scratch.cc
+  core/shape.cc
+  core/tensor.cc
+  core/tuning.cc
+  cpu/bincount/bincount.cc
+  cpu/byte_histogram/byte_histogram.cc
+  cpu/byte_histogram/popcount.cc
+  cpu/byte_histogram/tables.cc
+  cpu/compare/relative_errors.cc
+  cpu/exp_segsum/backward.cc
+  cpu/exp_segsum/forward.cc
+  cpu/ids/grouping.cc
+  cpu/ids/id_reader.cc
+  cpu/ids/slots.cc
+  cpu/rows/row_adder.cc
+  cpu/rows/row_kernels.cc
+  cpu/scatter/plan.cc
+  cpu/scatter/row_sums.cc
+  cpu/scatter/split.cc
+  cpu/scatter/tile_filler.cc
+  cpu/scatter/tiles.cc
+  cpu/segment_sum/grouped.cc
+  cpu/segment_sum/segment_sum.cc
+  ops/bad_id.cc
+  ops/bincount.cc
+  ops/byte_histogram.cc
+  ops/call.cc
+  ops/compare.cc
+  ops/confusion_matrix.cc
+  ops/dense_bincount.cc
+  ops/exp_segsum.cc
+  ops/segment_sum.cc)
 add_library(segbin::segbin ALIAS segbin)
 
 segbin_compile_options(segbin)

@@ -1,0 +1,111 @@
+// The accumulators whose totals are exact. Float weights use RowSums.
+#pragma once
+
+#include <cstring>
+
+#include "cpu/bincount/exact_totals.h"
+#include "cpu/ids/count_slots.h"
+#include "cpu/scatter/accumulator.h"
+
+namespace segbin::cpu {
+
+template <typename Cell>
+class ExactAccumulator : public Accumulator {
+ public:
+  std::byte* result_table() const final { return static_cast<std::byte*>(totals_.result().data()); }
+
+  void start(core::Range slots, std::byte* table) const final {
+    std::memset(table, 0, slots.size * sizeof(Cell));
+  }
+
+  void merge(const std::byte* later, std::int64_t count, std::byte* table) const override {
+    add_cells<Cell>(later, count, table);
+  }
+
+  bool fits(core::Range slots, const std::byte* table) const final {
+    return totals_.fits(slots, reinterpret_cast<const Cell*>(table));
+  }
+
+  void store(core::Range slots, const std::byte* table) const final {
+    totals_.store(slots, reinterpret_cast<const Cell*>(table));
+  }
+
+ protected:
+  /// No total is larger in magnitude than `bound`.
+  ExactAccumulator(const core::MutableElements& result, bool accumulate, core::Int128 bound)
+      : totals_(result, accumulate) {
+    traits_ = {.slot_bytes = sizeof(Cell),
+               .nanoseconds_per_id = 0.5,
+               .may_overflow = totals_.may_overflow(bound)};
+    if constexpr (Element<Cell>) {
+      traits_.works_in_place = result.is_dense() && result.dtype() == dtype_of<Cell>() &&
+                               !accumulate && !traits_.may_overflow;
+    }
+  }
+  ~ExactAccumulator() = default;
+
+ private:
+  ExactTotals totals_;
+};
+
+/// `Cell` holds every count up to `length` exactly.
+template <typename Cell>
+class Counts final : public ExactAccumulator<Cell> {
+ public:
+  Counts(const core::MutableElements& result, bool accumulate, std::int64_t length)
+      : ExactAccumulator<Cell>(result, accumulate, length) {}
+
+  void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
+    count_slots(entries, reinterpret_cast<Cell*>(table));
+  }
+};
+
+/// One for each id that occurs.
+template <typename Cell>
+class Presence final : public ExactAccumulator<Cell> {
+ public:
+  explicit Presence(const core::MutableElements& result)
+      : ExactAccumulator<Cell>(result, false, 1) {}
+
+  void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
+    auto* const cells = reinterpret_cast<Cell*>(table);
+    for_each_slot(entries, [cells](std::uint32_t slot) { cells[slot] = 1; });
+  }
+
+  void merge(const std::byte* later, std::int64_t count, std::byte* table) const override {
+    for (std::size_t i = 0; i < count * sizeof(Cell); ++i) table[i] |= later[i];
+  }
+};
+
+/// Sums of integer or bool weights. 128 bits hold any of them, so only the totals need to fit the
+/// result, whatever the order of the additions.
+class IntegerSums final : public ExactAccumulator<core::Int128> {
+ public:
+  IntegerSums(const TensorView& weights, const core::MutableElements& result, bool accumulate,
+              std::int64_t length)
+      : ExactAccumulator(result, accumulate, core::Int128{length} << 8 * size_of(weights.dtype())),
+        weights_(weights) {
+    traits_.summand_bytes = size_of(weights.dtype());
+    traits_.nanoseconds_per_id = 1;
+  }
+
+  void add(core::Range block, const Entries& entries, std::byte* table) const override {
+    auto* const sums = reinterpret_cast<core::Int128*>(table);
+    if (weights_.dtype() == DType::kUInt64) return add_as<std::uint64_t>(block, entries, sums);
+    add_as<std::int64_t>(block, entries, sums);
+  }
+
+ private:
+  template <typename Weight>
+  void add_as(core::Range block, const Entries& entries, core::Int128* sums) const {
+    Weight buffer[kBlockIds];
+    const Weight* const weights = weights_.view(block, buffer);
+    for (std::int64_t i = 0; i < entries.count; ++i) {
+      sums[entries.slots[i]] += weights[entries.position(i)];
+    }
+  }
+
+  core::Elements weights_;
+};
+
+}  // namespace segbin::cpu

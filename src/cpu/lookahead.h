@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/elements.h"
+
+namespace segbin::cpu {
+
+/// The address `bytes` past `base`, for prefetching alone: it may lie outside any array.
+inline const void* address_ahead(const void* base, std::int64_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array.
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
+}
+
+/// Fetches the next block of an input bit by bit while a loop works on this one. Otherwise memory
+/// would idle during that loop, and the core during the read of the next block.
+class Lookahead {
+ public:
+  /// Fetches nothing of use.
+  Lookahead() = default;
+
+  /// Spreads as many elements as `block` has, from its end on, over `steps` steps.
+  Lookahead(const core::Elements& input, core::Range block, std::int64_t steps) {
+    if (!input.is_dense() || steps == 0) return;
+    const std::int64_t bytes = size_of(input.dtype());
+    first_ = address_ahead(input.data(), block.end() * bytes);
+    bytes_per_step_ = block.size == steps ? bytes : core::ceil_div(block.size * bytes, steps);
+  }
+
+  void fetch(std::int64_t step) const {
+    __builtin_prefetch(address_ahead(first_, step * bytes_per_step_), 0, kSecondLevelCache);
+  }
+
+ private:
+  static constexpr int kSecondLevelCache = 2;
+  static constexpr char kAlwaysMapped = 0;  // Prefetching an unmapped page walks the page tables.
+
+  const void* first_ = &kAlwaysMapped;
+  std::int64_t bytes_per_step_ = 0;
+};
+
+}  // namespace segbin::cpu

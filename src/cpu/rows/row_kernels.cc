@@ -1,0 +1,194 @@
+#include "cpu/rows/row_kernels.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "core/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/rows/row_kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "core/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace segbin::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using core::HWY_NAMESPACE::kLanes;
+using core::HWY_NAMESPACE::load_as;
+
+template <int kCount, typename T, typename Sum>
+HWY_INLINE void add_lanes(const T* row, Sum* sums) {
+  const hn::CappedTag<Sum, kCount> d;
+  hn::StoreU(hn::Add(hn::LoadU(d, sums), load_as(d, row)), d, sums);
+}
+
+/// Adds fewer than `2 * kCount` columns, in ever smaller vectors. A masked store would be simpler,
+/// but the next load of the same sums cannot take its value from one.
+template <int kCount, typename T, typename Sum>
+HWY_INLINE void add_tail(const T* row, Sum* sums, std::int64_t columns) {
+  if constexpr (kCount > 0) {
+    if ((columns & kCount) != 0) {
+      add_lanes<kCount>(row, sums);
+      row += kCount;
+      sums += kCount;
+    }
+    add_tail<kCount / 2>(row, sums, columns);
+  }
+}
+
+/// Calls `fetch(column)` at least once for each cache line of the row and of the sums.
+template <typename T, typename Sum, typename Fetch>
+HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fetch& fetch) {
+  constexpr int kLine = core::kCacheLineBytes / sizeof(Sum);
+  std::int64_t column = 0;
+  for (; column + kLine <= columns; column += kLine) {
+    fetch(column);
+    for (int lane = 0; lane < kLine; lane += kLanes<Sum>) {
+      add_lanes<kLanes<Sum>>(row + column + lane, sums + column + lane);
+    }
+  }
+  fetch(columns - 1);
+  if (column == columns) return;
+  fetch(column);
+  for (; column + kLanes<Sum> <= columns; column += kLanes<Sum>) {
+    add_lanes<kLanes<Sum>>(row + column, sums + column);
+  }
+  add_tail<kLanes<Sum> / 2>(row + column, sums + column, columns - column);
+}
+
+/// How many rows ahead to prefetch, so as to cover the latency of memory.
+template <typename T>
+std::int64_t rows_ahead(std::int64_t columns) {
+  constexpr std::int64_t kBytesAhead = 4096;
+  return std::clamp<std::int64_t>(kBytesAhead / (columns * sizeof(T)), 1, 32);
+}
+
+template <typename T, typename Sum>
+void scatter_wide(const RowsAndTable& operands, const Entries entries) {
+  const auto [data, row_stride, cells, table_stride, columns] = operands;
+  const auto* const rows = static_cast<const T*>(data);
+  auto* const table = static_cast<Sum*>(cells);
+  const std::int64_t ahead = rows_ahead<T>(columns);
+  for (std::int64_t i = 0; i < entries.count; ++i) {
+    const std::int64_t later = std::min(i + ahead, entries.count - 1);
+    const T* const later_row = rows + entries.position(later) * row_stride;
+    const Sum* const later_sums = table + entries.slots[later] * table_stride;
+    entries.next_ids.fetch(i);
+    add_row(rows + entries.position(i) * row_stride, table + entries.slots[i] * table_stride,
+            columns, [=](std::int64_t column) {
+              __builtin_prefetch(later_row + column);
+              __builtin_prefetch(later_sums + column);
+            });
+  }
+}
+
+/// For rows of one vector with `kColumns` lanes, in a table with no gaps.
+template <typename T, int kColumns, bool kWholeBlock>
+void scatter_narrow(const T* rows, std::int64_t row_stride, T* table, const Entries entries,
+                    const Lookahead next_rows) {
+  const hn::CappedTag<T, kColumns> d;
+  const auto row = [&](std::int64_t i) HWY_ATTR {
+    return hn::LoadU(d, rows + (kWholeBlock ? i : entries.positions[i]) * row_stride);
+  };
+  const auto sums = [&](std::int64_t i) {
+    return table + std::int64_t{entries.slots[i]} * kColumns;
+  };
+  const auto add = [&](hn::Vec<decltype(d)> values, T* to)
+                       HWY_ATTR { hn::StoreU(hn::Add(hn::LoadU(d, to), values), d, to); };
+
+  if (entries.has_long_runs()) {
+    for (std::int64_t i = 0; i < entries.count;) {
+      T* const to = sums(i);
+      auto sum = hn::LoadU(d, to);
+      for (const std::uint32_t slot = entries.slots[i];
+           i < entries.count && entries.slots[i] == slot; ++i) {
+        entries.next_ids.fetch(i);
+        next_rows.fetch(i);
+        sum = hn::Add(sum, row(i));
+      }
+      hn::StoreU(sum, d, to);
+    }
+    return;
+  }
+
+  // Four entries are loaded before the first is stored, as a load that follows a store may have to
+  // wait for that store's address: 0.39 against 0.62 ns a row on Zen 5.
+  constexpr int kBatch = 4;
+  constexpr int kFetchEvery = std::clamp<int>(32 / (kColumns * sizeof(T)), 1, kBatch);
+  std::int64_t i = 0;
+  for (; i + kBatch <= entries.count; i += kBatch) {
+    entries.next_ids.fetch(i);
+    for (int k = 0; k < kBatch; k += kFetchEvery) next_rows.fetch(i + k);
+    T* const to[] = {sums(i), sums(i + 1), sums(i + 2), sums(i + 3)};
+    const hn::Vec<decltype(d)> values[] = {row(i), row(i + 1), row(i + 2), row(i + 3)};
+    for (int k = 0; k < kBatch; ++k) add(values[k], to[k]);
+  }
+  for (; i < entries.count; ++i) add(row(i), sums(i));
+}
+
+template <typename T, typename Sum, int kColumns = kLanes<Sum>>
+void scatter(const RowsAndTable& operands, const Entries& entries, Lookahead next_rows) {
+  if constexpr (!std::is_same_v<T, Sum> || kColumns == 0) {
+    scatter_wide<T, Sum>(operands, entries);
+  } else if (operands.columns == kColumns && operands.table_stride == kColumns) {
+    const auto kernel = entries.positions == nullptr ? scatter_narrow<T, kColumns, true>
+                                                     : scatter_narrow<T, kColumns, false>;
+    kernel(static_cast<const T*>(operands.rows), operands.row_stride,
+           static_cast<T*>(operands.table), entries, next_rows);
+  } else {
+    scatter<T, Sum, kColumns / 2>(operands, entries, next_rows);
+  }
+}
+
+template <typename T, typename Sum>
+void gather(const RowsAndTable& operands, const Groups& groups, core::Range range) {
+  const auto [data, row_stride, cells, table_stride, columns] = operands;
+  const auto* const rows = static_cast<const T*>(data);
+  const std::uint32_t* const order = groups.order;
+  const std::int64_t last = std::int64_t{groups.starts[groups.count]} - 1;
+  const std::int64_t ahead = rows_ahead<T>(columns);
+  auto* sums = static_cast<Sum*>(cells);
+  std::int64_t i = groups.starts[range.first];
+  for (std::int64_t group = range.first; group < range.end(); ++group, sums += table_stride) {
+    for (const std::int64_t end = groups.starts[group + 1]; i < end; ++i) {
+      const T* const later_row = rows + order[std::min(i + ahead, last)] * row_stride;
+      add_row(rows + order[i] * row_stride, sums, columns,
+              [=](std::int64_t column) { __builtin_prefetch(later_row + column, 0, 2); });
+    }
+  }
+}
+
+template <typename T, typename Sum>
+constexpr RowKernels kKernels{scatter<T, Sum>, gather<T, Sum>};
+
+std::optional<RowKernels> find_row_kernels(DType data, DType sums) {
+  // Integers are added as unsigned ones, which may wrap.
+  if (data == DType::kInt32 && sums == data) return kKernels<std::uint32_t, std::uint32_t>;
+  if (data == DType::kInt64 && sums == data) return kKernels<std::uint64_t, std::uint64_t>;
+  if (sums == DType::kFloat32) {
+    if (data == DType::kFloat16) return kKernels<Float16, float>;
+    if (data == DType::kBFloat16) return kKernels<BFloat16, float>;
+    if (data == DType::kFloat32) return kKernels<float, float>;
+  } else if (sums == DType::kFloat64) {
+    if (data == DType::kFloat32) return kKernels<float, double>;
+    if (data == DType::kFloat64) return kKernels<double, double>;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+}  // namespace segbin::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace segbin::cpu {
+
+std::optional<RowKernels> find_row_kernels(DType data, DType sums) {
+  return SEGBIN_DISPATCH(find_row_kernels)(data, sums);
+}
+
+}  // namespace segbin::cpu
+#endif

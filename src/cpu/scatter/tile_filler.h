@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/scatter/scatter.h"
+
+namespace segbin::cpu {
+
+/// One thread's means of adding ids to the tables of tiles.
+class TileFiller {
+ public:
+  TileFiller(const Scatter& scatter, const ScatterPlan& plan);
+
+  /// Starts `table` and adds one part of the ids of each of the tile's batches. Returns false if it
+  /// has met an id that ends the run.
+  bool fill(const Tile& tile, std::int64_t part, std::byte* table);
+
+ private:
+  void add_batches(core::Range batches, core::Range ids, core::Range window, std::byte* table);
+  void add_short_batches(core::Range batches, core::Range window, std::byte* table);
+
+  const Scatter& scatter_;
+  std::int64_t parts_;
+  std::int64_t batch_bytes_;  // Of a table.
+  IdReader reader_;
+
+  // Short batches share a block, in which each position has the offset of its batch's slots.
+  std::int64_t batches_per_block_ = 1;
+  std::uint32_t batch_offsets_[kBlockIds];
+};
+
+}  // namespace segbin::cpu

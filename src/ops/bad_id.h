@@ -1,0 +1,26 @@
+// Naming the id that a back end refused. Kernels only say that there is one, which is cheaper.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "ops/call.h"
+
+namespace segbin::ops {
+
+/// The positions whose ids are not checked.
+struct Unchecked {
+  /// Those where this is zero.
+  const TensorView* mask = nullptr;
+  /// Those where the first input has this value.
+  std::optional<std::int64_t> ignore = std::nullopt;
+};
+
+/// Throws for the first position at which one of `inputs`, which have the same shape, is outside
+/// `[0, end)`.
+void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, std::int64_t end,
+                   const Unchecked& unchecked = {});
+
+}  // namespace segbin::ops

@@ -1,0 +1,135 @@
+#include "ops/call.h"
+
+#include <algorithm>
+#include <string>
+
+#include "core/dtypes.h"
+#include "core/isa.h"
+#include "core/overlap.h"
+#include "core/shape.h"
+
+namespace segbin::ops {
+namespace {
+
+bool lacks_data(const TensorView& view) { return view.data() == nullptr && view.size() > 0; }
+
+[[noreturn]] void fail_for_null(std::string_view op, std::string_view name) {
+  fail(ErrorCode::kInvalidValue, op, name, " has elements, so its data must not be null");
+}
+
+MutableTensorView result_layout(std::string_view op, const Call::Output& output) {
+  const auto& out = output.out;
+  if (!out) {
+    if (output.accumulate) fail(ErrorCode::kInvalidValue, op, "accumulate needs out");
+    if (!core::dense_bytes(output.dtype, output.shape)) {
+      fail(ErrorCode::kOutOfMemory, op, "a ", output.dtype, " result of shape ", output.shape,
+           " cannot be indexed in 64 bits");
+    }
+    return {nullptr, output.dtype, output.shape};
+  }
+  require_dtype(op, {"out", &*out}, {output.dtype});
+  if (out->shape() != output.shape) {
+    fail(ErrorCode::kInvalidShape, op, "out must have shape ", output.shape, ", got ",
+         out->shape());
+  }
+  if (core::overlaps_itself(*out)) {
+    fail(ErrorCode::kInvalidValue, op, "out must not overlap itself, got byte strides ",
+         out->byte_strides(), " for shape ", out->shape());
+  }
+  return *out;
+}
+
+}  // namespace
+
+void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed) {
+  if (input.view == nullptr || std::ranges::count(allowed, input.view->dtype()) > 0) return;
+  std::string names;
+  for (const DType& dtype : allowed) {
+    if (!names.empty()) names += &dtype + 1 == allowed.end() ? " or " : ", ";
+    names += name_of(dtype);
+  }
+  fail(ErrorCode::kInvalidDType, op, input.name, " must be ", names, ", got ", input.view->dtype());
+}
+
+void require_ids(std::string_view op, Input input) {
+  if (input.view == nullptr || core::is_integer(input.view->dtype())) return;
+  fail(ErrorCode::kInvalidDType, op, input.name, " must have an integer dtype or bool, got ",
+       input.view->dtype());
+}
+
+void require_rank_at_least(std::string_view op, Input input, int rank) {
+  if (input.view == nullptr || input.view->rank() >= rank) return;
+  fail(ErrorCode::kInvalidShape, op, input.name, " must have rank ", rank, " or more, got shape ",
+       input.view->shape());
+}
+
+void require_same_shape(std::string_view op, Input input, Input model) {
+  if (input.view == nullptr || input.view->shape() == model.view->shape()) return;
+  fail(ErrorCode::kInvalidShape, op, input.name, " must have the shape of ", model.name, ", ",
+       model.view->shape(), ", got ", input.view->shape());
+}
+
+void require_mask(std::string_view op, const TensorView* mask, Input model) {
+  require_dtype(op, {"mask", mask}, {DType::kBool, DType::kUInt8});
+  require_same_shape(op, {"mask", mask}, model);
+}
+
+void require_data(std::string_view op, Input input) {
+  if (input.view != nullptr && lacks_data(*input.view)) fail_for_null(op, input.name);
+}
+
+void require_not_negative(std::string_view op, std::string_view name, std::int64_t value) {
+  if (value < 0) fail(ErrorCode::kInvalidValue, op, name, " must not be negative, got ", value);
+}
+
+void require_valid(std::string_view op, const Context& context) {
+  require_not_negative(op, "threads", context.threads);
+  core::active_isa();  // Refuses a bad SEGBIN_ISA here, as a worker thread may not throw.
+}
+
+void append_axis(std::string_view op, Dims& shape, std::int64_t size) {
+  if (shape.size() == kMaxRank) {
+    fail(ErrorCode::kInvalidShape, op, "the result may have at most ", kMaxRank,
+         " axes, but would have ", kMaxRank + 1);
+  }
+  shape.push_back(size);
+}
+
+Call::Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
+           const Context& context)
+    : op_(op),
+      context_(context),
+      result_(result_layout(op, output)),
+      has_out_(output.out.has_value()) {
+  require_valid(op, context);
+  if (has_out_ && lacks_data(result_)) null_argument_ = "out";
+  for (const Input& input : inputs) {
+    if (input.view == nullptr) continue;
+    if (lacks_data(*input.view)) {
+      null_argument_ = input.name;
+    } else if (result_.data() != nullptr && core::overlap(result_, *input.view)) {
+      fail(ErrorCode::kInvalidValue, op, "out must not overlap ", input.name);
+    }
+  }
+}
+
+Tensor Call::obtain_result() const {
+  if (!null_argument_.empty()) fail_for_null(op_, null_argument_);
+  if (has_out_) return Tensor(result_);
+  try {
+    return {result_.dtype(), result_.shape()};
+  } catch (const Error&) {
+    fail(ErrorCode::kOutOfMemory, op_, "cannot allocate a ", result_.dtype(), " result of shape ",
+         result_.shape());
+  }
+}
+
+void Call::report(core::Outcome outcome) const {
+  if (outcome == core::Outcome::kOverflow) {
+    fail(ErrorCode::kCountOverflow, op_, "a count does not fit the result's dtype, ",
+         result_.dtype());
+  }
+  fail(ErrorCode::kIdOutOfRange, op_, "an id was out of range, but changed during the call");
+}
+
+}  // namespace segbin::ops

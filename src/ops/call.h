@@ -1,0 +1,88 @@
+// The rules that every operator shares, and the way from checked arguments to the back end.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "core/fail.h"
+#include "core/problems.h"
+#include "cpu/backend.h"
+#include "segbin/execution.h"
+#include "segbin/tensor.h"
+
+namespace segbin::ops {
+
+using core::fail;
+
+/// An argument under the name that errors give it. `view` is null if it was left out.
+struct Input {
+  std::string_view name;
+  const TensorView* view;
+};
+
+inline const TensorView* optional_view(const std::optional<TensorView>& view) {
+  return view ? &*view : nullptr;
+}
+
+// Each check passes an input that was left out.
+void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed);
+void require_ids(std::string_view op, Input input);
+void require_rank_at_least(std::string_view op, Input input, int rank);
+void require_same_shape(std::string_view op, Input input, Input model);
+void require_mask(std::string_view op, const TensorView* mask, Input model);
+void require_data(std::string_view op, Input input);
+void require_not_negative(std::string_view op, std::string_view name, std::int64_t value);
+void require_valid(std::string_view op, const Context& context);
+
+/// Appends an axis to a result's shape.
+void append_axis(std::string_view op, Dims& shape, std::int64_t size);
+
+/// A call whose arguments have been checked, `out` included.
+class Call {
+ public:
+  struct Output {
+    DType dtype;
+    const Dims& shape;
+    const std::optional<MutableTensorView>& out;
+    bool accumulate = false;
+  };
+
+  Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
+       const Context& context);
+
+  const Dims& shape() const { return result_.shape(); }
+
+  /// `make_problem(result)` gives the back end's problem.
+  template <typename MakeProblem>
+  Plan plan(const MakeProblem& make_problem) const {
+    return {result_.dtype(), result_.shape(), cpu::scratch_bytes(make_problem(result_), context_)};
+  }
+
+  /// `report_bad_id()` finds the id that the back end refused, and throws.
+  template <typename MakeProblem, typename ReportBadId>
+  Tensor run(const MakeProblem& make_problem, const ReportBadId& report_bad_id) const {
+    Tensor result = obtain_result();
+    const core::Outcome outcome = cpu::run(make_problem(result), context_);
+    if (outcome == core::Outcome::kBadId) report_bad_id();
+    if (outcome != core::Outcome::kDone) report(outcome);
+    return result;
+  }
+
+  template <typename MakeProblem>
+  Tensor run(const MakeProblem& make_problem) const {
+    return run(make_problem, [] {});
+  }
+
+ private:
+  Tensor obtain_result() const;
+  [[noreturn]] void report(core::Outcome outcome) const;
+
+  std::string_view op_;
+  const Context& context_;
+  MutableTensorView result_;  // `out`, or else a dense view without data.
+  bool has_out_;
+  std::string_view null_argument_;  // Empty if all have their data. Only a plan does without.
+};
+
+}  // namespace segbin::ops
