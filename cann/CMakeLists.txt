@@ -3,7 +3,20 @@ add_library(segbin_cann)
 add_library(segbin::cann ALIAS segbin_cann)
 
 # The runtime and the two-phase operators.
-target_sources(segbin_cann PRIVATE src/acl/status.cc)
+target_sources(
+  segbin_cann
+  PRIVATE src/acl/device.cc
+          src/acl/event.cc
+          src/acl/float16.cc
+          src/acl/heap.cc
+          src/acl/init.cc
+          src/acl/memory.cc
+          src/acl/status.cc
+          src/acl/stream.cc
+          src/aclnn/descriptor.cc
+          src/aclnn/executor.cc
+          src/aclnn/operand.cc
+          src/aclnn/operators.cc)
 
 # The headers have CANN's names, so they get a folder that is on no default search path.
 set(header_dir ${CMAKE_INSTALL_INCLUDEDIR}/segbin-cann)
@@ -19,10 +32,18 @@ target_link_libraries(segbin_cann PRIVATE segbin::segbin Threads::Threads)
 set_target_properties(
   segbin_cann
   PROPERTIES EXPORT_NAME cann
+             INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>
              VERSION ${PROJECT_VERSION}
              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+if(SEGBIN_BENCHMARKS OR SEGBIN_TESTS)
+  add_executable(register_histogram_bench bench/register_histogram.cc)
+  segbin_compile_options(register_histogram_bench)
+  target_include_directories(register_histogram_bench PRIVATE include)
+endif()
 
 if(SEGBIN_INSTALL)
   install(TARGETS segbin_cann EXPORT segbin-targets)
   install(DIRECTORY include/ DESTINATION ${header_dir})
+  include(PkgConfig.cmake)
 endif()

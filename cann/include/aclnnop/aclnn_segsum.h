@@ -1,0 +1,4 @@
+/* Another name for the header of `aclnnExpSegsum`. */
+#pragma once
+
+#include "aclnnop/aclnn_exp_segsum.h"
