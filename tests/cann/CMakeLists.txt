@@ -5,3 +5,36 @@ function(segbin_cann_test name)
   target_link_libraries(${name} PRIVATE segbin::cann segbin::segbin GTest::gmock_main)
   gtest_discover_tests(${name} TEST_PREFIX cann. DISCOVERY_MODE PRE_TEST)
 endfunction()
+
+segbin_cann_test(acl_test aclnn_test.cc runtime_test.cc stream_test.cc)
+
+# The register API is header-only, so the flags of its tests choose what is tested.
+segbin_cann_test(asc_test asc_test.cc)
+target_compile_options(asc_test PRIVATE -O3 -fstrict-aliasing -DNDEBUG)
+segbin_cann_test(asc_checks_test asc_checks_test.cc)
+target_compile_options(asc_checks_test PRIVATE -UNDEBUG)
+
+# The build fails unless each of the headers compiles on its own, as C99 or C++17 by `extension`.
+add_library(cann_header_checks OBJECT)
+target_link_libraries(cann_header_checks PRIVATE segbin::cann)
+target_compile_options(cann_header_checks PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+set_target_properties(cann_header_checks PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 17
+                                                    CXX_EXTENSIONS OFF)
+function(segbin_check_cann_headers extension)
+  set(root ${PROJECT_SOURCE_DIR}/cann/include)
+  list(TRANSFORM ARGN PREPEND ${root}/ OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${root} ${patterns})
+  foreach(header IN LISTS headers)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.${extension})
+    file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n")
+    target_sources(cann_header_checks PRIVATE ${source})
+  endforeach()
+endfunction()
+segbin_check_cann_headers(c acl/*.h aclnn/*.h aclnnop/*.h)
+segbin_check_cann_headers(cc acl/*.h aclnn/*.h aclnnop/*.h c_api/*.h)
+
+# The examples, built as a user would build them.
+set(examples ${PROJECT_SOURCE_DIR}/examples/cann -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
+             "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS}")
+segbin_installed_project_test(cann.installed.find_package ${examples})
+segbin_installed_project_test(cann.installed.pkg_config ${examples} -DUSE_PKG_CONFIG=ON)
