@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <exception>
 #include <iostream>
 #include <optional>
@@ -91,9 +92,13 @@ class Session {
       state.SkipWithError(error.what());
       return;
     }
-    for ([[maybe_unused]] auto iteration : state) workload_->run();
+    const double total = microseconds_of([&] {
+      for ([[maybe_unused]] auto iteration : state) workload_->run();
+    });
     state.SetBytesProcessed(state.iterations() * bytes_);
-    state.counters["limit_us"] = limit_microseconds_;
+    const long percent = std::lround(100 * limit_microseconds_ * state.iterations() / total);
+    state.SetLabel("limit " + std::to_string(std::lround(limit_microseconds_)) + " us, " +
+                   std::to_string(percent) + "%");
   }
 
   bool failed() const { return failed_; }
@@ -151,7 +156,7 @@ bool force_strategy(std::string_view flag) {
 }
 
 void print_help() {
-  std::cout << "Verifies and times each case. limit_us is the time to read its inputs once and\n"
+  std::cout << "Verifies and times each case. The limit is the time to read its inputs once and\n"
                "store over its output. SEGBIN_ISA and OMP_NUM_THREADS apply.\n\n"
                "To force a strategy: --stream or --grouped for sums, --tiles or --split for\n"
                "counts, --tables or --popcount for bytes.\n\n";
