@@ -18,6 +18,28 @@ target_sources(
           src/aclnn/operand.cc
           src/aclnn/operators.cc)
 
+# Graph mode, and the reader of TensorFlow's graphs.
+target_sources(
+  segbin_cann
+  PRIVATE src/ge/data_types.cc
+          src/ge/evaluate.cc
+          src/ge/failure.cc
+          src/ge/graph.cc
+          src/ge/node.cc
+          src/ge/operator.cc
+          src/ge/operator_types.cc
+          src/ge/program.cc
+          src/ge/session.cc
+          src/ge/tensor.cc
+          src/ge/value.cc
+          src/tensorflow/graph_def.cc
+          src/tensorflow/import.cc
+          src/tensorflow/parser.cc
+          src/tensorflow/segment_sum.cc
+          src/tensorflow/tensor_proto.cc)
+include(${PROJECT_SOURCE_DIR}/cmake/Protozero.cmake)
+target_include_directories(segbin_cann SYSTEM PRIVATE ${SEGBIN_PROTOZERO_INCLUDE_DIR})
+
 # The headers have CANN's names, so they get a folder that is on no default search path.
 set(header_dir ${CMAKE_INSTALL_INCLUDEDIR}/segbin-cann)
 

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "op_proto/array_ops.h"
