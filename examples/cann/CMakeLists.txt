@@ -7,6 +7,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(cann_examples LANGUAGES C CXX)
 enable_testing()
+set(CMAKE_CXX_EXTENSIONS OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND USE_PKG_CONFIG)
   find_package(PkgConfig REQUIRED)
@@ -28,3 +29,5 @@ endfunction()
 add_cann_example(exp_segsum.c)
 target_link_libraries(cann_exp_segsum PRIVATE m)
 add_cann_example(register_histogram.cc)
+add_cann_example(graph_mode.cc)
+add_cann_example(tensorflow_graph.cc ${CMAKE_CURRENT_SOURCE_DIR}/pooling.pb)
