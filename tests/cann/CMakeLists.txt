@@ -31,10 +31,26 @@ function(segbin_check_cann_headers extension)
   endforeach()
 endfunction()
 segbin_check_cann_headers(c acl/*.h aclnn/*.h aclnnop/*.h)
-segbin_check_cann_headers(cc acl/*.h aclnn/*.h aclnnop/*.h c_api/*.h)
+segbin_check_cann_headers(cc *.h)
 
 # The examples, built as a user would build them.
 set(examples ${PROJECT_SOURCE_DIR}/examples/cann -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
              "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS}")
 segbin_installed_project_test(cann.installed.find_package ${examples})
 segbin_installed_project_test(cann.installed.pkg_config ${examples} -DUSE_PKG_CONFIG=ON)
+
+segbin_cann_test(ge_test ge/graph_test.cc tensorflow/parser_test.cc tensorflow/fuzz_target.cc)
+include(${PROJECT_SOURCE_DIR}/cmake/Protozero.cmake)
+target_include_directories(ge_test PRIVATE .)
+target_include_directories(ge_test SYSTEM PRIVATE ${SEGBIN_PROTOZERO_INCLUDE_DIR})
+target_compile_definitions(
+  ge_test PRIVATE SEGBIN_TENSORFLOW_GRAPHS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/graphs")
+
+# Needs Clang, so it is built only on request, by scripts/fuzz.sh.
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_executable(tensorflow_fuzzer EXCLUDE_FROM_ALL tensorflow/fuzz_target.cc)
+  segbin_compile_options(tensorflow_fuzzer)
+  target_include_directories(tensorflow_fuzzer PRIVATE .)
+  target_link_libraries(tensorflow_fuzzer PRIVATE segbin::cann)
+  target_link_options(tensorflow_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
