@@ -269,7 +269,8 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout) 
 }
 
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void* args) {
-  return runtime_call(__func__, [&, origin = __func__] {
+  const char* const origin = __func__;
+  return runtime_call(origin, [&] {
     require_not_null(fn, "fn");
     resolve_stream(stream)->enqueue(origin, [fn, args] { fn(args); });
   });

@@ -67,7 +67,8 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
                           aclrtMemcpyKind /*kind*/, aclrtStream stream) {
-  return runtime_call(__func__, [&, origin = __func__] {
+  const char* const origin = __func__;
+  return runtime_call(origin, [&] {
     resolve_stream(stream)->enqueue(origin, checked_copy(dst, destMax, src, count));
   });
 }
@@ -78,7 +79,8 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
 
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
                           aclrtStream stream) {
-  return runtime_call(__func__, [&, origin = __func__] {
+  const char* const origin = __func__;
+  return runtime_call(origin, [&] {
     resolve_stream(stream)->enqueue(origin, checked_fill(devPtr, maxCount, value, count));
   });
 }
