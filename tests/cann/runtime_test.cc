@@ -20,7 +20,7 @@ constexpr int kNoContext = 107002;
 TEST_F(Runtime, InitAndFinalizeAlternate) {
   EXPECT_TRUE(fails(aclFinalize(), 100001, "aclInit was not called"));
   EXPECT_TRUE(fails(aclInit("no/such/acl.json"), 100003, "no/such/acl.json"));
-  for (const char* config : {static_cast<const char*>(nullptr), "", __FILE__}) {
+  for (const char* config : {static_cast<const char*>(nullptr), "", "/dev/null"}) {
     EXPECT_OK(aclInit(config));
     EXPECT_TRUE(fails(aclInit(config), 100002, "already initialised"));
     EXPECT_OK(aclnnInit(config));
