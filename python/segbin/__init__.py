@@ -1,0 +1,42 @@
+"""Fast, reproducible binning and segment reductions.
+
+Every function takes NumPy arrays, torch tensors, other DLPack producers, buffers, objects with
+``__array__``, and lists, with any strides and without copying them. The result is a tensor if an
+input is one, and a NumPy array otherwise. It has the same bits at every thread count.
+
+A wrong dtype raises ``TypeError``, a wrong shape or value ``ValueError``, and a result too large to
+allocate ``MemoryError``. A call that raises leaves ``out`` as it was.
+
+>>> import segbin
+>>> segbin.segment_sum([1.0, 2.0, 4.0], [1, 0, 1], num_segments=2)
+array([2., 5.])
+"""
+
+from segbin import _openmp  # noqa: F401 (chooses the OpenMP runtime before _core needs one)
+
+# isort: split
+from segbin._bincount import bincount, confusion_matrix, dense_bincount
+from segbin._byte_histogram import byte_histogram
+from segbin._compare import Comparison, compare
+from segbin._core import __version__
+from segbin._exp_segsum import exp_segsum, exp_segsum_backward
+from segbin._runtime import Info, get_num_threads, info, set_num_threads
+from segbin._segment_sum import segment_sum, unsorted_segment_sum
+
+__all__ = [
+    "Comparison",
+    "Info",
+    "__version__",
+    "bincount",
+    "byte_histogram",
+    "compare",
+    "confusion_matrix",
+    "dense_bincount",
+    "exp_segsum",
+    "exp_segsum_backward",
+    "get_num_threads",
+    "info",
+    "segment_sum",
+    "set_num_threads",
+    "unsorted_segment_sum",
+]

@@ -1,0 +1,51 @@
+from typing import SupportsIndex
+
+from segbin._backend import backend
+from segbin._types import Array, ArrayLike, DTypeLike, OutOfRange
+
+
+def segment_sum(
+    data: ArrayLike,
+    segment_ids: ArrayLike,
+    num_segments: SupportsIndex,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    accumulate: bool = False,
+    precise: bool = False,
+    out_of_range: OutOfRange = "raise",
+) -> Array:
+    """Sum the rows of ``data`` by segment.
+
+    ``y[s]`` is the sum of the rows ``data[j]`` with ``segment_ids[j] == s``, and zero where there
+    are none. Floats are added in index order, in float32 unless the result is float64, and rounded
+    once. Integers wrap. Also available as ``unsorted_segment_sum``.
+
+    Args:
+        data: float16, bfloat16, float32, float64, int32 or int64, with at least one axis.
+        segment_ids: One integer or bool for each row of ``data``, in any order.
+        num_segments: The length of the result's first axis.
+        dtype: The result's dtype: ``data``'s, or a wider one of the same kind.
+        out: Receives the result, and sets its dtype. It may be strided.
+        accumulate: Continue from the values in ``out``.
+        precise: Add floats in float64, which comes closer to the true sum.
+        out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its row
+            is dropped, as for padding ids of -1.
+
+    Returns:
+        ``out``, or a new array of shape ``(num_segments, *data.shape[1:])``.
+
+    Example:
+        >>> segbin.segment_sum([[1, 2], [10, 20], [100, 200]], [2, 0, 2], 3)
+        array([[ 10,  20],
+               [  0,   0],
+               [101, 202]])
+        >>> segbin.segment_sum([1.0, 2.0, 4.0], [0, -1, 1], 3, out_of_range="drop")
+        array([1., 4., 0.])
+    """
+    return backend(data, segment_ids, out).segment_sum(
+        data, segment_ids, num_segments, dtype, precise, out_of_range, out, accumulate
+    )
+
+
+unsorted_segment_sum = segment_sum

@@ -1,0 +1,16 @@
+"""The names that signatures use."""
+
+from typing import Any, Literal, TypeAlias
+
+# torch is optional, so none of these three can name its types.
+
+ArrayLike: TypeAlias = Any
+"""A NumPy array, torch tensor, DLPack producer, buffer, object with ``__array__``, or list."""
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor."""
+
+DTypeLike: TypeAlias = Any
+"""A ``torch.dtype``, a dtype's name, or whatever ``numpy.dtype`` takes."""
+
+OutOfRange: TypeAlias = Literal["raise", "drop"]

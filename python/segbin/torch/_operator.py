@@ -1,0 +1,148 @@
+"""Makes a torch operator of a function of ``segbin._core``."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+
+from segbin import _core
+from segbin.torch._autograd import Derivatives, call_with_autograd, refuse_derivatives
+from segbin.torch._parameters import ACCUMULATE, Arguments, Parameter
+from segbin.torch._vmap import Batching, call_batched
+
+_LIBRARY = torch.library.Library("segbin", "DEF")
+# Any strides give the same bits, so a compiler is free to choose them.
+_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
+
+
+class Operator:
+    """Registers ``torch.ops.segbin.<name>``, and is called as ``_core.<name>`` is.
+
+    Args:
+        name: That of the function in ``_core``.
+        parameters: That function's, up to ``out``.
+        shape: Gives the result's shape from arguments that may be symbolic.
+        accumulates: Whether ``accumulate`` follows ``out``.
+        derivatives: Needed if any input may hold floats.
+        batching: Without it, vmap makes one call for each sample.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[Parameter],
+        *,
+        shape: Callable[[Arguments], Sequence[Any]],
+        accumulates: bool = False,
+        derivatives: Derivatives | None = None,
+        batching: Batching | None = None,
+    ) -> None:
+        self._name = name
+        self._parameters = tuple(parameters)
+        self._shape = shape
+        self._accumulates = accumulates
+        self._kernel = getattr(_core, name)
+
+        declarations = ", ".join(parameter.declaration() for parameter in parameters)
+        self._op = _define(name, f"({declarations}) -> Tensor", self._run, self._run_fake)
+        _LIBRARY.impl(name, partial(self._run_autograd, derivatives), "Autograd", with_keyset=True)
+        torch.library.register_vmap(self._op, partial(self._run_vmap, batching), lib=_LIBRARY)
+
+        # Continuing from `out` has other bits than adding to it, so writing there is an operator.
+        out_name = f"_{name}_out"
+        out_schema = f"(Tensor(a!) out, bool accumulate, {declarations}) -> ()"
+        self._out_op = _define(out_name, out_schema, self._run_out, lambda *_: None)
+        _LIBRARY.impl(out_name, self._run_out_autograd, "Autograd")
+
+    def __call__(self, *values: Any) -> Any:
+        count = len(self._parameters)
+        fitted = [self._parameters[i].fit(self._name, values[i]) for i in range(count)]
+        out = values[count]
+        accumulate = self._accumulates and ACCUMULATE.fit(self._name, values[count + 1])
+        if isinstance(out, torch.Tensor):
+            self._out_op(out, accumulate, *fitted)
+            return out
+        if out is None and not accumulate:
+            return self._op(*fitted)
+        refuse_derivatives(self._name, fitted)
+        return self._kernel(*values)
+
+    def _bind(self, values: Sequence[Any]) -> Arguments:
+        """The dispatcher leaves out the last arguments where they have their default values."""
+        declared = self._op._schema.arguments
+        filled = (*values, *(argument.default_value for argument in declared[len(values) :]))
+        return Arguments(**{p.name: v for p, v in zip(self._parameters, filled, strict=True)})
+
+    def _call_kernel(self, values: Sequence[Any], out: Any = None, accumulate: bool = False) -> Any:
+        destination = (out, accumulate) if self._accumulates else (out,)
+        return self._kernel(*vars(self._bind(values)).values(), *destination)
+
+    def _run(self, *values: Any) -> Any:
+        return self._call_kernel(values)
+
+    def _run_out(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
+        self._call_kernel(values, out, accumulate)
+
+    def _run_autograd(self, derivatives: Derivatives | None, keys: Any, *values: Any) -> Any:
+        return call_with_autograd(self._op, derivatives, keys, self._bind(values))
+
+    def _run_out_autograd(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
+        refuse_derivatives(self._name, (out, *values))
+        _require_one_device(self._name, Arguments(**vars(self._bind(values)), out=out))
+        with torch._C._AutoDispatchBelowAutograd():
+            self._out_op(out, accumulate, *values)
+
+    def _run_vmap(
+        self, batching: Batching | None, info: Any, axes: Sequence[int | None], *values: Any
+    ) -> tuple[torch.Tensor, int]:
+        batch_axes = {
+            self._parameters[i].name: axis for i, axis in enumerate(axes) if axis is not None
+        }
+        return call_batched(self._op, batching, self._bind(values), batch_axes, info.batch_size)
+
+    def _run_fake(self, *values: Any) -> torch.Tensor:
+        arguments = self._bind(values)
+        _require_one_device(self._name, arguments)
+        dtype = getattr(torch, self._call_kernel(self._placeholders(arguments)))
+        first: torch.Tensor = values[0]
+        return first.new_empty(self._shape(arguments), dtype=dtype)
+
+    def _placeholders(self, arguments: Arguments) -> list[Any]:
+        """Arguments with which the library applies its rules but reads no element.
+
+        Reading a symbolic size would fix it. So if there is one, all tensors are taken as empty and
+        their sizes are left for the real call to check.
+        """
+        values = list(vars(arguments).values())
+        symbolic = any(
+            isinstance(size, torch.SymInt)
+            for value in values
+            for size in (value.shape if isinstance(value, torch.Tensor) else [value])
+        )
+        for i, (parameter, value) in enumerate(zip(self._parameters, values, strict=True)):
+            if isinstance(value, torch.Tensor):
+                shape = [0] * value.ndim if symbolic else value.shape
+                values[i] = _core.Placeholder(value.dtype, shape)
+            elif symbolic and value is not None and parameter.type.startswith("SymInt"):
+                values[i] = 1
+        return values
+
+
+def _define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    _LIBRARY.define(name + schema, tags=_TAGS)
+    # For every device, so that an unsupported one gets segbin's error and not the dispatcher's.
+    _LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
+    op = getattr(torch.ops.segbin, name).default
+    torch.library.register_fake(op, fake, lib=_LIBRARY)
+    return op
+
+
+def _require_one_device(operation: str, arguments: Arguments) -> None:
+    """Meta tensors pass, since they ask only for the result's shape, but not among others."""
+    devices = {k: v.device for k, v in vars(arguments).items() if isinstance(v, torch.Tensor)}
+    if all(device.type == "meta" for device in devices.values()):
+        return
+    for name, device in devices.items():
+        if device.type != "cpu":
+            raise ValueError(f"{operation}: {name} must be on the CPU, got {device}")

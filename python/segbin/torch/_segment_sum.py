@@ -1,0 +1,52 @@
+import torch
+
+from segbin.torch._autograd import Derivatives
+from segbin.torch._operator import Operator
+from segbin.torch._parameters import DTYPE, OUT_OF_RANGE, Arguments, flag, size, tensor
+from segbin.torch._vmap import Batching
+
+
+def redirect_to_zero(
+    grad: torch.Tensor, axis: int, ids: torch.Tensor, kept: torch.Tensor | None = None
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Appends a zero to ``grad`` along ``axis``, and points there the ids that were dropped.
+
+    Unlike a product with a mask, this gives zero even if ``grad`` holds NaN or nothing.
+    """
+    length = grad.shape[axis]
+    zero_shape = list(grad.shape)
+    zero_shape[axis] = 1
+    in_range = (ids >= 0) & (ids < length)
+    index = torch.where(in_range if kept is None else in_range & kept, ids, length)
+    return torch.cat([grad, grad.new_zeros(zero_shape)], axis), index
+
+
+def _backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
+    grad, ids = grad.to(a.data.dtype), a.segment_ids.long()
+    if a.out_of_range == "drop":
+        grad, ids = redirect_to_zero(grad, 0, ids)
+    return (grad.index_select(0, ids),)
+
+
+def _forward(a: Arguments, tangent: torch.Tensor) -> torch.Tensor:
+    result: torch.Tensor = torch.ops.segbin.segment_sum(
+        tangent, a.segment_ids, a.num_segments, a.dtype, a.precise, a.out_of_range
+    )
+    return result
+
+
+segment_sum = Operator(
+    "segment_sum",
+    [
+        tensor("data"),
+        tensor("segment_ids", "ids"),
+        size("num_segments"),
+        DTYPE,
+        flag("precise"),
+        OUT_OF_RANGE,
+    ],
+    shape=lambda a: (a.num_segments, *a.data.shape[1:]),
+    accumulates=True,
+    derivatives=Derivatives(("data",), ("segment_ids",), _backward, _forward),
+    batching=Batching(("data",), axis=1),
+)

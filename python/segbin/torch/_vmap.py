@@ -1,0 +1,48 @@
+"""The operators' rule for ``torch.vmap``."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from segbin.torch._parameters import Arguments
+
+
+@dataclass(frozen=True)
+class Batching:
+    """Says that an operator takes a whole batch as one more axis of some of its tensors.
+
+    Attributes:
+        tensors: Those that get the axis. A batch of any other takes one call for each sample.
+        axis: Where it goes, in them and in the result.
+        least_rank: The axes that a sample must have, for want of which the batch would be misread.
+    """
+
+    tensors: tuple[str, ...]
+    axis: int = 0
+    least_rank: int = 1
+
+
+def call_batched(
+    op: Any,
+    batching: Batching | None,
+    arguments: Arguments,
+    batch_axes: Mapping[str, int],
+    size: int,
+) -> tuple[torch.Tensor, int]:
+    """Returns the results, and the axis along which they lie."""
+    values = vars(arguments)
+    batches = {name: values[name].movedim(axis, 0) for name, axis in batch_axes.items()}
+    if batching and batches.keys() <= set(batching.tensors):
+        widened = {
+            name: batches[name] if name in batches else value.expand(size, *value.shape)
+            for name, value in values.items()
+            if name in batching.tensors and value is not None
+        }
+        if all(batch.ndim > batching.least_rank for batch in widened.values()):
+            placed = {name: batch.movedim(0, batching.axis) for name, batch in widened.items()}
+            return op(*(values | placed).values()), batching.axis
+
+    samples = ({name: batch[i] for name, batch in batches.items()} for i in range(size))
+    return torch.stack([op(*(values | sample).values()) for sample in samples]), 0

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "segbin/dims.h"
+#include "segbin/dtype.h"
+#include "segbin/error.h"
+#include "segbin/execution.h"
+
+namespace segbin::python {
+
+namespace nb = nanobind;
+
+/// A Python argument, with the names that an error about it must give.
+struct Argument {
+  const char* operation;
+  const char* name;
+  nb::handle value;
+
+  /// Throws "operation: name problem".
+  [[noreturn]] void refuse(ErrorCode code, const std::string& problem) const {
+    throw Error(code, std::string(operation) + ": " + name + " " + problem);
+  }
+
+  [[noreturn]] void refuse_dtype(nb::handle dtype) const {
+    refuse(ErrorCode::kInvalidDType,
+           std::string("must hold bools, integers or floats of a supported dtype, got ") +
+               nb::str(dtype).c_str());
+  }
+
+  void require_supported_rank(std::size_t rank) const {
+    if (rank <= kMaxRank) return;
+    refuse(ErrorCode::kInvalidShape,
+           "must have at most " + std::to_string(kMaxRank) + " axes, got " + std::to_string(rank));
+  }
+};
+
+/// The size of the result that `plan` describes. Planning has checked that it fits.
+inline std::int64_t result_bytes(const Plan& plan) {
+  std::int64_t bytes = size_of(plan.dtype);
+  for (const std::int64_t size : plan.shape) bytes *= size;
+  return bytes;
+}
+
+inline constexpr int kDTypeCount = static_cast<int>(DType::kFloat8E5M2) + 1;
+
+inline std::optional<DType> dtype_named(std::string_view name) {
+  for (int i = 0; i < kDTypeCount; ++i) {
+    if (name_of(static_cast<DType>(i)) == name) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace segbin::python

@@ -1,0 +1,119 @@
+#include "call.h"
+
+#include <span>
+#include <string>
+#include <utility>
+
+#include "numpy_arrays.h"
+
+namespace segbin::python {
+namespace {
+
+// The rarer forms of array are converted in Python.
+nb::object converter(const char* name) { return nb::module_::import_("segbin._arrays").attr(name); }
+
+std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  if (dtype.lanes != 1) return std::nullopt;
+  const std::string bits = std::to_string(dtype.bits);
+  switch (static_cast<Code>(dtype.code)) {
+    case Code::Bool:
+      return dtype.bits == 8 ? std::optional(DType::kBool) : std::nullopt;
+    case Code::Int:
+      return dtype_named("int" + bits);
+    case Code::UInt:
+      return dtype_named("uint" + bits);
+    case Code::Float:
+      return dtype_named("float" + bits);
+    case Code::Bfloat:
+      return dtype_named("bfloat" + bits);
+    case Code::Float8_E4M3FN:
+      return DType::kFloat8E4M3;
+    case Code::Float8_E5M2:
+      return DType::kFloat8E5M2;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+TensorView Call::input(const char* name, nb::handle value, const char* list_kind) {
+  if (numpy::is_plain_array(value)) return numpy::view(argument(name, value));
+  if (torch::is_tensor(value)) {
+    if (!tensor_argument_) tensor_argument_ = value;
+    if (torch::is_lazily_negated(value)) value = keep(value.attr("resolve_neg")());
+    return torch::view(argument(name, value));
+  }
+  if (nb::isinstance<Placeholder>(value)) {
+    has_placeholder_ = true;
+    return nb::cast<const Placeholder&>(value).view;
+  }
+  const Argument converted =
+      argument(name, keep(converter("as_input")(operation_, name, value, list_kind)));
+  return numpy::is_array(converted.value) ? numpy::view(converted) : dlpack_view(converted);
+}
+
+std::optional<TensorView> Call::optional_input(const char* name, nb::handle value,
+                                               const char* list_kind) {
+  if (value.is_none()) return std::nullopt;
+  return input(name, value, list_kind);
+}
+
+nb::object Call::dtype_name(const Plan& plan) {
+  const std::string_view name = name_of(plan.dtype);
+  return nb::str(name.data(), name.size());
+}
+
+MutableTensorView Call::output(nb::handle value) {
+  Argument out = argument("out", value);
+  if (torch::is_tensor(value)) {
+    if (torch::is_lazily_negated(value)) {
+      out.refuse(ErrorCode::kInvalidValue, "must not be a negated view; call resolve_neg()");
+    }
+    out_is_tensor_ = true;
+    return torch::view(out);
+  }
+  if (!numpy::is_plain_array(value)) out.value = keep(converter("as_output")(operation_, value));
+  if (!numpy::is_writable(out.value)) {
+    out.refuse(ErrorCode::kInvalidValue, "must be writable, got a read-only array");
+  }
+  return numpy::view(out);
+}
+
+TensorView Call::dlpack_view(const Argument& capsule) {
+  nb::ndarray<nb::ro>& array = imported_.emplace_back();
+  if (!nb::try_cast(capsule.value, array, /*convert=*/false)) {
+    capsule.refuse(ErrorCode::kInvalidDType, "must export a valid DLPack tensor");
+  }
+  const std::optional<DType> dtype = dtype_from_dlpack(array.dtype());
+  if (!dtype) {
+    capsule.refuse_dtype(
+        nb::str("DLPack type code {} of {} bits").format(array.dtype().code, array.dtype().bits));
+  }
+  capsule.require_supported_rank(array.ndim());
+  return {array.data(), *dtype, std::span(array.shape_ptr(), array.ndim()),
+          std::span(array.stride_ptr(), array.ndim())};
+}
+
+nb::object Call::allocate(const Plan& plan) const {
+  nb::object result = tensor_argument_ ? torch::allocate(tensor_argument_, plan)
+                                       : numpy::allocate(operation_, plan);
+  if (!result) {
+    throw Error(ErrorCode::kOutOfMemory,
+                std::string(operation_) + ": cannot allocate a result of shape " +
+                    to_string(plan.shape) + " and dtype " + std::string(name_of(plan.dtype)));
+  }
+  return result;
+}
+
+MutableTensorView Call::view_of_new(nb::handle result, const Plan& plan) const {
+  if (tensor_argument_) return torch::view_of_new(result, plan);
+  return numpy::view(argument("the result", result));
+}
+
+nb::handle Call::keep(nb::object converted) {
+  return converted_.emplace_back(std::move(converted));
+}
+
+}  // namespace segbin::python

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include <optional>
+#include <vector>
+
+#include "argument.h"
+#include "segbin/execution.h"
+#include "segbin/tensor.h"
+#include "torch_tensors.h"
+
+namespace segbin::python {
+
+/// Stands for an array that has a dtype and a shape but no elements, as torch's tracers make.
+struct Placeholder {
+  TensorView view;
+};
+
+/// One call from Python. It turns arguments into views, keeps their memory alive, and returns the
+/// result as a tensor if any argument was one and as a NumPy array otherwise. Given a
+/// `Placeholder`, it only checks the arguments and returns the name of the result's dtype.
+class Call {
+ public:
+  explicit Call(const char* operation) : operation_(operation) { torch::adopt_thread_setting(); }
+
+  Argument argument(const char* name, nb::handle value) const { return {operation_, name, value}; }
+
+  /// `list_kind` is the `ListKind` of `segbin._arrays`: what dtype a list takes.
+  TensorView input(const char* name, nb::handle value, const char* list_kind);
+  std::optional<TensorView> optional_input(const char* name, nb::handle value,
+                                           const char* list_kind);
+
+  bool has_placeholder() const { return has_placeholder_; }
+
+  /// Sets `destination` to `out` or, for None, to a new array as `plan()` describes it. Then calls
+  /// `compute()` without the GIL.
+  template <typename PlanFunction, typename ComputeFunction>
+  nb::object run(nb::handle out, std::optional<MutableTensorView>& destination,
+                 const PlanFunction& plan, const ComputeFunction& compute) {
+    if (has_placeholder_) return dtype_name(plan());
+    nb::object result = nb::borrow(out);
+    if (out.is_none()) {
+      const Plan planned = plan();
+      result = allocate(planned);
+      destination = view_of_new(result, planned);
+    } else {
+      destination = output(out);
+    }
+    {
+      const nb::gil_scoped_release unlocked;
+      compute();
+    }
+    if (out_is_tensor_) torch::mark_written(out);
+    return result;
+  }
+
+ private:
+  static nb::object dtype_name(const Plan& plan);
+  MutableTensorView output(nb::handle value);
+  TensorView dlpack_view(const Argument& capsule);
+  nb::object allocate(const Plan& plan) const;
+  MutableTensorView view_of_new(nb::handle result, const Plan& plan) const;
+  nb::handle keep(nb::object converted);
+
+  const char* operation_;
+  nb::handle tensor_argument_;
+  bool out_is_tensor_ = false;
+  bool has_placeholder_ = false;
+  // Both stay empty, and so off the heap, for plain arrays and tensors.
+  std::vector<nb::object> converted_;
+  std::vector<nb::ndarray<nb::ro>> imported_;
+};
+
+}  // namespace segbin::python

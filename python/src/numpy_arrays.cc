@@ -1,0 +1,143 @@
+#include "numpy_arrays.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+
+#include <array>
+#include <bit>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace segbin::python::numpy {
+namespace {
+
+static_assert(sizeof(npy_intp) == 8, "sizes and offsets are 64-bit");
+
+// `long` and `long long` are distinct types to NumPy. The first of a dtype's entries is the one
+// that results get.
+constexpr std::array<std::pair<int, DType>, 14> kBuiltinTypes{{
+    {NPY_FLOAT32, DType::kFloat32},
+    {NPY_INT64, DType::kInt64},
+    {NPY_FLOAT64, DType::kFloat64},
+    {NPY_INT32, DType::kInt32},
+    {NPY_UINT8, DType::kUInt8},
+    {NPY_BOOL, DType::kBool},
+    {NPY_FLOAT16, DType::kFloat16},
+    {NPY_INT8, DType::kInt8},
+    {NPY_INT16, DType::kInt16},
+    {NPY_UINT16, DType::kUInt16},
+    {NPY_UINT32, DType::kUInt32},
+    {NPY_UINT64, DType::kUInt64},
+    {NPY_LONGLONG, DType::kInt64},
+    {NPY_ULONGLONG, DType::kUInt64},
+}};
+
+// A vector store that straddles two cache lines costs about double.
+constexpr std::int64_t kCacheLineBytes = 64;
+constexpr std::int64_t kLeastAlignedBytes = 16 << 10;
+
+constexpr std::endian kSwapped =
+    std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
+
+PyArrayObject* as_array(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+
+std::optional<DType> dtype_of_descriptor(const PyArray_Descr* descriptor) {
+  for (const auto& [type_number, dtype] : kBuiltinTypes) {
+    if (descriptor->type_num == type_number) return dtype;
+  }
+  // Known by name, so that ml_dtypes need not be installed.
+  constexpr std::string_view kPackage = "ml_dtypes.";
+  const std::string_view type_name = descriptor->typeobj->tp_name;
+  if (type_name.starts_with(kPackage)) return dtype_named(type_name.substr(kPackage.size()));
+  return std::nullopt;
+}
+
+nb::object own(PyArray_Descr* descriptor) {
+  if (descriptor == nullptr) throw nb::python_error();
+  return nb::steal(reinterpret_cast<PyObject*>(descriptor));
+}
+
+nb::object descriptor_of(const char* operation, DType dtype) {
+  for (const auto& [type_number, builtin] : kBuiltinTypes) {
+    if (builtin == dtype) return own(PyArray_DescrFromType(type_number));
+  }
+  const std::string name(name_of(dtype));
+  try {
+    const nb::object type = nb::module_::import_("ml_dtypes").attr(name.c_str());
+    return own(PyArray_DescrFromTypeObject(type.ptr()));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ImportError)) throw;
+    throw Error(ErrorCode::kInvalidDType, std::string(operation) + ": a NumPy result of dtype " +
+                                              name + " needs the package ml_dtypes");
+  }
+}
+
+// A row-major array over `data`, or over new memory if that is null. Null if there is no memory.
+nb::object new_array(nb::handle descriptor, const Dims& shape, void* data) {
+  PyObject* const array = PyArray_NewFromDescr(
+      &PyArray_Type, reinterpret_cast<PyArray_Descr*>(descriptor.inc_ref().ptr()), shape.size(),
+      reinterpret_cast<const npy_intp*>(shape.begin()), nullptr, data,
+      data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr);
+  if (array == nullptr) PyErr_Clear();  // Too large to allocate or, a ValueError, to index.
+  return nb::steal(array);
+}
+
+}  // namespace
+
+void import_api() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+bool is_array(nb::handle value) { return PyArray_Check(value.ptr()); }
+
+bool is_plain_array(nb::handle value) { return PyArray_CheckExact(value.ptr()); }
+
+bool is_writable(nb::handle array) { return PyArray_ISWRITEABLE(as_array(array)); }
+
+bool is_bool_scalar(nb::handle value) { return PyArray_IsScalar(value.ptr(), Bool); }
+
+MutableTensorView view(const Argument& array) {
+  PyArrayObject* const object = as_array(array.value);
+  const std::optional<DType> dtype = dtype_of_descriptor(PyArray_DESCR(object));
+  if (!dtype) array.refuse_dtype(array.value.attr("dtype"));
+  const std::size_t rank = PyArray_NDIM(object);
+  array.require_supported_rank(rank);
+  return MutableTensorView::from_byte_strides(
+      PyArray_DATA(object), *dtype, std::span(PyArray_DIMS(object), rank),
+      std::span(PyArray_STRIDES(object), rank),
+      PyArray_ISNOTSWAPPED(object) ? std::endian::native : kSwapped);
+}
+
+std::optional<DType> dtype_from(nb::handle value) {
+  PyArray_Descr* descriptor = nullptr;
+  if (PyArray_DescrConverter(value.ptr(), &descriptor) != NPY_SUCCEED) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  const nb::object owner = own(descriptor);
+  return dtype_of_descriptor(descriptor);
+}
+
+nb::object allocate(const char* operation, const Plan& plan) {
+  const nb::object descriptor = descriptor_of(operation, plan.dtype);
+  const std::int64_t bytes = result_bytes(plan);
+  if (bytes < kLeastAlignedBytes) return new_array(descriptor, plan.shape, nullptr);
+
+  // NumPy aligns to 16 bytes only, so a result worth the trouble is a view into a longer array.
+  nb::object block =
+      new_array(descriptor, {bytes / size_of(plan.dtype) + kCacheLineBytes}, nullptr);
+  if (!block) return block;
+  char* const start = PyArray_BYTES(as_array(block));
+  const auto gap = -reinterpret_cast<std::uintptr_t>(start) % kCacheLineBytes;
+  nb::object result = new_array(descriptor, plan.shape, start + gap);
+  if (result && PyArray_SetBaseObject(as_array(result), block.release().ptr()) < 0) {
+    throw nb::python_error();
+  }
+  return result;
+}
+
+}  // namespace segbin::python::numpy

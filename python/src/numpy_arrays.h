@@ -1,0 +1,30 @@
+// NumPy arrays, through NumPy's C API: the buffer protocol and DLPack are several times slower,
+// and between them miss bfloat16, byte order and unaligned strides.
+#pragma once
+
+#include <optional>
+
+#include "argument.h"
+#include "segbin/execution.h"
+#include "segbin/tensor.h"
+
+namespace segbin::python::numpy {
+
+/// Must precede the other functions.
+void import_api();
+
+bool is_array(nb::handle value);
+/// False for subclasses, which may give the elements another meaning.
+bool is_plain_array(nb::handle value);
+bool is_writable(nb::handle array);
+bool is_bool_scalar(nb::handle value);
+
+MutableTensorView view(const Argument& array);
+
+/// What `numpy.dtype(value)` names, if segbin has that dtype.
+std::optional<DType> dtype_from(nb::handle value);
+
+/// A new array with unset elements, or null if there is no memory for it.
+nb::object allocate(const char* operation, const Plan& plan);
+
+}  // namespace segbin::python::numpy

@@ -1,0 +1,100 @@
+#include "options.h"
+
+#include <string>
+#include <string_view>
+
+#include "numpy_arrays.h"
+#include "torch_tensors.h"
+
+namespace segbin::python {
+namespace {
+
+[[noreturn]] void refuse(const Argument& argument, ErrorCode code, const std::string& expected) {
+  // reprlib, because a misplaced argument may be a list of millions.
+  const nb::str shown(nb::module_::import_("reprlib").attr("repr")(argument.value));
+  argument.refuse(code, "must be " + expected + ", got " + shown.c_str());
+}
+
+// Empty unless `value` is a string. Lives as long as `value`.
+std::string_view text_of(nb::handle value) {
+  if (!PyUnicode_Check(value.ptr())) return {};
+  Py_ssize_t size = 0;
+  const char* const text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+  if (text == nullptr) throw nb::python_error();
+  return {text, static_cast<std::size_t>(size)};
+}
+
+bool is_bool(nb::handle value) {
+  if (PyLong_CheckExact(value.ptr())) return false;
+  return PyBool_Check(value.ptr()) || numpy::is_bool_scalar(value) ||
+         (torch::is_tensor(value) && torch::dtype_from(value.attr("dtype")) == DType::kBool);
+}
+
+std::int64_t integer_or_refuse(const Argument& argument, ErrorCode if_too_large) {
+  if (is_bool(argument.value)) refuse(argument, ErrorCode::kInvalidDType, "an integer");
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(argument.value.ptr(), &overflow);
+  if (overflow != 0) {
+    refuse(argument, overflow > 0 ? if_too_large : ErrorCode::kInvalidValue, "within int64");
+  }
+  if (value == -1 && PyErr_Occurred() != nullptr) {
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
+    PyErr_Clear();
+    refuse(argument, ErrorCode::kInvalidDType, "an integer");
+  }
+  return value;
+}
+
+}  // namespace
+
+std::int64_t to_integer(const Argument& argument) {
+  return integer_or_refuse(argument, ErrorCode::kInvalidValue);
+}
+
+std::int64_t to_size(const Argument& argument) {
+  return integer_or_refuse(argument, ErrorCode::kOutOfMemory);
+}
+
+bool to_flag(const Argument& argument) {
+  PyObject* const value = argument.value.ptr();
+  if (!PyLong_Check(value) && !numpy::is_bool_scalar(value)) {
+    refuse(argument, ErrorCode::kInvalidDType, "True or False");
+  }
+  return PyObject_IsTrue(value) == 1;
+}
+
+DType to_dtype(const Argument& argument) {
+  if (const auto dtype = dtype_named(text_of(argument.value))) return *dtype;
+  if (const auto dtype = torch::dtype_from(argument.value)) return *dtype;
+  if (const auto dtype = numpy::dtype_from(argument.value)) return *dtype;
+  refuse(argument, ErrorCode::kInvalidDType, "a supported bool, integer or float dtype");
+}
+
+Precision to_precision(const Argument& argument) {
+  if (text_of(argument.value) == "hifloat32") return Precision::kHiFloat32;
+  if (text_of(argument.value) == "float8_e4m3") return Precision::kFloat8E4M3;
+  switch (to_dtype(argument)) {
+    case DType::kFloat16:
+      return Precision::kFloat16;
+    case DType::kBFloat16:
+      return Precision::kBFloat16;
+    case DType::kFloat32:
+    case DType::kFloat64:
+      return Precision::kFloat32;
+    case DType::kFloat8E4M3:
+      return Precision::kFloat8E4M3;
+    case DType::kFloat8E5M2:
+      return Precision::kFloat8E5M2;
+    default:
+      refuse(argument, ErrorCode::kInvalidDType, "a float dtype or 'hifloat32'");
+  }
+}
+
+OutOfRange to_out_of_range(const Argument& argument) {
+  const std::string_view text = text_of(argument.value);
+  if (text == "raise") return OutOfRange::kRaise;
+  if (text == "drop") return OutOfRange::kDrop;
+  refuse(argument, ErrorCode::kInvalidValue, "'raise' or 'drop'");
+}
+
+}  // namespace segbin::python

@@ -1,0 +1,36 @@
+// Arguments that are not arrays. Each function refuses what it would have to guess about.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "argument.h"
+#include "segbin/compare.h"
+#include "segbin/execution.h"
+
+namespace segbin::python {
+
+/// Takes whatever has `__index__`, except a bool.
+std::int64_t to_integer(const Argument& argument);
+
+/// An integer that sizes the result, so that one too large is a lack of memory.
+std::int64_t to_size(const Argument& argument);
+
+bool to_flag(const Argument& argument);
+
+/// Takes a name, a `torch.dtype`, or whatever `numpy.dtype` does.
+DType to_dtype(const Argument& argument);
+
+/// Takes a float dtype, or the name of a format that has none.
+Precision to_precision(const Argument& argument);
+
+OutOfRange to_out_of_range(const Argument& argument);
+
+/// `convert(argument)`, or nothing for None.
+template <typename Value>
+std::optional<Value> unless_none(Value (*convert)(const Argument&), const Argument& argument) {
+  if (argument.value.is_none()) return std::nullopt;
+  return convert(argument);
+}
+
+}  // namespace segbin::python

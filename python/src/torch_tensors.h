@@ -1,0 +1,36 @@
+// torch tensors, through their Python attributes alone, so that one build serves every release.
+#pragma once
+
+#include <optional>
+
+#include "argument.h"
+#include "segbin/execution.h"
+#include "segbin/tensor.h"
+
+namespace segbin::python::torch {
+
+/// Never imports torch: until someone has, nothing is a tensor.
+bool is_tensor(nb::handle value);
+
+/// Whether `tensor` stands for the negatives of the elements in its memory.
+bool is_lazily_negated(nb::handle tensor);
+
+/// Refuses all but strided CPU tensors. Autograd is the caller's concern.
+MutableTensorView view(const Argument& tensor);
+
+/// The dtype that `value` is, if it is a `torch.dtype` that segbin has.
+std::optional<DType> dtype_from(nb::handle value);
+
+/// A new tensor beside `like` with unset elements, or null if there is no memory for it.
+nb::object allocate(nb::handle like, const Plan& plan);
+
+/// Readies for writing a tensor that `allocate` returned for `plan`.
+MutableTensorView view_of_new(nb::handle tensor, const Plan& plan);
+
+/// Tells autograd that `tensor` was overwritten, as torch's own in-place operators do.
+void mark_written(nb::handle tensor);
+
+/// Applies `torch.set_num_threads` to this thread, which torch itself puts off until it needs to.
+void adopt_thread_setting();
+
+}  // namespace segbin::python::torch
