@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
+#include <span>
 
 #include "core/arithmetic.h"
 
@@ -16,21 +17,42 @@ class BoundedSum {
  public:
   void add_term(std::int64_t stride, Int128 limit) {
     if (stride == 0 || limit == 0) return;
-    stride = std::abs(stride);
-    Term* const end = terms_.data() + size_;
-    Term* const place =
-        std::find_if(terms_.data(), end, [&](auto& t) { return t.stride <= stride; });
-    if (place != end && place->stride == stride) {
-      place->limit += limit;
-    } else {
-      std::copy_backward(place, end, end + 1);
-      *place = {stride, limit};
-      ++size_;
+    terms_[size_++] = {std::abs(stride), limit};
+  }
+
+  bool reaches(Int128 total) {
+    merge_terms();
+    return search(total, 0);
+  }
+
+ private:
+  struct Term {
+    std::int64_t stride;
+    Int128 limit;
+  };
+
+  /// Sorts the terms, and lets each absorb those whose stride it can bridge in its own steps. This
+  /// is what keeps the search short for slices of one array, however large.
+  void merge_terms() {
+    const std::span terms(terms_.data(), size_);
+    std::ranges::sort(terms, {}, &Term::stride);
+    size_ = 0;
+    for (const Term term : terms) {
+      const auto kept = terms.first(size_);
+      const auto finer = std::ranges::find_if(kept, [&](const Term& other) {
+        return term.stride % other.stride == 0 && term.stride / other.stride <= other.limit + 1;
+      });
+      if (finer == kept.end()) {
+        terms_[size_++] = term;
+      } else {
+        finer->limit += term.stride / finer->stride * term.limit;
+      }
     }
+    std::ranges::reverse(terms.first(size_));
   }
 
   /// Tries each useful multiple of the largest stride, and so on down.
-  bool reaches(Int128 total, int first = 0) {
+  bool search(Int128 total, int first) {
     if (first == size_) return total == 0;
     if (--steps_left_ < 0) return true;
     Int128 rest_reach = 0;
@@ -46,18 +68,12 @@ class BoundedSum {
     const Term& term = terms_[first];
     for (Int128 x = std::min(term.limit, total / term.stride);
          x >= 0 && total - x * term.stride <= rest_reach; --x) {
-      if (reaches(total - x * term.stride, first + 1)) return true;
+      if (search(total - x * term.stride, first + 1)) return true;
     }
     return false;
   }
 
- private:
-  struct Term {
-    std::int64_t stride;
-    Int128 limit;
-  };
-
-  std::array<Term, 2 * kMaxRank + 1> terms_;  // By falling stride.
+  std::array<Term, 2 * (kMaxRank + 1)> terms_;  // Once merged, by falling stride.
   int size_ = 0;
   int steps_left_ = 1 << 18;  // A few milliseconds.
 };
