@@ -48,7 +48,9 @@ std::int64_t choose_parts(const Scatter& scatter, const Costs& costs, core::Thre
   if (forced == CountStrategy::kTiles || scatter.batches >= threads.balanced_tasks()) return 1;
   const std::int64_t even =
       threads.count() / std::gcd<std::int64_t>(threads.count(), scatter.batches);
-  const double allowed_bytes = std::max(costs.input_bytes, double{1 << 19});
+  // All the batches have their tables at once, so they share what the threads are allowed.
+  const double allowed_bytes =
+      std::max(costs.input_bytes, 0x1p19 * threads.count() / static_cast<double>(scatter.batches));
   const double allowed = allowed_bytes / (costs.table_bytes + kSharingBytes);
   return clamp_count(forced ? allowed : std::min(allowed, costs.adding / costs.table), even);
 }
