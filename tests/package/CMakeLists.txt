@@ -30,3 +30,10 @@ if(SEGBIN_INSTALL)
   set_tests_properties(package.uninstall package.install PROPERTIES FIXTURES_SETUP installed_package)
   set_tests_properties(package.install PROPERTIES DEPENDS package.uninstall)
 endif()
+
+segbin_installed_project_test(package.find_package ${PROJECT_SOURCE_DIR}/examples/cpp)
+
+# These two compile the library again.
+segbin_project_test(package.add_subdirectory ${CMAKE_CURRENT_SOURCE_DIR}/subdirectory)
+segbin_project_test(package.shared_library ${CMAKE_CURRENT_SOURCE_DIR}/shared)
+set_tests_properties(package.add_subdirectory package.shared_library PROPERTIES LABELS full)

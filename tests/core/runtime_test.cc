@@ -1,0 +1,128 @@
+// The thread count, the parallel loop, and the choice of instruction set.
+#include "segbin/runtime.h"
+
+#include <gtest/gtest.h>
+#include <omp.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/parallel.h"
+#include "support/checks.h"
+#include "support/samples.h"
+
+namespace segbin::test {
+namespace {
+
+// Some settings are read once or cannot be undone, so they are tried in a fresh copy of this
+// program. It repeats the test up to this point, which must therefore not touch them.
+void expect_in_new_process(const std::function<void(std::ostream&)>& print,
+                           const std::string& expected) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto print_and_exit = [&] {
+    print(std::cerr);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(print_and_exit(), testing::ExitedWithCode(0), testing::Eq(expected));
+}
+
+TEST(NumThreads, FollowsOpenMPUntilSetAndThenLeavesItAlone) {
+  const auto print = [](std::ostream& stream) {
+    omp_set_num_threads(3);
+    stream << get_num_threads() << ' ';
+    set_num_threads(5);
+    stream << get_num_threads() << ' ' << omp_get_max_threads() << ' ';
+    omp_set_num_threads(2);
+    std::thread([&] { stream << info().threads; }).join();
+  };
+  expect_in_new_process(print, "3 5 3 5");
+}
+
+TEST(NumThreads, MustBePositive) {
+  const int before = get_num_threads();
+  EXPECT_TRUE(throws([] { set_num_threads(0); }, kInvalidValue, {"set_num_threads", "0"}));
+  EXPECT_TRUE(throws([] { set_num_threads(-2); }, kInvalidValue, {"set_num_threads", "-2"}));
+  EXPECT_EQ(get_num_threads(), before);
+}
+
+TEST(Info, ListsTheInstructionSetsAndNamesTheOneInUse) {
+  EXPECT_EQ(info().available_isas.back(), "portable");
+  std::vector<std::string> used;
+  on_every_isa([&] { used.push_back(info().isa); });
+  EXPECT_EQ(used, info().available_isas);
+  EXPECT_EQ(info().version, SEGBIN_VERSION);
+}
+
+TEST(IsaVariable, ForcesAnyAvailableInstructionSet) {
+  const auto expect_choice = [](const std::string& value, core::Isa expected) {
+    const auto print = [&](std::ostream& stream) {
+      setenv("SEGBIN_ISA", value.c_str(), 1);
+      stream << info().isa;
+    };
+    expect_in_new_process(print, std::string(core::name_of(expected)));
+  };
+  expect_choice("", core::available_isas().front());
+  for (const core::Isa isa : core::available_isas()) {
+    expect_choice(std::string(core::name_of(isa)), isa);
+  }
+}
+
+TEST(IsaVariable, WithAnUnknownNameFailsEveryCall) {
+  const auto print_failures = [](std::ostream& stream) {
+    setenv("SEGBIN_ISA", "mmx", 1);
+    const std::vector<std::string> words{"SEGBIN_ISA", "mmx", "portable"};
+    stream << throws(info, kInvalidValue, words).message();
+    for (const Call& call : sample_calls()) {
+      stream << throws([&] { call.result({.threads = 2}); }, kInvalidValue, words).message();
+    }
+  };
+  expect_in_new_process(print_failures, "");
+}
+
+TEST(ParallelFor, RunsEachTaskOnceAndNeverSharesAWorker) {
+  for (int threads = 1; threads <= 8; ++threads) {
+    for (const int tasks : {0, 1, threads - 1, threads, threads + 1, 500}) {
+      std::vector<std::atomic<int>> runs(tasks);
+      std::vector<std::atomic<bool>> busy(std::min(threads, tasks));
+      core::parallel_for(core::Threads({.threads = threads}), tasks, [&](auto task, int worker) {
+        ASSERT_LT(worker, std::ssize(busy));
+        EXPECT_FALSE(busy[worker].exchange(true));
+        ++runs[task];
+        busy[worker] = false;
+      });
+      for (const std::atomic<int>& count : runs) EXPECT_EQ(count.load(), 1);
+    }
+  }
+}
+
+TEST(ParallelFor, UsesTheThreadsThatItIsGiven) {
+  std::vector<std::thread::id> ids(4);
+  core::parallel_for(core::Threads({.threads = 4}), 4,
+                     [&](auto task, int) { ids[task] = std::this_thread::get_id(); });
+  std::ranges::sort(ids);
+  EXPECT_EQ(std::ranges::adjacent_find(ids), ids.end());
+}
+
+TEST(ParallelAll, ReportsAFailureOfAnyTask) {
+  const core::Threads threads({.threads = 3});
+  for (int failing = 0; failing <= 10; ++failing) {
+    EXPECT_EQ(core::parallel_all(threads, 10, [&](auto task, int) { return task != failing; }),
+              failing == 10);
+  }
+}
+
+TEST(Threads, AreFewerForLessWork) {
+  const core::Threads threads({.threads = 8});
+  const auto enough_for_one = static_cast<double>(core::tuning().min_nanoseconds_per_thread);
+  EXPECT_EQ(threads.for_work(0).count(), 1);
+  EXPECT_EQ(threads.for_work(3 * enough_for_one).count(), 3);
+  EXPECT_EQ(threads.for_work(1e30).count(), 8);
+}
+
+}  // namespace
+}  // namespace segbin::test

@@ -1,0 +1,102 @@
+#include "segbin/byte_histogram.h"
+
+#include <gtest/gtest.h>
+
+#include <string_view>
+
+#include "support/checks.h"
+
+namespace segbin::test {
+namespace {
+
+Array only(int bin, Number count) { return Array(kInt64, {256}).with(bin, count); }
+
+TEST(ByteHistogram, TakesText) {
+  EXPECT_EQ(byte_histogram(std::string_view("hello")).to_vector<std::int64_t>()['l'], 2);
+}
+
+TEST(ByteHistogram, CountsAnArrayOfAnyShapeAsAWhole) {
+  EXPECT_TRUE(gives(ByteHistogram{Array(kUInt8, {}, 255)}, only(255, 1)));
+  EXPECT_TRUE(gives(ByteHistogram{Array(kUInt8, {2, 3, 4}, 128)}, only(128, 24)));
+  EXPECT_TRUE(gives(ByteHistogram{Array(kUInt8, {3, 0})}, only(0, 0)));
+}
+
+TEST(ByteHistogram, CountsWhereTheMaskIsNonzero) {
+  for (const DType dtype : {kBool, kUInt8}) {
+    Array mask(dtype, {1000});
+    for (int i = 0; i < 700; ++i) mask.set(i, 1 + i % 255);
+    EXPECT_TRUE(gives(ByteHistogram{Array(kUInt8, {1000}, 7), mask}, only(7, 700)));
+  }
+}
+
+TEST(ByteHistogram, OverflowsNoNarrowCounterOnEqualBytes) {
+  constexpr int kSize = (1 << 21) + 77;
+  for (const int value : {0, 255}) {
+    EXPECT_TRUE(
+        gives(ByteHistogram{Array(kUInt8, {kSize}, value)}, only(value, kSize), Backends::kSample));
+  }
+}
+
+TEST(ByteHistogram, IsRightAtLengthsAroundEveryBlock) {
+  Random random;
+  for (const std::int64_t size : sizes_around_powers_of_two(1 << 17)) {
+    ByteHistogram op{random.values(kUInt8, {size})};
+    ASSERT_TRUE(is_right(op));
+    op.mask = random.mask(kUInt8, {size});
+    ASSERT_TRUE(is_right(op));
+  }
+}
+
+TEST(ByteHistogram, IsRightOnOneToEightThreadsForEveryDistribution) {
+  Random random;
+  for (const Ids distribution : kIdDistributions) {
+    EXPECT_TRUE(
+        is_right(ByteHistogram{random.ids(kUInt8, {150'000}, 256, distribution)}, Backends::kAll));
+  }
+}
+
+TEST(ByteHistogram, AgreesWithTheReferenceOnRandomCalls) {
+  EXPECT_TRUE(is_right_for_seeds(100, [](Random& random) {
+    const Dims shape = random.shape(random.pick({1, 1, 2, 3}), 200'000);
+    ByteHistogram op{random.any_ids(kUInt8, shape, random.pick({256, 256, 100, 2}))};
+    if (random.one_in(8)) op.data = repeated_along(op.data, 0);
+    if (random.one_in(2)) op.mask = random.mask(random.pick({kBool, kUInt8}), shape);
+    op.accumulate = random.one_in(3);
+    if (op.accumulate) op.out = random.uniform(kInt64, {256}, 0, 1e15);
+    return op;
+  }));
+}
+
+TEST(ByteHistogram, NeedsNoMoreScratchMemoryForMoreInput) {
+  const auto scratch_for = [](std::int64_t size) {
+    return plan_byte_histogram({nullptr, kUInt8, {size}}, {}, {.threads = 4}).scratch_bytes;
+  };
+  EXPECT_EQ(scratch_for(1LL << 44), scratch_for(1 << 26));
+}
+
+TEST(ByteHistogram, RefusesWrongArguments) {
+  const Array data(kUInt8, {2, 3});
+  EXPECT_TRUE(
+      is_refused(ByteHistogram{Array(kInt8, {2})}, kInvalidDType, {"data", "uint8", "int8"}));
+  EXPECT_TRUE(
+      is_refused(ByteHistogram{data, Array(kInt8, {2, 3})}, kInvalidDType, {"mask", "int8"}));
+  EXPECT_TRUE(is_refused(ByteHistogram{data, Array(kBool, {6})}, kInvalidShape,
+                         {"mask", "(2, 3)", "(6,)"}));
+  ByteHistogram op{.data = data, .accumulate = true};
+  EXPECT_TRUE(is_refused(op, kInvalidValue, {"accumulate", "out"}));
+  op.out = only(0, kInt64Max - 5);
+  EXPECT_TRUE(is_refused(op, kCountOverflow, {"int64"}));
+}
+
+TEST(ByteHistogramFull, CountsPastWhatFits32Bits) {
+  constexpr std::int64_t kSize = (1LL << 32) + 5;
+  const GuardedPages untouched(kSize);  // Reads as zeros, and takes no memory.
+  const TensorView zeros = untouched.bytes().first(kSize);
+  on_every_isa([&] {
+    EXPECT_TRUE(
+        matches(to_array(byte_histogram(zeros, {}, {.threads = 1})), Expected(only(0, kSize))));
+  });
+}
+
+}  // namespace
+}  // namespace segbin::test

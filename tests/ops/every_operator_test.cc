@@ -1,0 +1,350 @@
+// The rules that hold for every operator: layouts, `out`, scratch memory, float modes and threads.
+#include <gtest/gtest.h>
+#include <omp.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <cstdlib>
+#include <future>
+#include <vector>
+
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+#include "segbin/segbin.h"
+#include "support/checks.h"
+#include "support/samples.h"
+
+namespace segbin::test {
+namespace {
+
+// Has an `out`, of values that no call gives.
+Call with_out(Call call) {
+  if (!call.out) {
+    const Array result = call.result();
+    call.out = Array(result.dtype(), result.shape(), 77);
+  }
+  return call;
+}
+
+TEST(EveryOperator, IsRightOnOneToEightThreads) {
+  for (const Call& call : sample_calls()) EXPECT_TRUE(is_right(call, Backends::kAll));
+}
+
+TEST(EveryOperator, GivesTheSameBitsForEachArgumentInEachLayout) {
+  const ScopedTuning scope;
+  for (const Call& sample : sample_calls()) {
+    const Expected dense(sample.result());
+    std::vector<std::string> arguments{"out"};
+    for (const auto& [name, array] : sample.inputs) arguments.push_back(name);
+    for (const std::string& argument : arguments) {
+      for (const Layout& layout : kUnusualLayouts) {
+        Call call = with_out(sample);
+        call.layouts[argument] = layout;
+        const PlacedCall placed(call, call.out, Edge::kEnd);
+        call.run(placed.views(), {.threads = 3});
+        EXPECT_TRUE(matches(placed.out().load(), dense)) << call;
+        EXPECT_TRUE(placed.out().gaps_are_intact()) << call;
+      }
+    }
+  }
+}
+
+TEST(EveryOperator, GivesTheSameBitsForBroadcastInputs) {
+  for (const Call& sample : sample_calls()) {
+    for (const auto& [name, array] : sample.inputs) {
+      for (int axis = 0; axis < array.shape().size(); ++axis) {
+        Call call = sample;
+        call.inputs.at(name) = repeated_along(array, axis);
+        call.layouts[name].broadcast = true;
+        const PlacedCall placed(call, call.out, Edge::kEnd);
+        EXPECT_TRUE(matches(to_array(call.run(placed.views(), {})), Expected(call.result())))
+            << call;
+      }
+    }
+  }
+}
+
+TEST(EveryOperator, ReachesElementsMoreThan32BitsApart) {
+  constexpr std::int64_t kReach = 1LL << 35;
+  const GuardedPages pages(kReach);
+  const auto spread = [&](const Array& array) {
+    Dims strides = view_of(array).byte_strides();
+    strides[0] = kReach / array.shape()[0] / 64 * 64;
+    const auto view = MutableTensorView::from_byte_strides(pages.bytes().data(), array.dtype(),
+                                                           array.shape(), strides);
+    for (std::int64_t i = 0; i < array.size(); ++i) {
+      std::copy(array.address(i), array.address(i + 1),
+                pages.bytes().data() + byte_offset(view, i));
+    }
+    return view;
+  };
+  for (const Call& call : sample_calls()) {
+    for (const auto& [name, array] : call.inputs) {
+      if (array.shape()[0] > 200) continue;  // Each row takes a page.
+      const PlacedCall placed(call, call.out, Edge::kEnd);
+      Views views = placed.views();
+      views.inputs.at(name) = spread(array);
+      EXPECT_TRUE(matches(to_array(call.run(views, {})), Expected(call.result()))) << call;
+    }
+  }
+}
+
+TEST(EveryOperator, RefusesAnOutOfTheWrongShapeOrDType) {
+  for (const Call& sample : sample_calls()) {
+    Call call = with_out(sample);
+    const Array right = *call.out;
+    Dims longer = right.shape();
+    longer.push_back(1);
+    call.out = right.reshaped(longer);
+    EXPECT_TRUE(is_refused(call, kInvalidShape, {"out", to_string(longer)}));
+    call.out = Array(kUInt16, right.shape(), 77);
+    EXPECT_TRUE(is_refused(call, kInvalidDType, {"uint16"}));
+  }
+}
+
+TEST(EveryOperator, RefusesAnOutThatOverlapsItself) {
+  for (const Call& sample : sample_calls()) {
+    Call call = with_out(sample);
+    call.out = repeated_along(*call.out, 0);
+    call.layouts["out"].broadcast = true;
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    EXPECT_TRUE(throws([&] { call.run(placed.views(), {}); }, kInvalidValue, {call.name, "out"}))
+        << call;
+    EXPECT_TRUE(placed.out().load() == *call.out) << call;
+  }
+}
+
+TEST(EveryOperator, RefusesAnOutThatSharesOneByteWithAnInputButNotOneBesideIt) {
+  for (const Call& sample : sample_calls()) {
+    const Call call = with_out(sample);
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    for (const auto& [name, array] : call.inputs) {
+      std::vector<std::byte> memory = array.bytes();
+      memory.insert(memory.end(), call.out->bytes().begin(), call.out->bytes().end());
+      const std::vector<std::byte> before = memory;
+      std::byte* const input_end = memory.data() + array.bytes().size();
+
+      Views views = placed.views();
+      views.inputs.at(name) = {memory.data(), array.dtype(), array.shape()};
+      views.out.emplace(input_end - 1, call.out->dtype(), call.out->shape());
+      EXPECT_TRUE(throws([&] { call.run(views, {}); }, kInvalidValue, {call.name, "out", name}));
+      EXPECT_TRUE(memory == before) << call;
+      views.out.emplace(input_end, call.out->dtype(), call.out->shape());
+      EXPECT_TRUE(matches(to_array(call.run(views, {})), Expected(call.result()))) << call;
+    }
+  }
+}
+
+TEST(EveryOperator, WritesToAnOutThatInterleavesWithAnInput) {
+  std::vector<float> columns{1, 0, 2, 0, 4, 0};
+  segment_sum({columns.data(), {3}, {2}}, std::vector{2, 0, 2}, 3,
+              {.out = MutableTensorView(&columns[1], {3}, {2})});
+  EXPECT_EQ(columns, std::vector<float>({1, 2, 2, 0, 4, 5}));
+}
+
+TEST(EveryOperator, PlansWithNullDataButRefusesToRunWithIt) {
+  for (const Call& sample : sample_calls()) {
+    const Call call = with_out(sample);
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    Views all_null;
+    for (const auto& [name, array] : call.inputs) {
+      const TensorView null(nullptr, array.dtype(), array.shape());
+      all_null.inputs.emplace(name, null);
+      Views one_null = placed.views();
+      one_null.inputs.at(name) = null;
+      EXPECT_TRUE(
+          throws([&] { call.run(one_null, {}); }, kInvalidValue, {call.name, name, "null"}));
+    }
+    all_null.out.emplace(nullptr, call.out->dtype(), call.out->shape());
+    EXPECT_EQ(call.plan(all_null, {}).scratch_bytes, call.plan(placed.views(), {}).scratch_bytes)
+        << call;
+    EXPECT_TRUE(throws(
+        [&] {
+          call.run({placed.views().inputs, all_null.out}, {});
+        },
+        kInvalidValue, {call.name, "out", "null"}));
+  }
+}
+
+TEST(EveryOperator, LeavesOutAsItWasWhenScratchMemoryIsLacking) {
+  const ScopedTuning scope;
+  int needing_scratch = 0;
+  for (const Call& sample : sample_calls()) {
+    const Call call = with_out(sample);
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    const std::size_t bytes = call.plan(placed.views(), {.threads = 4}).scratch_bytes;
+    if (bytes == 0) continue;
+    ++needing_scratch;
+    const Workspace too_small(bytes - 1);
+    EXPECT_TRUE(
+        throws([&] { call.run(placed.views(), {.threads = 4, .workspace = too_small.bytes()}); },
+               kWorkspaceTooSmall, {call.name, std::to_string(bytes), std::to_string(bytes - 1)}));
+    EXPECT_TRUE(throws(
+        [&] {
+          call.run(placed.views(), {4, std::pmr::null_memory_resource()});
+        },
+        kOutOfMemory, {call.name}));
+    EXPECT_TRUE(placed.out().load() == *call.out) << call;
+  }
+  EXPECT_GT(needing_scratch, 0);
+}
+
+// Plans need no data, so this reaches sizes and thread counts that no test could run.
+TEST(EveryOperator, StaysWithinTheScratchBoundAtAnySize) {
+  EXPECT_TRUE(holds_for_seeds(50'000, [](Random& random) {
+    Views views;
+    const auto input = [&](const char* name, DType dtype, const Dims& shape) {
+      return views.inputs.emplace(name, TensorView(nullptr, dtype, shape)).first->second;
+    };
+    const Context context{.threads = 1 + static_cast<int>(random.size(255))};
+    const Dims shape = random.shape(2, 1LL << 36);
+    const std::int64_t bins = random.size((1LL << 36) / (1 + std::min(shape[0], shape[1])) >> 14);
+    const DType id_type = random.pick(kIdTypes);
+    const DType dtype = random.pick({kFloat16, kFloat32, kFloat64, kInt32, kInt64});
+    const DType float_type = random.pick(kFloatTypes);
+    const Dims square{shape[0] % 100, shape[1] % 100'000, shape[1] % 100'000};
+    const std::function<Plan()> planners[] = {
+        [&] {
+          return plan_segment_sum(input("data", dtype, shape),
+                                  input("segment_ids", id_type, {shape[0]}), bins,
+                                  {.precise = random.one_in(2)}, context);
+        },
+        [&] { return plan_bincount(input("x", id_type, shape), {.length = bins}, context); },
+        [&] {
+          return plan_bincount(input("x", id_type, shape),
+                               {.weights = input("weights", dtype, shape), .length = bins},
+                               context);
+        },
+        [&] {
+          return plan_exp_segsum(input("x", float_type, {square[0], square[1]}), {}, context);
+        },
+        [&] {
+          return plan_exp_segsum_backward(input("grad", float_type, square),
+                                          input("y", float_type, square), {}, context);
+        }};
+    return is_within_scratch_bound(random.pick(planners)(), views, context.threads);
+  }));
+}
+
+// Kept apart, as GCC ignores `volatile` within a parallel region and does the arithmetic itself.
+bool flushes_and_rounds_upward() {
+  const volatile float tiny = 1e-30F;
+  return tiny * 1e-10F == 0 && tiny + 1 > 1;
+}
+
+// Flushes subnormals to zero and rounds upward, in this thread and in OpenMP's, while it lives.
+class UnusualFloatMode {
+ public:
+  UnusualFloatMode() {
+#pragma omp parallel num_threads(kThreads)
+    {
+      std::fesetround(FE_UPWARD);
+#ifdef __SSE__
+      _mm_setcsr(_mm_getcsr() | 0x8040);
+#elif defined(__aarch64__)
+      std::uint64_t control = 0;
+      asm volatile("mrs %0, fpcr" : "=r"(control));
+      asm volatile("msr fpcr, %0" : : "r"(control | 1 << 24));
+#endif
+    }
+  }
+
+  ~UnusualFloatMode() {
+#pragma omp parallel num_threads(kThreads)
+    std::fesetenv(FE_DFL_ENV);
+  }
+
+  static bool is_in_force() {
+    bool everywhere = true;
+#pragma omp parallel num_threads(kThreads) reduction(&& : everywhere)
+    everywhere = flushes_and_rounds_upward();
+    return everywhere;
+  }
+
+  static constexpr int kThreads = 4;
+};
+
+TEST(EveryOperator, NeitherFollowsNorChangesTheCallersFloatMode) {
+  Random random;
+  const auto subnormals = [&](DType dtype, const Dims& shape) {
+    const double limit = dtype == kFloat64 ? 1e-310 : dtype == kFloat16 ? 1e-6 : 1e-39;
+    return random.uniform(dtype, shape, -limit, limit);
+  };
+  std::vector<Call> calls = sample_calls();
+  for (const DType dtype : kFloatTypes) {
+    const Array ids = random.ids(kInt32, {600}, 40);
+    calls.emplace_back(SegmentSum{subnormals(dtype, {600}), ids, 40});
+    calls.emplace_back(SegmentSum{subnormals(dtype, {600, 33}), ids, 40});
+    calls.emplace_back(
+        SegmentSum{.data = subnormals(dtype, {600}), .ids = ids, .segments = 40, .precise = true});
+    calls.emplace_back(Bincount{ids, subnormals(dtype, {600})});
+    calls.emplace_back(ExpSegsum{random.uniform(dtype, {3, 70}, -5, 0)});
+    calls.emplace_back(
+        ExpSegsumBackward{subnormals(dtype, {4, 20, 20}), Array(dtype, {4, 20, 20}, 1)});
+  }
+  for (const Call& call : calls) {
+    const auto is_unaffected = [&](const Backend& backend) {
+      const Context context{.threads = backend.threads > 1 ? UnusualFloatMode::kThreads : 1};
+      const Array usual = call.result(context);
+      const UnusualFloatMode mode;
+      if (call.result(context) != usual) return testing::AssertionFailure() << "gave other bits";
+      return testing::AssertionResult(UnusualFloatMode::is_in_force()) << "changed the mode";
+    };
+    EXPECT_TRUE(on_every_backend(call.family, is_unaffected, Backends::kSample)) << call;
+  }
+}
+
+// Runs the samples on several threads each, and compares with what they gave at first.
+class Repeat : public testing::Test {
+ protected:
+  Repeat() {
+    for (const Call& call : calls_) first_results_.push_back(call.result({.threads = 4}));
+  }
+
+  bool gives_the_same_bits() const {
+    return std::ranges::equal(calls_, first_results_, {},
+                              [](const Call& call) { return call.result({.threads = 3}); });
+  }
+
+ private:
+  ScopedTuning scope_;
+  std::vector<Call> calls_ = sample_calls();
+  std::vector<Array> first_results_;
+};
+
+TEST_F(Repeat, FromManyThreadsAtOnce) {
+  std::vector<std::future<bool>> callers(8);
+  for (auto& caller : callers) {
+    caller = std::async(std::launch::async, [this] { return gives_the_same_bits(); });
+  }
+  for (auto& caller : callers) EXPECT_TRUE(caller.get());
+}
+
+// Unless regions may nest, OpenMP grants one thread where the operator planned for three.
+TEST_F(Repeat, WithinTheCallersParallelRegion) {
+  const int levels_before = omp_get_max_active_levels();
+  for (const int levels : {1, 2}) {
+    omp_set_max_active_levels(levels);
+#pragma omp parallel num_threads(3)
+    EXPECT_TRUE(gives_the_same_bits());
+  }
+  omp_set_max_active_levels(levels_before);
+}
+
+TEST_F(Repeat, InAChildAfterFork) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(300);  // The fault to catch is a wait for threads that the child does not have.
+    std::_Exit(gives_the_same_bits() && get_num_threads() == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(gives_the_same_bits());
+}
+
+}  // namespace
+}  // namespace segbin::test

@@ -1,0 +1,115 @@
+#include "support/random.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace segbin::test {
+
+std::vector<std::int64_t> sizes_around_powers_of_two(std::int64_t limit) {
+  std::vector<std::int64_t> sizes{1, 2};
+  for (std::int64_t power = 4; power <= limit; power *= 2) {
+    sizes.insert(sizes.end(), {power - 1, power, power + 1});
+  }
+  return sizes;
+}
+
+// SplitMix64. The standard distributions differ between libraries, and so would the failures.
+std::uint64_t Random::next() {
+  std::uint64_t z = state_ += 0x9E3779B97F4A7C15;
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
+  z = (z ^ z >> 27) * 0x94D049BB133111EB;
+  return z ^ z >> 31;
+}
+
+double Random::fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+
+std::int64_t Random::between(std::int64_t low, std::int64_t high) {
+  return low + static_cast<std::int64_t>(next() % (high - low + 1));
+}
+
+std::int64_t Random::size(std::int64_t limit) {
+  if (one_in(40)) return 0;
+  return static_cast<std::int64_t>(std::pow(static_cast<double>(limit + 1), fraction()));
+}
+
+Dims Random::shape(int rank, std::int64_t max_elements) {
+  Dims shape;
+  for (int axis = 0; axis < rank; ++axis) {
+    shape.push_back(size(max_elements));
+    max_elements /= std::max<std::int64_t>(shape.back(), 1);
+    std::swap(shape[axis], shape[static_cast<int>(between(0, axis))]);
+  }
+  return shape;
+}
+
+Layout Random::layout() {
+  if (one_in(2)) return {};
+  return {.transposed = one_in(3),
+          .reversed_axes = one_in(3) ? static_cast<unsigned>(between(1, 15)) : 0,
+          .element_gap = pick({0, 0, 0, 0, 3, 8}),
+          .row_gap = pick({0, 0, 1, 16}),
+          .unaligned = one_in(4),
+          .byte_swapped = one_in(4)};
+}
+
+Array Random::uniform(DType dtype, const Dims& shape, double low, double high) {
+  Array array(dtype, shape);
+  for (std::int64_t i = 0, count = array.size(); i < count; ++i) {
+    array.set(i, low + (high - low) * fraction());
+  }
+  return array;
+}
+
+Array Random::values(DType dtype, const Dims& shape) {
+  Array array(dtype, shape);
+  const bool floats = is_float(dtype);
+  for (std::int64_t i = 0, count = array.size(); i < count; ++i) {
+    const std::uint64_t bits = next();
+    array.set(i, floats ? (fraction() - 0.5) * (1 << bits % 16) / 256 : Number(bits));
+  }
+  return array;
+}
+
+Array Random::ids(DType dtype, const Dims& shape, std::int64_t bins, Ids distribution) {
+  const auto last = static_cast<std::int64_t>(std::clamp<Number>(bins - 1, 0, highest(dtype)));
+  Array array(dtype, shape);
+  std::int64_t id = pick({std::int64_t{0}, last / 2, last});
+  for (std::int64_t i = 0, count = array.size(); i < count; ++i) {
+    if (distribution == Ids::kUniform || (distribution == Ids::kRuns && one_in(50))) {
+      id = between(0, last);
+    } else if (distribution == Ids::kSkewed) {
+      id = size(last + 1) % (last + 1);
+    } else if (distribution == Ids::kSorted) {
+      id = (i * (last + 1) + between(0, last)) / count;
+    }
+    array.set(i, dtype == kBool ? id * between(1, 255) : id);  // Any nonzero byte is true.
+  }
+  return array;
+}
+
+Array Random::any_ids(DType dtype, const Dims& shape, std::int64_t bins) {
+  return ids(dtype, shape, bins, pick(kIdDistributions));
+}
+
+Array Random::mask(DType dtype, const Dims& shape) {
+  return ids(kBool, shape, 2, pick({Ids::kUniform, Ids::kRuns, Ids::kSorted})).reinterpreted(dtype);
+}
+
+Array Random::sprinkle(Array array, const std::vector<Number>& values, int period) {
+  for (std::int64_t i = 0, count = array.size(); i < count && !values.empty(); ++i) {
+    if (one_in(period)) array.set(i, pick(values));
+  }
+  return array;
+}
+
+Array Random::with_bad_ids(const Array& ids, std::int64_t bins) {
+  const Number low = lowest(ids.dtype());
+  const Number high = highest(ids.dtype());
+  // The powers of two would be valid ids if they were narrowed before the check.
+  std::vector<Number> bad{-1, low, high, Number(bins), 0x1p8L, 0x1p16L, 0x1p32L, -0x1p32L};
+  std::erase_if(bad, [&](Number id) { return id < low || id > high || (id >= 0 && id < bins); });
+  return sprinkle(ids, bad, pick({2, 10, 1000}));
+}
+
+}  // namespace segbin::test
