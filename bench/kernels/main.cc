@@ -72,10 +72,10 @@ double microseconds_of(const std::function<void()>& call) {
 }
 
 // The median of a few calls: any more would crowd the profile.
-double limit_microseconds(const std::vector<Buffer>& buffers) {
+double limit_microseconds(const std::vector<Buffer>& buffers, bool parallel) {
   std::array<double, 9> samples;
   std::ranges::generate(samples, [&] {
-    return microseconds_of([&] { move_bytes(buffers.data(), std::ssize(buffers)); });
+    return microseconds_of([&] { move_bytes(buffers.data(), std::ssize(buffers), parallel); });
   });
   std::ranges::sort(samples);
   return samples[samples.size() / 2];
@@ -119,7 +119,10 @@ class Session {
     std::ranges::for_each(workload_->inputs, add);
     add(workload_->out);
     // This also leaves no zero in `out`, so an element that the operator skips is found.
-    limit_microseconds_ = limit_microseconds(buffers);
+    limit_microseconds_ = limit_microseconds(buffers, true);
+    if (bytes_ < kMiB) {  // Starting the threads may take longer than the work.
+      limit_microseconds_ = std::min(limit_microseconds_, limit_microseconds(buffers, false));
+    }
 
     workload_->run();
     workload_->verify();

@@ -1,4 +1,4 @@
-"""The memory limit: all threads read the inputs once and store over an existing output."""
+"""The memory limit: the threads read the inputs once and store over an existing output."""
 
 import ctypes
 import os
@@ -29,16 +29,18 @@ _move_bytes = _compile().move_bytes
 _move_bytes.restype = ctypes.c_uint8
 
 
-def mover(*arrays: Array) -> Call:
+def mover(*arrays: Array, parallel: bool = True) -> Call:
     """A call that reads all but the last of these dense arrays, and overwrites that one."""
     words = [word for array in arrays for word in (array.ctypes.data, array.nbytes)]
     buffers = (ctypes.c_size_t * len(words))(*words)
-    return lambda: _move_bytes(buffers, len(arrays))  # Naming `arrays` keeps them alive.
+    return lambda: _move_bytes(buffers, len(arrays), parallel)  # Naming `arrays` keeps them alive.
 
 
 def _limit(problem: Problem, *inputs: Array) -> Ways:
     out = np.ones(problem.result_shape, numpy_dtype(problem.result_dtype))
-    yield "read and write", mover(*inputs, out)
+    yield "all threads", mover(*inputs, out)
+    if sum(array.nbytes for array in (*inputs, out)) < 1 << 20:
+        yield "one thread", mover(*inputs, out, parallel=False)  # Starting more may take longer.
 
 
 segment_sum = bincount = exp_segsum = byte_histogram = _limit

@@ -1,7 +1,6 @@
 """segbin on NumPy arrays, allocating its result unless it is given `out`."""
 
 import segbin
-
 from bench.libraries import Ways
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
 

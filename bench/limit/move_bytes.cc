@@ -72,9 +72,9 @@ void write(const Share& share) {
 
 }  // namespace
 
-std::uint8_t move_bytes(const Buffer* buffers, int count) {
+std::uint8_t move_bytes(const Buffer* buffers, int count, bool parallel) {
   std::uint8_t parity = 0;
-#pragma omp parallel reduction(^ : parity)
+#pragma omp parallel if (parallel) reduction(^ : parity)
   {
     for (int i = 0; i < count - 1; ++i) parity ^= read(share_of(buffers[i].data, buffers[i].size));
     write(share_of(buffers[count - 1].data, buffers[count - 1].size));

@@ -9,6 +9,6 @@ struct Buffer {
   std::size_t size;
 };
 
-/// Reads all the buffers but the last and stores over that one, on every OpenMP thread.
-/// Returns the XOR of the bytes read.
-extern "C" std::uint8_t move_bytes(const Buffer* buffers, int count);
+/// Reads all the buffers but the last and stores over that one, on every OpenMP thread if
+/// `parallel`. Returns the XOR of the bytes read.
+extern "C" std::uint8_t move_bytes(const Buffer* buffers, int count, bool parallel);

@@ -55,11 +55,12 @@ def test_a_library_that_crashes_is_named():
 
 @pytest.mark.parametrize("size", [1, 255, 512, 4099, 70001])
 @pytest.mark.parametrize("offset", [0, 1, 17])
-def test_the_limit_reads_every_input_byte_and_writes_every_output_byte(size, offset):
+@pytest.mark.parametrize("parallel", [True, False])
+def test_the_limit_reads_and_writes_every_byte(size, offset, parallel):
     first, second = np.random.default_rng(size).integers(1, 256, (2, size + offset), np.uint8)
     padded = np.zeros(offset + size + 64, np.uint8)
     out = padded[offset : offset + size]
-    parity = memory_limit.mover(first[offset:], second, out)()
+    parity = memory_limit.mover(first[offset:], second, out, parallel=parallel)()
     assert parity == np.bitwise_xor.reduce([*first[offset:], *second])
     assert np.count_nonzero(out) == np.count_nonzero(padded) == size
 
