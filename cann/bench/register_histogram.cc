@@ -1,9 +1,9 @@
 // Times a load-and-count loop over 64 MiB with the register API, and checks every run's counts.
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <ctime>
 #include <random>
 #include <vector>
 
@@ -55,14 +55,14 @@ bool measure(unsigned distinct) {
 
   std::array<double, kRuns> speeds{};
   for (double& speed : speeds) {
-    const auto start = std::chrono::steady_clock::now();
+    const std::clock_t start = std::clock();  // Processor time, which other programs disturb less.
     const Histogram actual = count_with_registers(data);
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     if (actual != expected) {
       std::fprintf(stderr, "wrong counts with %u distinct values\n", distinct);
       return false;
     }
-    speed = kBytes / 1e6 / seconds.count();
+    speed = kBytes / 1e6 / seconds;
   }
   std::sort(speeds.begin(), speeds.end());
   std::printf("%3u distinct values: median %.0f MB/s (%.0f to %.0f in %d runs)\n", distinct,
