@@ -22,6 +22,7 @@ add_library(
   cpu/compare/relative_errors.cc
   cpu/exp_segsum/backward.cc
   cpu/exp_segsum/forward.cc
+  cpu/exp_segsum/forward_kernels.cc
   cpu/ids/grouping.cc
   cpu/ids/id_reader.cc
   cpu/ids/slots.cc

@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.h"
 #include "core/dtypes.h"
+#include "core/prefetch.h"
 #include "core/simd.h"
 
 // Compiles this file once for each target.
@@ -48,7 +49,10 @@ void convert_typed(const From* HWY_RESTRICT from, To* HWY_RESTRICT to, std::int6
     const hn::ScalableTag<Lane> d;
     const hn::CappedTag<Lane, 1> d1;
     std::int64_t i = 0;
-    for (; i + kLanes<Lane> <= count; i += kLanes<Lane>) store_as(d, load_as(d, from + i), to + i);
+    for (; i + kLanes<Lane> <= count; i += kLanes<Lane>) {
+      if constexpr (kIs16BitFloat<To>) prepare_to_write(to + i);  // Only results are narrowed.
+      store_as(d, load_as(d, from + i), to + i);
+    }
     for (; i < count; ++i) store_as(d1, load_as(d1, from + i), to + i);
   } else {
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here.

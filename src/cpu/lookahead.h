@@ -3,14 +3,9 @@
 #include <cstdint>
 
 #include "core/elements.h"
+#include "core/prefetch.h"
 
 namespace segbin::cpu {
-
-/// The address `bytes` past `base`, for prefetching alone: it may lie outside any array.
-inline const void* address_ahead(const void* base, std::int64_t bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array.
-  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
-}
 
 /// Fetches the next block of an input bit by bit while a loop works on this one. Otherwise memory
 /// would idle during that loop, and the core during the read of the next block.
@@ -19,16 +14,27 @@ class Lookahead {
   /// Fetches nothing of use.
   Lookahead() = default;
 
+  /// Takes one step for each byte from `first` on.
+  explicit Lookahead(const void* first) : first_(first), bytes_per_step_(1) {}
+
   /// Spreads as many elements as `block` has, from its end on, over `steps` steps.
   Lookahead(const core::Elements& input, core::Range block, std::int64_t steps) {
     if (!input.is_dense() || steps == 0) return;
     const std::int64_t bytes = size_of(input.dtype());
-    first_ = address_ahead(input.data(), block.end() * bytes);
+    first_ = core::address_ahead(input.data(), block.end() * bytes);
     bytes_per_step_ = block.size == steps ? bytes : core::ceil_div(block.size * bytes, steps);
   }
 
   void fetch(std::int64_t step) const {
-    __builtin_prefetch(address_ahead(first_, step * bytes_per_step_), 0, kSecondLevelCache);
+    __builtin_prefetch(core::address_ahead(first_, step * bytes_per_step_), 0, kSecondLevelCache);
+  }
+
+  /// Every cache line of several steps.
+  void fetch(core::Range steps) const {
+    const std::int64_t end = steps.end() * bytes_per_step_;
+    for (std::int64_t at = steps.first * bytes_per_step_; at < end; at += core::kCacheLineBytes) {
+      __builtin_prefetch(core::address_ahead(first_, at), 0, kSecondLevelCache);
+    }
   }
 
  private:

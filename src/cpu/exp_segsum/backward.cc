@@ -4,10 +4,10 @@
 
 #include "core/elements.h"
 #include "core/parallel.h"
+#include "core/prefetch.h"
 #include "core/scratch.h"
 #include "core/simd.h"
 #include "cpu/backend.h"
-#include "cpu/lookahead.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/exp_segsum/backward.cc"
@@ -59,8 +59,8 @@ void sum_strip(const core::Elements& grad, const core::Elements& y, std::int64_t
     const T* const grads = view_vectors(grad, range, grad_buffer);
     const T* const values = view_vectors(y, range, y_buffer);
     const auto advance = [&](std::int64_t i) HWY_ATTR {
-      __builtin_prefetch(address_ahead(grads + i, ahead));
-      __builtin_prefetch(address_ahead(values + i, ahead));
+      __builtin_prefetch(core::address_ahead(grads + i, ahead));
+      __builtin_prefetch(core::address_ahead(values + i, ahead));
       const auto sums =
           hn::MulAdd(load_as(d, grads + i), load_as(d, values + i), hn::Load(d, columns + i));
       hn::Store(sums, d, columns + i);
