@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/bincount/exact_totals.h"
+#include "cpu/byte_histogram/counters.h"
 #include "cpu/ids/count_slots.h"
 #include "cpu/scatter/accumulator.h"
 
@@ -56,7 +57,15 @@ class Counts final : public ExactAccumulator<Cell> {
       : ExactAccumulator<Cell>(result, accumulate, length) {}
 
   void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
-    count_slots(entries, reinterpret_cast<Cell*>(table));
+    auto* const counts = reinterpret_cast<Cell*>(table);
+#ifdef __x86_64__
+    if constexpr (std::is_same_v<Cell, std::int32_t>) {
+      if (entries.slot_count <= kByteValues && prefers_popcount(entries.count)) {
+        return count_slots_by_popcount(entries, counts);
+      }
+    }
+#endif
+    count_slots(entries, counts);
   }
 };
 

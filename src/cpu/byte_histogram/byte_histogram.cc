@@ -3,10 +3,8 @@
 #include <numeric>
 
 #include "core/elements.h"
-#include "core/isa.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "core/tuning.h"
 #include "cpu/backend.h"
 #include "cpu/bincount/exact_totals.h"
 #include "cpu/byte_histogram/counters.h"
@@ -22,12 +20,7 @@ using Counter = decltype(&count_bytes_in_tables);
 
 Counter choose_counter([[maybe_unused]] std::int64_t size) {
 #ifdef __x86_64__
-  constexpr std::int64_t kMinBytesForPopcount = 256;
-  const auto strategy = core::tuning().byte_strategy.value_or(
-      size < kMinBytesForPopcount ? core::ByteStrategy::kTables : core::ByteStrategy::kPopcount);
-  if (strategy == core::ByteStrategy::kPopcount && core::has_avx512_bit_algorithms()) {
-    return count_bytes_by_popcount;
-  }
+  if (prefers_popcount(size)) return count_bytes_by_popcount;
 #endif
   return count_bytes_in_tables;
 }

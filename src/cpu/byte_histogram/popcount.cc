@@ -13,8 +13,8 @@
 #include <array>
 
 #include "core/arithmetic.h"
+#include "core/prefetch.h"
 #include "cpu/byte_histogram/counters.h"
-#include "cpu/lookahead.h"
 
 #define SEGBIN_BIT_ALGORITHMS \
   gnu::target("avx512f,avx512bw,avx512dq,avx512vbmi,avx512vbmi2,avx512bitalg,gfni,bmi2,popcnt")
@@ -25,15 +25,16 @@ namespace {
 constexpr int kVector = 64;
 constexpr std::int64_t kDealBytes = 4096;
 
-/// Fetches half a cache line of the coming input at each step of dealing and of counting, which
-/// take about as long as each other.
+/// Fetches the coming input at the pace of dealing and counting, which take about equally long.
 struct Fetcher {
   void step() {
-    __builtin_prefetch(next, 0, 2);
-    next = address_ahead(next, kVector / 2);
+    lookahead.fetch({done, pace});
+    done += pace;
   }
 
-  const void* next;
+  Lookahead lookahead;
+  std::int64_t pace = kVector / 2;
+  std::int64_t done = 0;
 };
 
 /// Adds three bits in each column: leaves the low bit of the sum in `plane`, and returns the carry.
@@ -65,6 +66,14 @@ class Quarter {
 
   std::uint8_t* end() { return bytes_ + size_; }
 
+  /// Fills the last vector with zeros, for the final count. That should not follow at once, as
+  /// loads that straddle a recent store must wait for it.
+  [[SEGBIN_BIT_ALGORITHMS]] void pad(std::uint8_t*& new_end) {
+    _mm512_storeu_si512(new_end, _mm512_setzero_si512());
+    padding_ = (bytes_ - new_end) & (kVector - 1);
+    new_end += padding_;
+  }
+
   /// Counts the whole vectors before `new_end`, and keeps the rest for the next time.
   [[SEGBIN_BIT_ALGORITHMS]] void count_up_to(const std::uint8_t* new_end, Fetcher& fetcher) {
     constexpr std::int64_t kRoundsPerByteCounter = 31;
@@ -76,10 +85,9 @@ class Quarter {
     size_ = (new_end - bytes_) % kVector;
   }
 
-  [[SEGBIN_BIT_ALGORITHMS]] void finish(std::int64_t* counts, Fetcher& fetcher) {
-    _mm512_storeu_si512(end(), _mm512_setzero_si512());
-    count_vectors(bytes_, 1, fetcher);
-
+  /// Adds the counts of the first `values`.
+  template <typename Count>
+  [[SEGBIN_BIT_ALGORITHMS]] void finish(Count* counts, std::int64_t values) {
     __m512i rest = column_sums(fours_);
     rest = _mm512_add_epi8(_mm512_add_epi8(rest, rest), column_sums(twos_));
     rest = _mm512_add_epi8(_mm512_add_epi8(rest, rest), column_sums(ones_));
@@ -88,8 +96,8 @@ class Quarter {
     _mm512_storeu_si512(units, rest);
     _mm512_storeu_si512(eights, low_eights_);
     _mm512_storeu_si512(eights + kVector / 2, high_eights_);
-    for (int value = 0; value < kVector; ++value) counts[value] += 8 * eights[value] + units[value];
-    counts[0] -= kVector - size_;  // The padding.
+    counts[0] -= padding_;
+    for (std::int64_t i = 0; i < values; ++i) counts[i] += 8 * eights[i] + units[i];
   }
 
  private:
@@ -130,6 +138,7 @@ class Quarter {
   // A deal, what was left of the one before, and what a store or load reaches past them.
   alignas(kVector) std::uint8_t bytes_[kDealBytes + 3 * kVector];
   std::int64_t size_ = 0;
+  std::int64_t padding_ = 0;
 };
 
 using Ends = std::array<std::uint8_t*, 4>;
@@ -152,20 +161,20 @@ using Ends = std::array<std::uint8_t*, 4>;
 }
 
 template <bool kMasked>
-[[SEGBIN_BIT_ALGORITHMS]] void count(const std::uint8_t* bytes, const std::uint8_t* mask,
-                                     std::int64_t size, std::int64_t* counts) {
+[[SEGBIN_BIT_ALGORITHMS]] void count_bytes(const std::uint8_t* bytes, const std::uint8_t* mask,
+                                           std::int64_t size, std::int64_t* counts) {
   Quarter quarters[4];
-  Fetcher fetcher{address_ahead(bytes, kDealBytes)};
+
   for (const core::Range block : core::Chunks({0, size}, kDealBytes)) {
     Ends ends = {quarters[0].end(), quarters[1].end(), quarters[2].end(), quarters[3].end()};
-    fetcher.next = address_ahead(bytes, block.end());
+    Fetcher fetcher{Lookahead(core::address_ahead(bytes, block.end()))};
     std::int64_t i = block.first;
     for (; i + kVector <= block.end(); i += kVector) {
       __mmask64 kept = ~__mmask64{0};
       if constexpr (kMasked) {
         const __m512i flags = _mm512_loadu_si512(mask + i);
         kept = _mm512_test_epi8_mask(flags, flags);
-        __builtin_prefetch(address_ahead(mask, i + kDealBytes), 0, 2);
+        __builtin_prefetch(core::address_ahead(mask, i + kDealBytes), 0, 2);
         fetcher.step();  // Fewer bytes are left to count.
       }
       fetcher.step();
@@ -177,18 +186,56 @@ template <bool kMasked>
           kMasked ? _mm512_maskz_loadu_epi8(present, mask + i) : _mm512_movm_epi8(present);
       deal(_mm512_maskz_loadu_epi8(present, bytes + i), _mm512_test_epi8_mask(flags, flags), ends);
     }
-    for (int quarter = 0; quarter < 4; ++quarter)
-      quarters[quarter].count_up_to(ends[quarter], fetcher);
+    if (block.end() == size) {
+      for (int q = 0; q < 4; ++q) quarters[q].pad(ends[q]);
+    }
+    for (int q = 0; q < 4; ++q) quarters[q].count_up_to(ends[q], fetcher);
   }
-  for (int quarter = 0; quarter < 4; ++quarter)
-    quarters[quarter].finish(counts + quarter * kVector, fetcher);
+  for (int q = 0; q < 4; ++q) quarters[q].finish(counts + q * kVector, kVector);
+}
+
+/// 64 slots as bytes, in some order.
+[[SEGBIN_BIT_ALGORITHMS]] inline __m512i pack(const std::uint32_t* slots) {
+  return _mm512_packus_epi16(
+      _mm512_packus_epi32(_mm512_loadu_si512(slots), _mm512_loadu_si512(slots + 16)),
+      _mm512_packus_epi32(_mm512_loadu_si512(slots + 32), _mm512_loadu_si512(slots + 48)));
+}
+
+[[SEGBIN_BIT_ALGORITHMS]] void count_entries(const Entries& entries, std::int32_t* counts) {
+  static_assert(kBlockIds <= kDealBytes);
+  Quarter quarters[4];
+  Ends ends = {quarters[0].end(), quarters[1].end(), quarters[2].end(), quarters[3].end()};
+  const bool needs_dealing = entries.slot_count > kVector;
+  Fetcher fetcher{entries.next_ids, needs_dealing ? kVector / 2 : kVector};
+  std::int64_t i = 0;
+  for (; i + kVector <= entries.count; i += kVector) {
+    if (needs_dealing) {
+      fetcher.step();
+      deal(pack(entries.slots + i), ~__mmask64{0}, ends);
+    } else {
+      _mm512_storeu_si512(ends[0], pack(entries.slots + i));
+      ends[0] += kVector;
+    }
+  }
+  for (; i < entries.count; ++i) ++counts[entries.slots[i]];
+  const std::int64_t used = core::ceil_div(entries.slot_count, kVector);
+  for (int q = 0; q < used; ++q) quarters[q].pad(ends[q]);
+  for (int q = 0; q < used; ++q) quarters[q].count_up_to(ends[q], fetcher);
+  for (int q = 0; q < used; ++q) {
+    quarters[q].finish(counts + q * kVector,
+                       std::min<std::int64_t>(entries.slot_count - q * kVector, kVector));
+  }
 }
 
 }  // namespace
 
+void count_slots_by_popcount(const Entries& entries, std::int32_t* counts) {
+  count_entries(entries, counts);
+}
+
 void count_bytes_by_popcount(const std::uint8_t* bytes, const std::uint8_t* mask, std::int64_t size,
                              std::int64_t* counts) {
-  (mask != nullptr ? count<true> : count<false>)(bytes, mask, size, counts);
+  (mask != nullptr ? count_bytes<true> : count_bytes<false>)(bytes, mask, size, counts);
 }
 
 }  // namespace segbin::cpu

@@ -36,8 +36,7 @@ void count_slots(const Entries& entries, Count* counts) {
   const std::uint32_t* const slots = entries.slots;
   std::int64_t i = 0;
   for (; i + kRun <= entries.count; i += kRun) {
-    entries.next_ids.fetch(i);
-    entries.next_ids.fetch(i + kRun / 2);
+    entries.next_ids.fetch({i, kRun});
     std::uint32_t differences = 0;
 #pragma GCC unroll 1  // Unrolled, it would not be vectorised.
     for (int k = 0; k < kRun; ++k) differences |= slots[i + k] ^ slots[i];

@@ -67,14 +67,14 @@ Entries IdReader::select(Range block, Range window) {
   // Most inputs have no stray id at all, and a test for just that is quicker.
   if (expects_all_inside_ && loaded.kept == nullptr && window.first >= 0) {
     if (const std::uint32_t* slots = slots_if_all_inside(loaded, window, slots_)) {
-      return {slots, nullptr, block.size, Lookahead(ids_.values, block, block.size)};
+      return {slots, nullptr, block.size, window.size, Lookahead(ids_.values, block, block.size)};
     }
   }
-  const Selection selection = select_slots(loaded, window, ids_.end, slots_, positions_);
+  const Selection selection = select_slots(loaded, {window, ids_.end, slots_, positions_});
   saw_invalid_ |= selection.saw_invalid;
   saw_negative_ |= selection.saw_negative;
   expects_all_inside_ = selection.count == block.size;
-  return {slots_, expects_all_inside_ ? nullptr : positions_, selection.count,
+  return {slots_, expects_all_inside_ ? nullptr : positions_, selection.count, window.size,
           Lookahead(ids_.values, block, selection.count)};
 }
 

@@ -39,7 +39,8 @@ struct Entries {
   const std::uint32_t* slots;      // Each id less the window's first.
   const std::uint32_t* positions;  // Within the block; null if all of it is here.
   std::int64_t count;
-  Lookahead next_ids;  // One step for each entry.
+  std::int64_t slot_count;  // Every slot is below this.
+  Lookahead next_ids;       // One step for each entry.
 };
 
 /// One thread's buffers for reading ids.
@@ -67,10 +68,8 @@ class IdReader {
   bool saw_invalid_ = false;
   bool saw_negative_ = false;
 
-  // Vector stores run up to 64 bytes past the last entry.
-  static constexpr std::int64_t kSlack = 16;
-  alignas(core::kCacheLineBytes) std::uint32_t slots_[kBlockIds + kSlack];
-  alignas(core::kCacheLineBytes) std::uint32_t positions_[kBlockIds + kSlack];
+  alignas(core::kCacheLineBytes) std::uint32_t slots_[kBlockIds];
+  alignas(core::kCacheLineBytes) std::uint32_t positions_[kBlockIds];
   alignas(core::kCacheLineBytes) std::int32_t narrow_ids_[kBlockIds];
   alignas(core::kCacheLineBytes) std::int64_t wide_ids_[kBlockIds];
   alignas(core::kCacheLineBytes) std::uint8_t kept_[kBlockIds];

@@ -11,8 +11,8 @@
 
 #include "core/vectors-inl.h"
 
-// The loops that mix element widths are left to the compiler's vectoriser, which packs them better
-// than Highway 1.0 can express. They use masks in place of branches for that reason.
+// The plain loops here are left to the compiler's vectoriser, and so use masks in place of
+// branches.
 HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
@@ -21,7 +21,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using core::Range;
 using core::HWY_NAMESPACE::kLanes;
 
-constexpr std::uint32_t kNoSlot = 0xFFFFFFFF;
+constexpr std::uint32_t kLow32Bits = 0xFFFFFFFF;
+[[maybe_unused]] constexpr std::int32_t kMaxInt32 = 0x7FFFFFFF;
 
 template <typename Word>
 HWY_INLINE Word all_bits_if(bool condition) {
@@ -40,7 +41,7 @@ bool to_slots(const Id* HWY_RESTRICT ids, std::int64_t count, Range window,
     slots[i] = static_cast<std::uint32_t>(offset);
     largest = std::max(largest, slots[i]);
   }
-  return any_bits <= kNoSlot && largest < window.size;
+  return any_bits <= kLow32Bits && largest < window.size;
 }
 
 const std::uint32_t* slots_if_all_inside(const IdBlock& ids, Range window, std::uint32_t* buffer) {
@@ -52,56 +53,91 @@ const std::uint32_t* slots_if_all_inside(const IdBlock& ids, Range window, std::
   return largest < window.size ? in_place : nullptr;
 }
 
-/// Writes each id's slot, or `kNoSlot`.
+#if HWY_TARGET != HWY_SCALAR
+
+using Lanes32 = hn::ScalableTag<std::int32_t>;
+
+HWY_INLINE auto load_saturated(const std::int32_t* ids) { return hn::LoadU(Lanes32(), ids); }
+
+HWY_INLINE auto load_saturated(const std::int64_t* ids) {
+  const Lanes32 d;
+  const hn::ScalableTag<std::int64_t> d64;
+  const auto first = hn::BitCast(d, hn::LoadU(d64, ids));
+  const auto second = hn::BitCast(d, hn::LoadU(d64, ids + kLanes<std::int64_t>));
+  const auto low = hn::ConcatEven(d, second, first);
+  const auto high = hn::ConcatOdd(d, second, first);
+  const auto limit = hn::Xor(hn::BroadcastSignBit(high), hn::Set(d, kMaxInt32));
+  return hn::IfThenElse(hn::Eq(high, hn::BroadcastSignBit(low)), low, limit);
+}
+
+/// Selects from the whole vectors of a block, and returns how many ids those were. Valid ids fit
+/// 32 bits, so one that has been saturated is still outside every window.
 template <bool kMasked, typename Id>
-Selection mark(const Id* HWY_RESTRICT ids, const std::uint8_t* HWY_RESTRICT kept,
-               std::int64_t count, Range window, std::int64_t valid_end,
-               std::uint32_t* HWY_RESTRICT slots) {
-  using Word = std::make_unsigned_t<Id>;
-  const auto first = static_cast<Word>(window.first);
-  const auto size = static_cast<Word>(window.size);
-  const auto last_valid = static_cast<Word>(valid_end - 1);
-  Word negative = 0;  // Only the sign bits of these two count.
-  Word too_large = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    const Word keep = all_bits_if<Word>(!kMasked || kept[i] != 0);
-    const auto id = static_cast<Word>(ids[i]);
-    negative |= id & keep;
-    too_large |= (last_valid - id) & keep;
-    const Word offset = (id - first) | ~keep;
-    slots[i] = static_cast<std::uint32_t>(offset < size ? offset : ~Word{0});
-  }
-  return {0, static_cast<Id>(negative | too_large) < 0, static_cast<Id>(negative) < 0};
-}
-
-/// Removes each `kNoSlot`, and returns how many slots are left.
-std::int64_t pack(std::uint32_t* slots, std::uint32_t* positions, std::int64_t count) {
-  const hn::ScalableTag<std::uint32_t> d;
-  const auto no_slot = hn::Set(d, kNoSlot);
-  hn::StoreU(no_slot, d, slots + count);
-  auto position = hn::Iota(d, 0);
-  std::int64_t packed = 0;
-  for (std::int64_t i = 0; i < count; i += kLanes<std::uint32_t>) {
-    const auto slot = hn::LoadU(d, slots + i);
-    const auto inside = hn::Ne(slot, no_slot);
+std::int64_t select_vectors(const Id* ids, const IdBlock& block, const Selector& selector,
+                            Selection& selection) {
+  const Lanes32 d;
+  const hn::RebindToUnsigned<Lanes32> du;
+  const auto [window, valid_end, slots, positions] = selector;
+  const auto first = hn::Set(d, static_cast<std::int32_t>(window.first));
+  const auto size = hn::Set(du, static_cast<std::uint32_t>(window.size));
+  const std::uint8_t* const kept = block.kept;
+  const std::int64_t end = block.count / kLanes<std::int32_t> * kLanes<std::int32_t>;
+  auto signs = hn::Zero(d);
+  auto largest = hn::Set(d, -1);
+  auto position = hn::Iota(du, 0);
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < end; i += kLanes<std::int32_t>) {
+    const auto id = load_saturated(ids + i);
+    auto skipped = hn::Zero(d);
+    if constexpr (kMasked) {
+      const auto flags = hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, Lanes32>(), kept + i));
+      skipped = hn::VecFromMask(d, hn::Eq(flags, hn::Zero(d)));
+    }
+    signs = hn::Or(signs, kMasked ? hn::AndNot(skipped, id) : id);
+    largest = hn::Max(largest, hn::Or(id, skipped));
+    const auto slot = hn::BitCast(du, hn::Or(hn::Sub(id, first), skipped));
+    const auto inside = hn::Lt(slot, size);
     // CompressStore would use the instruction's memory form, which is very slow on Zen 4.
-    hn::StoreU(hn::Compress(slot, inside), d, slots + packed);
-    hn::StoreU(hn::Compress(position, inside), d, positions + packed);
-    packed += static_cast<std::int64_t>(hn::CountTrue(d, inside));
-    position = hn::Add(position, hn::Set(d, kLanes<std::uint32_t>));
+    hn::StoreU(hn::Compress(slot, inside), du, slots + count);
+    hn::StoreU(hn::Compress(position, inside), du, positions + count);
+    count += static_cast<std::int64_t>(hn::CountTrue(du, inside));
+    position = hn::Add(position, hn::Set(du, kLanes<std::int32_t>));
   }
-  return packed;
+  const bool negative = !hn::AllFalse(d, hn::Lt(signs, hn::Zero(d)));
+  const auto last_valid = hn::Set(d, static_cast<std::int32_t>(valid_end - 1));
+  selection = {count, negative || !hn::AllFalse(d, hn::Gt(largest, last_valid)), negative};
+  return end;
 }
 
-Selection select_slots(const IdBlock& ids, Range window, std::int64_t valid_end,
-                       std::uint32_t* slots, std::uint32_t* positions) {
-  const auto mark_all = [&](const auto* values) HWY_ATTR {
-    return ids.kept != nullptr ? mark<true>(values, ids.kept, ids.count, window, valid_end, slots)
-                               : mark<false>(values, ids.kept, ids.count, window, valid_end, slots);
-  };
-  Selection selection = ids.wide != nullptr ? mark_all(ids.wide) : mark_all(ids.narrow);
-  selection.count = pack(slots, positions, ids.count);
+#endif
+
+template <bool kMasked, typename Id>
+Selection select(const Id* ids, const IdBlock& block, const Selector& selector) {
+  Selection selection{};
+  std::int64_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if (selector.valid_end <= kMaxInt32) i = select_vectors<kMasked>(ids, block, selector, selection);
+#endif
+  const auto [window, valid_end, slots, positions] = selector;
+  for (const std::int64_t end = block.count; i < end; ++i) {
+    const bool keep = !kMasked || block.kept[i] != 0;
+    const auto id = static_cast<std::uint64_t>(std::int64_t{ids[i]});
+    const std::uint64_t slot = id - window.first;
+    selection.saw_negative |= keep & (ids[i] < 0);
+    selection.saw_invalid |= keep & (id >= static_cast<std::uint64_t>(valid_end));
+    slots[selection.count] = static_cast<std::uint32_t>(slot);
+    positions[selection.count] = static_cast<std::uint32_t>(i);
+    selection.count += keep & (slot < static_cast<std::uint64_t>(window.size));
+  }
   return selection;
+}
+
+Selection select_slots(const IdBlock& ids, const Selector& selector) {
+  const auto select_from = [&](const auto* values) HWY_ATTR {
+    return ids.kept != nullptr ? select<true>(values, ids, selector)
+                               : select<false>(values, ids, selector);
+  };
+  return ids.wide != nullptr ? select_from(ids.wide) : select_from(ids.narrow);
 }
 
 template <typename Id>
@@ -136,7 +172,7 @@ void combine_pairs(const std::int64_t* HWY_RESTRICT first, const std::int64_t* H
     const auto row = static_cast<std::uint64_t>(first[i]);
     const auto column = static_cast<std::uint64_t>(second[i]);
     const auto invalid = all_bits_if<std::uint64_t>(std::max(row, column) >= end);
-    combined[i] = static_cast<std::int64_t>(((row & kNoSlot) * end + column) | invalid);
+    combined[i] = static_cast<std::int64_t>(((row & kLow32Bits) * end + column) | invalid);
     kept[i] = static_cast<std::uint8_t>(first[i] != ignore);
   }
 }
@@ -153,9 +189,8 @@ const std::uint32_t* slots_if_all_inside(const IdBlock& ids, core::Range window,
   return SEGBIN_DISPATCH(slots_if_all_inside)(ids, window, buffer);
 }
 
-Selection select_slots(const IdBlock& ids, core::Range window, std::int64_t valid_end,
-                       std::uint32_t* slots, std::uint32_t* positions) {
-  return SEGBIN_DISPATCH(select_slots)(ids, window, valid_end, slots, positions);
+Selection select_slots(const IdBlock& ids, const Selector& selector) {
+  return SEGBIN_DISPATCH(select_slots)(ids, selector);
 }
 
 core::Int128 largest_kept(const IdBlock& ids, bool is_uint64) {

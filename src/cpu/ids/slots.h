@@ -15,6 +15,13 @@ struct IdBlock {
   std::int64_t count = 0;
 };
 
+struct Selector {
+  core::Range window;
+  std::int64_t valid_end;
+  std::uint32_t* slots;
+  std::uint32_t* positions;
+};
+
 struct Selection {
   std::int64_t count;
   bool saw_invalid;
@@ -25,9 +32,8 @@ struct Selection {
 const std::uint32_t* slots_if_all_inside(const IdBlock& ids, core::Range window,
                                          std::uint32_t* buffer);
 
-/// Writes the slots and positions of the kept ids in `window`, and up to a vector more.
-Selection select_slots(const IdBlock& ids, core::Range window, std::int64_t valid_end,
-                       std::uint32_t* slots, std::uint32_t* positions);
+/// Writes the slots and positions of the kept ids in the window. Both arrays have room for all.
+Selection select_slots(const IdBlock& ids, const Selector& selector);
 
 core::Int128 largest_kept(const IdBlock& ids, bool is_uint64);
 

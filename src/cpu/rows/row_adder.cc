@@ -78,7 +78,7 @@ void RowAdder::add_staged(Range elements, std::byte* sums) const {
   for (const Range piece : core::Chunks(elements, kStagingBytes / sum_bytes)) {
     kernels_.scatter({data_.view(piece, sum_dtype_, staging.bytes), 0,
                       sums + (piece.first - elements.first) * sum_bytes, piece.size, piece.size},
-                     {&kFirstSlot, nullptr, 1, {}}, {});
+                     {&kFirstSlot, nullptr, 1, 1, {}}, {});
   }
 }
 

@@ -114,16 +114,21 @@ void scatter_narrow(const T* rows, std::int64_t row_stride, T* table, const Entr
     return;
   }
 
-  // Four entries are loaded before the first is stored, as a load that follows a store may have to
-  // wait for that store's address: 0.39 against 0.62 ns a row on Zen 5.
-  constexpr int kBatch = 4;
+  // A batch is loaded before its first sum is stored, as a load that follows a store may have to
+  // wait for that store's address: 0.73 against 1.15 ns a row on Ice Lake.
+  constexpr int kBatch = 8;
   constexpr int kFetchEvery = std::clamp<int>(32 / (kColumns * sizeof(T)), 1, kBatch);
   std::int64_t i = 0;
   for (; i + kBatch <= entries.count; i += kBatch) {
     entries.next_ids.fetch(i);
+    if constexpr (!kWholeBlock) entries.next_ids.fetch(i + kBatch / 2);
     for (int k = 0; k < kBatch; k += kFetchEvery) next_rows.fetch(i + k);
-    T* const to[] = {sums(i), sums(i + 1), sums(i + 2), sums(i + 3)};
-    const hn::Vec<decltype(d)> values[] = {row(i), row(i + 1), row(i + 2), row(i + 3)};
+    T* to[kBatch];
+    hn::Vec<decltype(d)> values[kBatch];
+    for (int k = 0; k < kBatch; ++k) {
+      to[k] = sums(i + k);
+      values[k] = row(i + k);
+    }
     for (int k = 0; k < kBatch; ++k) add(values[k], to[k]);
   }
   for (; i < entries.count; ++i) add(row(i), sums(i));

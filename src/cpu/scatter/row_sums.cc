@@ -57,7 +57,8 @@ void RowSums::start(Range slots, std::byte* table) const {
       result_.read(elements_of({slots.first + i, 1}), adder_.sum_dtype(),
                    table + i * traits_.slot_bytes);
     }
-  } else if (table != address_ahead(result_.data(), slots.first * traits_.slot_bytes)) {
+  } else if (!traits_.works_in_place ||
+             table != result_table() + slots.first * traits_.slot_bytes) {
     result_.read(elements_of(slots), adder_.sum_dtype(), table);
   }
 }

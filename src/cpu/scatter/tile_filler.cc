@@ -57,6 +57,7 @@ void TileFiller::add_short_batches(Range batches, Range window, std::byte* table
       slots[i] = entries.slots[i] + batch_offsets_[entries.position(i)];
     }
     entries.slots = slots;
+    entries.slot_count *= some.size;
     scatter_.accumulator.add(block, entries, table + (some.first - batches.first) * batch_bytes_);
   }
 }
