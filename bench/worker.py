@@ -86,7 +86,7 @@ class Worker:
         strict = self._library.role == "segbin"
         tolerance = self._problem.tolerance(self._inputs, strict=strict)
         to_numpy = getattr(self._module, "to_numpy", np.asarray)
-        faults = {}
+        faults: dict[str, str | None] = {}
         for way, call in self._ways.items():
             try:
                 result = to_numpy(call())
