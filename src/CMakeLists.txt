@@ -10,6 +10,7 @@ add_library(
   core/isa.cc
   core/memory.cc
   core/overlap.cc
+  core/page_pool.cc
   core/parallel.cc
   core/scratch.cc
   core/shape.cc

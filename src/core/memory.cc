@@ -1,6 +1,5 @@
 #include "core/memory.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -19,23 +18,19 @@ std::byte* align_to_cache_line(void* address) {
   return static_cast<std::byte*>(address) + gap;
 }
 
-void advise_huge_pages([[maybe_unused]] void* address, [[maybe_unused]] std::int64_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::int64_t kHugePageBytes = 2 << 20;
-  if (bytes < 2 * kHugePageBytes) return;
-  const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(address) % kHugePageBytes;
-  const std::int64_t whole_pages = (bytes - gap) / kHugePageBytes * kHugePageBytes;
-  // Only advice: the memory works as well where the kernel declines.
-  madvise(static_cast<std::byte*>(address) + gap, whole_pages, MADV_HUGEPAGE);
-#endif
+Buffer::Buffer(std::int64_t bytes) {
+  if (bytes >= 2 * kHugePageBytes) {
+    pages_ = take_pages(bytes);
+    return;
+  }
+  // Aligned by hand, as glibc's aligned allocation is slower and fragments its heap.
+  small_ = std::malloc(bytes + kCacheLineBytes);
+  if (small_ == nullptr) throw std::bad_alloc();
 }
 
-std::shared_ptr<void> allocate(std::int64_t bytes) {
-  // Aligned by hand, as glibc's aligned allocation is slower and fragments its heap.
-  void* block = std::malloc(static_cast<std::size_t>(bytes) + kCacheLineBytes);
-  if (block == nullptr) throw std::bad_alloc();
-  advise_huge_pages(block, bytes);
-  return {align_to_cache_line(block), [block](void* /*aligned*/) { std::free(block); }};
+Buffer::~Buffer() {
+  if (pages_.bytes > 0) return_pages(pages_);
+  std::free(small_);
 }
 
 std::int64_t total_memory_bytes() {

@@ -3,7 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+
+#include "core/page_pool.h"
 
 namespace segbin::core {
 
@@ -15,11 +16,23 @@ inline bool is_aligned(const void* address, std::int64_t alignment) {
 /// The first address from `address` on that starts a cache line.
 std::byte* align_to_cache_line(void* address);
 
-/// Asks for huge pages if the block is large enough to gain from them.
-void advise_huge_pages(void* address, std::int64_t bytes);
+/// Uninitialised memory that starts a cache line.
+class Buffer {
+ public:
+  /// Throws `std::bad_alloc`.
+  explicit Buffer(std::int64_t bytes);
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
 
-/// Uninitialised memory that starts a cache line. Throws `std::bad_alloc`.
-std::shared_ptr<void> allocate(std::int64_t bytes);
+  std::byte* data() const {
+    return align_to_cache_line(pages_.bytes > 0 ? pages_.address : small_);
+  }
+
+ private:
+  void* small_ = nullptr;
+  Pages pages_;
+};
 
 /// The machine's memory and swap: no result larger than this can ever be written.
 std::int64_t total_memory_bytes();

@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
+#include <optional>
 #include <string_view>
 
 #include "core/arithmetic.h"
+#include "core/memory.h"
 #include "segbin/execution.h"
 
 namespace segbin::core {
@@ -47,7 +49,8 @@ class Scratch {
   }
 
  private:
-  std::pmr::memory_resource* allocator_ = nullptr;  // Null if the block is not ours.
+  std::optional<Buffer> own_;
+  std::pmr::memory_resource* allocator_ = nullptr;  // Null unless the block is from there.
   void* block_ = nullptr;
   std::size_t bytes_;
   std::byte* aligned_ = nullptr;

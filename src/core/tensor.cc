@@ -53,7 +53,8 @@ Dims checked_byte_strides(const TensorView& view, Dims strides, std::int64_t uni
 std::shared_ptr<void> allocate_elements(DType dtype, const Dims& shape) {
   const std::int64_t bytes = checked_bytes("Tensor", dtype, shape);
   try {
-    return core::allocate(bytes);
+    const auto buffer = std::make_shared<core::Buffer>(bytes);
+    return {buffer, buffer->data()};
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::kOutOfMemory, "Tensor", "cannot allocate ", bytes, " bytes for a ", dtype,
          " array of shape ", shape);

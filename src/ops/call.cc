@@ -6,6 +6,7 @@
 #include "core/dtypes.h"
 #include "core/isa.h"
 #include "core/overlap.h"
+#include "core/page_pool.h"
 #include "core/shape.h"
 
 namespace segbin::ops {
@@ -84,7 +85,9 @@ void require_not_negative(std::string_view op, std::string_view name, std::int64
 
 void require_valid(std::string_view op, const Context& context) {
   require_not_negative(op, "threads", context.threads);
-  core::active_isa();  // Refuses a bad SEGBIN_ISA here, as a worker thread may not throw.
+  // Bad settings in the environment are refused here, as a worker thread may not throw.
+  core::active_isa();
+  core::pool_capacity();
 }
 
 void append_axis(std::string_view op, Dims& shape, std::int64_t size) {

@@ -1,0 +1,104 @@
+#include "core/page_pool.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include "core/arithmetic.h"
+#include "core/fail.h"
+
+namespace segbin::core {
+namespace {
+
+// Nobody waits for the mutex: whoever finds it taken does without the pool. So a child that was
+// forked while another thread held it does not hang.
+std::mutex mutex;
+std::array<Pages, 8> kept;  // The most recently freed first. Any may be empty.
+
+void unmap(Pages pages) {
+  if (pages.bytes > 0) munmap(pages.address, pages.bytes);
+}
+
+/// Empty if the system refuses. Advice, here and below, may be declined without harm.
+Pages map(std::int64_t bytes) {
+  void* const mapped = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return {};
+  const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(mapped) % kHugePageBytes;
+  std::byte* const aligned = static_cast<std::byte*>(mapped) + gap;
+  unmap({mapped, gap});
+  unmap({aligned + bytes, kHugePageBytes - gap});
+#ifdef MADV_HUGEPAGE
+  madvise(aligned, bytes, MADV_HUGEPAGE);
+#endif
+  return {aligned, bytes};
+}
+
+/// Frees the oldest blocks until the rest fit.
+void trim(std::int64_t capacity) {
+  for (Pages& pages : kept) {
+    capacity -= pages.bytes;
+    if (capacity < 0) unmap(std::exchange(pages, {}));
+  }
+}
+
+std::int64_t capacity_from_environment() {
+  const char* const value = std::getenv("SEGBIN_POOL_MIB");
+  const std::string_view text = value == nullptr || *value == '\0' ? "1024" : value;
+  std::uint32_t mebibytes = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    fail(ErrorCode::kInvalidValue, "segbin", "SEGBIN_POOL_MIB must be a whole number of MiB, got '",
+         text, "'");
+  }
+  return std::int64_t{mebibytes} << 20;
+}
+
+}  // namespace
+
+std::int64_t pool_capacity() {
+  static const std::int64_t capacity = capacity_from_environment();
+  return capacity;
+}
+
+Pages take_pages(std::int64_t bytes) {
+  pool_capacity();  // If it throws, let that be now and not when the pages come back.
+  if (bytes > std::int64_t{1} << 62) throw std::bad_alloc();
+  bytes = round_up(bytes, kHugePageBytes);
+  const std::unique_lock lock(mutex, std::try_to_lock);
+  if (lock) {
+    const auto suits = [&](Pages pages) {
+      return pages.bytes >= bytes && pages.bytes - bytes <= bytes / 4;
+    };
+    if (auto* const found = std::find_if(kept.begin(), kept.end(), suits); found != kept.end()) {
+      return std::exchange(*found, {});
+    }
+  }
+  Pages pages = map(bytes);
+  if (pages.address == nullptr && lock) {
+    trim(0);
+    pages = map(bytes);
+  }
+  if (pages.address == nullptr) throw std::bad_alloc();
+  return pages;
+}
+
+void return_pages(Pages pages) noexcept {
+  const std::unique_lock lock(mutex, std::try_to_lock);
+  if (!lock || pages.bytes > pool_capacity()) return unmap(pages);
+#ifdef MADV_FREE
+  madvise(pages.address, pages.bytes, MADV_FREE);  // The system takes them back if it runs short.
+#endif
+  for (std::size_t i = 0; i < kept.size() && pages.bytes > 0; ++i) std::swap(pages, kept[i]);
+  unmap(pages);
+  trim(pool_capacity());
+}
+
+}  // namespace segbin::core
