@@ -86,6 +86,14 @@ void convert_numbers(DType from_dtype, const void* from, DType to_dtype, void* t
   }
 }
 
+void stream_lines(const void* from, void* to, std::int64_t lines) {
+  const hn::ScalableTag<std::uint64_t> d;
+  const auto* const source = static_cast<const std::uint64_t*>(from);
+  for (std::int64_t i = 0; i < lines * (kCacheLineBytes / 8); i += kLanes<std::uint64_t>) {
+    hn::Stream(hn::LoadU(d, source + i), d, static_cast<std::uint64_t*>(to) + i);
+  }
+}
+
 }  // namespace
 }  // namespace segbin::core::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -104,6 +112,10 @@ void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::
     std::transform(bytes, bytes + count, static_cast<double*>(to),
                    from_dtype == DType::kFloat8E4M3 ? float8_e4m3_to_float : float8_e5m2_to_float);
   }
+}
+
+void stream_lines(const void* from, void* to, std::int64_t lines) {
+  SEGBIN_DISPATCH(stream_lines)(from, to, lines);
 }
 
 }  // namespace segbin::core

@@ -12,4 +12,7 @@ namespace segbin::core {
 /// wrapping, and to float32. The four float types convert to each other, except the 16-bit ones.
 void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::int64_t count);
 
+/// Copies to whole cache lines with stores that pass the caches by.
+void stream_lines(const void* from, void* to, std::int64_t lines);
+
 }  // namespace segbin::core

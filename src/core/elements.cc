@@ -158,10 +158,29 @@ const void* Elements::view_strided(Range range, DType dtype, void* buffer) const
   return buffer;
 }
 
+void MutableElements::stream(Range range, DType dtype, const std::byte* values) const {
+  const std::int64_t bytes = size_of(dtype_);
+  const std::int64_t per_line = kCacheLineBytes / bytes;
+  std::byte* const to = data_ + range.first * bytes;
+  const std::int64_t head = (align_to_cache_line(to) - to) / bytes;
+  const Range lines{head, (range.size - head) / per_line * per_line};
+  convert(dtype, values, dtype_, to, head);
+  alignas(kCacheLineBytes) std::byte packed[kPackedElements * sizeof(double)];
+  for (const Range block : Chunks(lines, kPackedElements)) {
+    const std::byte* const from = values + block.first * size_of(dtype);
+    if (dtype != dtype_) convert(dtype, from, dtype_, packed, block.size);
+    stream_lines(dtype != dtype_ ? packed : from, to + block.first * bytes, block.size / per_line);
+  }
+  convert(dtype, values + lines.end() * size_of(dtype), dtype_, to + lines.end() * bytes,
+          range.size - lines.end());
+}
+
 void MutableElements::write(Range range, DType dtype, const void* values) const {
   if (range.size == 0) return;
   auto* from = static_cast<std::byte*>(const_cast<void*>(values));
-  if (std::byte* to = plain_array(range)) {
+  if (range.size >= kPackedElements && prefers_streaming()) {
+    stream(range, dtype, from);
+  } else if (std::byte* to = plain_array(range)) {
     convert(dtype, from, dtype_, to, range.size);
   } else if (dtype == dtype_) {
     transfer<true>(range, from);

@@ -31,6 +31,13 @@ int usable_threads(int requested) {
   return std::min(requested, kMaxThreads);
 }
 
+/// Streaming stores are not ordered by the locks and barriers that hand a result to other threads.
+void finish_streaming_stores() {
+#ifdef __SSE__
+  _mm_sfence();
+#endif
+}
+
 }  // namespace
 
 void set_num_threads(int threads) {
@@ -65,6 +72,7 @@ void detail::run_tasks(Threads threads, std::int64_t tasks, TaskFunction functio
   if (wanted == 1) {
     const StandardFloatMode mode;
     for (std::int64_t task = 0; task < tasks; ++task) function(body, task, 0);
+    finish_streaming_stores();
     return;
   }
 
@@ -82,6 +90,7 @@ void detail::run_tasks(Threads threads, std::int64_t tasks, TaskFunction functio
         if (tasks == workers) break;
         task = workers + claimed.fetch_add(1, std::memory_order_relaxed);
       }
+      finish_streaming_stores();
     }
   }
 }

@@ -54,12 +54,21 @@ HWY_INLINE hn::Vec<D> load_as(D d, const T* from) {
   }
 }
 
+template <bool kStreams, typename D>
+HWY_INLINE void store(hn::Vec<D> values, D d, hn::TFromD<D>* to) {
+  if constexpr (kStreams) {
+    hn::Stream(values, d, to);
+  } else {
+    hn::StoreU(values, d, to);
+  }
+}
+
 /// Stores a vector as `T`, which is its own lane type or, from float, a 16-bit float. Narrowing
-/// rounds to nearest even.
-template <typename D, typename T>
+/// rounds to nearest even. A streaming store passes the caches by, and must be aligned.
+template <bool kStreams = false, typename D, typename T>
 HWY_INLINE void store_as(D d, hn::Vec<D> values, T* to) {
   if constexpr (std::is_same_v<T, hn::TFromD<D>>) {
-    hn::StoreU(values, d, to);
+    store<kStreams>(values, d, to);
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     const hn::RebindToUnsigned<D> du;
     const hn::Rebind<std::uint16_t, D> d16;
@@ -69,14 +78,14 @@ HWY_INLINE void store_as(D d, hn::Vec<D> values, T* to) {
     // Rounding could carry a NaN into an infinity or a zero.
     const auto quiet_nan = hn::Or(bits, hn::Set(du, 0x400000));
     const auto upper = hn::IfThenElse(hn::RebindMask(du, hn::IsNaN(values)), quiet_nan, rounded);
-    hn::StoreU(hn::TruncateTo(d16, hn::ShiftRight<16>(upper)), d16,
-               reinterpret_cast<std::uint16_t*>(to));
+    store<kStreams>(hn::TruncateTo(d16, hn::ShiftRight<16>(upper)), d16,
+                    reinterpret_cast<std::uint16_t*>(to));
   } else {
     static_assert(std::is_same_v<T, Float16>);
 #if SEGBIN_NATIVE_FLOAT16
     const hn::Rebind<std::uint16_t, D> d16;
-    hn::StoreU(hn::BitCast(d16, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), values)), d16,
-               reinterpret_cast<std::uint16_t*>(to));
+    store<kStreams>(hn::BitCast(d16, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), values)), d16,
+                    reinterpret_cast<std::uint16_t*>(to));
 #else
     float lanes[hn::MaxLanes(D())];
     hn::StoreU(values, d, lanes);

@@ -4,10 +4,10 @@
 #include "cpu/exp_segsum/forward_kernels.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <type_traits>
 
+#include "core/memory.h"
 #include "core/prefetch.h"
 #include "core/simd.h"
 
@@ -115,12 +115,13 @@ class Bands {
   }
 
   /// Writes a row of the band to `y`, and on to the next multiple of `kBand` columns.
+  template <bool kStreams>
   HWY_INLINE void write_row(std::int64_t row, T* y) const {
     const hn::ScalableTag<R> d;
     const std::int64_t top = top_;
     const auto write = [&](std::int64_t column, auto results) HWY_ATTR {
-      core::prepare_to_write(y + column);
-      store_as(d, results, y + column);
+      if constexpr (!kStreams) core::prepare_to_write(y + column);
+      store_as<kStreams>(d, results, y + column);
     };
     if (only_decays_ && leads_[row].rounded <= 0) {
       // Neither factor is above 1, so one that has underflowed belongs to a product that does.
@@ -140,10 +141,8 @@ class Bands {
     for (int column = 0; column < kBand; column += kLanes<R>) {
       write(top + column, hn::Load(d, &corner_[row][column]));
     }
-    for (std::int64_t column = top + kBand, n = n_; column < n; column += kBand) {
-      core::prepare_to_write(y + column);
-      if constexpr (sizeof(T) == 8) core::prepare_to_write(y + column + kBand / 2);
-      std::memset(static_cast<void*>(y + column), 0, kBand * sizeof(T));
+    for (std::int64_t left = top + kBand, n = n_; left < n; left += kBand) {
+      for (int column = 0; column < kBand; column += kLanes<R>) write(left + column, hn::Zero(d));
     }
   }
 
@@ -195,12 +194,17 @@ template <typename T>
 void write_rows(const core::Elements& x, const core::MutableElements& y, std::int64_t n, Range rows,
                 double* memory) {
   const std::int64_t stride = array_stride(n);
+  T* const dense = static_cast<T*>(y.data());
   double* const inputs = memory;
   T* const row_buffer = reinterpret_cast<T*>(memory + stride);
   Bands<T> bands(n, memory + 2 * stride, stride);
   std::fill(inputs + n, inputs + stride, 0);
-  // A row spills into the next, so the last one goes through the buffer.
-  const std::int64_t direct_end = y.is_dense() ? rows.end() - 1 : 0;
+  // Unless it is a whole number of bands long, a row spills into the next. The last one then goes
+  // through the buffer.
+  const bool spills = n % kBand != 0;
+  const std::int64_t direct_end = y.is_dense() ? rows.end() - (spills ? 1 : 0) : 0;
+  const bool streams =
+      y.prefers_streaming() && !spills && core::is_aligned(y.data(), core::kCacheLineBytes);
 
   for (std::int64_t first = rows.first / n * n; first < rows.end(); first += n) {
     x.read({first, n}, inputs);
@@ -209,10 +213,14 @@ void write_rows(const core::Elements& x, const core::MutableElements& y, std::in
       if (band.end() <= rows.first) continue;
       bands.exponentiate();
       for (std::int64_t row = std::max(band.first, rows.first); row < band.end(); ++row) {
-        const bool is_direct = row < direct_end;
-        bands.write_row(row - band.first,
-                        is_direct ? static_cast<T*>(y.data()) + row * n : row_buffer);
-        if (!is_direct) y.write({row * n, n}, row_buffer);
+        if (streams) {
+          bands.template write_row<true>(row - band.first, dense + row * n);
+        } else {
+          const bool is_direct = row < direct_end;
+          bands.template write_row<false>(row - band.first,
+                                          is_direct ? dense + row * n : row_buffer);
+          if (!is_direct) y.write({row * n, n}, row_buffer);
+        }
       }
     }
   }
