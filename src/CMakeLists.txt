@@ -36,6 +36,13 @@ add_library(
   cpu/scatter/tiles.cc
   cpu/segment_sum/grouped.cc
   cpu/segment_sum/segment_sum.cc
+  cpu/ssd_scan/backward.cc
+  cpu/ssd_scan/chunk.cc
+  cpu/ssd_scan/chunk_backward.cc
+  cpu/ssd_scan/decay.cc
+  cpu/ssd_scan/forward.cc
+  cpu/ssd_scan/matrix.cc
+  cpu/ssd_scan/slices.cc
   ops/bad_id.cc
   ops/bincount.cc
   ops/byte_histogram.cc
@@ -44,7 +51,8 @@ add_library(
   ops/confusion_matrix.cc
   ops/dense_bincount.cc
   ops/exp_segsum.cc
-  ops/segment_sum.cc)
+  ops/segment_sum.cc
+  ops/ssd_scan.cc)
 add_library(segbin::segbin ALIAS segbin)
 
 segbin_compile_options(segbin)

@@ -11,4 +11,5 @@
 #include "segbin/exp_segsum.h"
 #include "segbin/runtime.h"
 #include "segbin/segment_sum.h"
+#include "segbin/ssd_scan.h"
 #include "segbin/tensor.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #ifdef __SSE__
 #include <xmmintrin.h>
 #else
@@ -42,6 +44,39 @@ class StandardFloatMode {
 #else
   std::fenv_t saved_{};
 #endif
+};
+
+/// While it lives, this thread takes subnormal operands and results for zero, on x86 and AArch64.
+class FlushSubnormals {
+ public:
+  FlushSubnormals() : saved_(mode()) { set_mode(saved_ | kFlush); }
+  ~FlushSubnormals() { set_mode(saved_); }
+
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+
+ private:
+#if defined(__SSE__)
+  static constexpr std::uint64_t kFlush = 0x8040;
+  static std::uint64_t mode() { return _mm_getcsr(); }
+  static void set_mode(std::uint64_t bits) { _mm_setcsr(bits); }
+#elif defined(__aarch64__)
+  static constexpr std::uint64_t kFlush = 1 << 24;
+  static std::uint64_t mode() {
+    std::uint64_t bits;
+    asm volatile("mrs %0, fpcr" : "=r"(bits));
+    return bits;
+  }
+  static void set_mode(std::uint64_t bits) {
+    asm volatile("msr fpcr, %0" : : "r"(bits) : "memory");
+  }
+#else
+  static constexpr std::uint64_t kFlush = 0;
+  static std::uint64_t mode() { return 0; }
+  static void set_mode(std::uint64_t /*bits*/) {}
+#endif
+
+  std::uint64_t saved_;
 };
 
 }  // namespace segbin::core

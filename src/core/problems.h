@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "segbin/execution.h"
+#include "segbin/ssd_scan.h"
 #include "segbin/tensor.h"
 
 namespace segbin::core {
@@ -71,6 +72,20 @@ struct ExpSegsumBackwardProblem {
   const TensorView& grad;
   const TensorView& y;
   const MutableTensorView& result;
+};
+
+struct SsdScanProblem {
+  std::string_view op;
+  const SsdScanInputs& inputs;
+  const SsdScanResult& result;
+};
+
+struct SsdScanBackwardProblem {
+  std::string_view op;
+  const TensorView& grad;
+  const std::optional<TensorView>& grad_final_state;
+  const SsdScanInputs& inputs;
+  const SsdScanGradients& gradients;
 };
 
 /// The relative errors of `compare`, over tensors that are not empty.

@@ -23,6 +23,12 @@ core::Outcome run(const core::ExpSegsumProblem& problem, const Context& context)
 std::size_t scratch_bytes(const core::ExpSegsumBackwardProblem& problem, const Context& context);
 core::Outcome run(const core::ExpSegsumBackwardProblem& problem, const Context& context);
 
+std::size_t scratch_bytes(const core::SsdScanProblem& problem, const Context& context);
+core::Outcome run(const core::SsdScanProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const core::SsdScanBackwardProblem& problem, const Context& context);
+core::Outcome run(const core::SsdScanBackwardProblem& problem, const Context& context);
+
 /// The largest of the ids that `mask` keeps, or -1 if that is larger.
 core::Int128 largest_id(const TensorView& ids, const TensorView* mask, const Context& context);
 

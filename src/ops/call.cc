@@ -28,13 +28,13 @@ MutableTensorView result_layout(std::string_view op, const Call::Output& output)
     }
     return {nullptr, output.dtype, output.shape};
   }
-  require_dtype(op, {"out", &*out}, {output.dtype});
+  require_dtype(op, {output.name, &*out}, {output.dtype});
   if (out->shape() != output.shape) {
-    fail(ErrorCode::kInvalidShape, op, "out must have shape ", output.shape, ", got ",
+    fail(ErrorCode::kInvalidShape, op, output.name, " must have shape ", output.shape, ", got ",
          out->shape());
   }
   if (core::overlaps_itself(*out)) {
-    fail(ErrorCode::kInvalidValue, op, "out must not overlap itself, got byte strides ",
+    fail(ErrorCode::kInvalidValue, op, output.name, " must not overlap itself, got byte strides ",
          out->byte_strides(), " for shape ", out->shape());
   }
   return *out;
@@ -105,13 +105,13 @@ Call::Call(std::string_view op, std::initializer_list<Input> inputs, const Outpu
       result_(result_layout(op, output)),
       has_out_(output.out.has_value()) {
   require_valid(op, context);
-  if (has_out_ && lacks_data(result_)) null_argument_ = "out";
+  if (has_out_ && lacks_data(result_)) null_argument_ = output.name;
   for (const Input& input : inputs) {
     if (input.view == nullptr) continue;
     if (lacks_data(*input.view)) {
       null_argument_ = input.name;
     } else if (result_.data() != nullptr && core::overlap(result_, *input.view)) {
-      fail(ErrorCode::kInvalidValue, op, "out must not overlap ", input.name);
+      fail(ErrorCode::kInvalidValue, op, output.name, " must not overlap ", input.name);
     }
   }
 }

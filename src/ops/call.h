@@ -46,6 +46,7 @@ class Call {
     const Dims& shape;
     const std::optional<MutableTensorView>& out;
     bool accumulate = false;
+    std::string_view name = "out";
   };
 
   Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
@@ -74,8 +75,11 @@ class Call {
     return run(make_problem, [] {});
   }
 
- private:
+  // For an operator with several results, which has a `Call` for each.
+  const MutableTensorView& layout() const { return result_; }
   Tensor obtain_result() const;
+
+ private:
   [[noreturn]] void report(core::Outcome outcome) const;
 
   std::string_view op_;

@@ -1,0 +1,101 @@
+#include "cpu/ssd_scan/chunk_backward.h"
+
+#include <numeric>
+
+namespace segbin::cpu::ssd {
+
+ChunkBackward::ChunkBackward(Chunk& chunk, const Sizes& sizes, Arena& arena)
+    : grad_y(arena.matrix(kChunk, sizes.channels)),
+      grad_x(arena.matrix(kChunk, sizes.channels)),
+      chunk_(chunk),
+      weighted_grad_y_(arena.matrix(kChunk, sizes.channels)),
+      grad_mixing_(arena.matrix(kChunk, kChunk)),
+      grad_scores_(arena.matrix(kChunk, kChunk)),
+      channel_dots_(arena.array<float>(padded(sizes.channels))),
+      x_(arena.matrix(sizes.channels, kChunk)),
+      grad_y_(arena.matrix(sizes.channels, kChunk)),
+      C_(arena.matrix(sizes.state_size, kChunk)),
+      product_(arena.matrix(sizes.state_size, kChunk)),
+      grad_B_(arena.matrix(sizes.state_size, kChunk)),
+      grad_C_(arena.matrix(sizes.state_size, kChunk)) {}
+
+void ChunkBackward::begin_group() {
+  const std::int64_t length = chunk_.decay.length;
+  for (Matrix* matrix : {&grad_y, &grad_x, &weighted_grad_y_, &grad_mixing_, &grad_scores_}) {
+    matrix->rows = length;
+  }
+  for (Matrix* matrix :
+       {&grad_mixing_, &grad_scores_, &x_, &grad_y_, &C_, &product_, &grad_B_, &grad_C_}) {
+    matrix->columns = length;
+  }
+  transpose(chunk_.C, C_);
+  for (const Matrix& total : {grad_scores_, grad_B_, grad_C_}) clear(total);
+}
+
+void ChunkBackward::add_head(const Matrix& state, const Matrix& grad_state, HeadTotals& totals) {
+  const Decay& decay = chunk_.decay;
+  transpose(chunk_.x, x_);
+  transpose(grad_y, grad_y_);
+
+  multiply(Form::kPlain, grad_y, x_, grad_mixing_);
+  DecayGradients grad =
+      mix_backward(grad_mixing_, decay, chunk_.scores, chunk_.between, grad_scores_);
+  through_incoming_state(state, grad);
+  through_outgoing_state(state, grad_state, grad);
+  for (std::int64_t i = 0; i < decay.length; ++i) {
+    grad_dt[i] = grad.dt[i] + grad.exponents[i] * chunk_.A;
+    totals.A += static_cast<double>(grad.exponents[i]) * decay.dt[i];
+    totals.D += grad_mixing_.row(i)[i];
+  }
+
+  multiply(Form::kPlain, chunk_.B, grad_state, grad_x);
+  multiply(Form::kLowerTransposed, chunk_.mixing, grad_y, grad_x,
+           rows_scaled(grad_x, decay.into_state.data()));
+
+  scale_rows(grad_y, decay.from_start.data(), weighted_grad_y_);
+  multiply(Form::kTransposed, chunk_.C, weighted_grad_y_, grad_state,
+           scaled(grad_state, decay.whole()), &chunk_.prefetcher);
+}
+
+/// The incoming state reaches `y[i]` through the exponents up to `i`.
+void ChunkBackward::through_incoming_state(const Matrix& state, DecayGradients& grad) const {
+  const Decay& decay = chunk_.decay;
+  PerToken dots;
+  multiply(Form::kPlain, state, grad_y_, product_, {}, &chunk_.prefetcher);
+  add_scaled_columns(product_, decay.from_start.data(), grad_C_);
+  column_dots(product_, C_, dots.data());
+  float later = 0;
+  for (std::int64_t i = decay.length - 1; i >= 0; --i) {
+    later += dots[i] * decay.from_start[i];
+    grad.exponents[i] += later;
+  }
+}
+
+/// The outgoing state holds the incoming one through every exponent, and `x[j]` through those
+/// after `j`.
+void ChunkBackward::through_outgoing_state(const Matrix& state, const Matrix& grad_state,
+                                           DecayGradients& grad) const {
+  const Decay& decay = chunk_.decay;
+  PerToken dots;
+  multiply(Form::kPlain, grad_state, x_, product_, {}, &chunk_.prefetcher);
+  add_scaled_columns(product_, decay.into_state.data(), grad_B_);
+  column_dots(product_, chunk_.B_transposed, dots.data());
+  column_dots(state, grad_state, channel_dots_);
+  float earlier =
+      decay.whole() * std::accumulate(channel_dots_, channel_dots_ + state.columns, 0.0F);
+  for (std::int64_t j = 0; j < decay.length; ++j) {
+    grad.exponents[j] += earlier;
+    grad.dt[j] += dots[j] * decay.to_end[j];
+    earlier += dots[j] * decay.into_state[j];
+  }
+}
+
+void ChunkBackward::end_group(const Matrix& grad_B, const Matrix& grad_C) const {
+  constexpr float kOne = 1;
+  transpose(grad_B_, grad_B);
+  multiply(Form::kLowerTransposed, grad_scores_, chunk_.C, grad_B, scaled(grad_B, kOne));
+  transpose(grad_C_, grad_C);
+  multiply(Form::kLower, grad_scores_, chunk_.B, grad_C, scaled(grad_C, kOne));
+}
+
+}  // namespace segbin::cpu::ssd
