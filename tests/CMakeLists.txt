@@ -11,8 +11,10 @@ add_executable(
   ops/every_operator_test.cc
   ops/exp_segsum_test.cc
   ops/segment_sum_test.cc
+  ops/ssd_scan_test.cc
   reference/array.cc
   reference/operators.cc
+  reference/ssd_scan.cc
   support/backends.cc
   support/call.cc
   support/checks.cc
