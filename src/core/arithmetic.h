@@ -10,6 +10,10 @@ __extension__ using Int128 = __int128;
 
 inline constexpr std::int64_t kCacheLineBytes = 64;
 
+/// The distance to keep between small arrays that different threads write. Hardware prefetches
+/// whatever shares a page with them, and so would take lines away from the other thread.
+inline constexpr std::int64_t kThreadGapBytes = 4096;
+
 /// For `a >= 0` and `b > 0`.
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
   return a / b + (a % b != 0 ? 1 : 0);

@@ -24,7 +24,7 @@ auto with_plan(const ExpSegsumProblem& problem, const Context& context, const Fi
     });
   }
 
-  const std::int64_t per_worker = row_memory_size(n);
+  const std::int64_t per_worker = row_memory_size(n) + core::kThreadGapBytes / sizeof(double);
   core::ScratchLayout layout;
   const std::int64_t memory_at = layout.reserve(threads.count() * per_worker * sizeof(double));
   return finish(layout.bytes(), [&](const core::Scratch& scratch) {

@@ -14,8 +14,6 @@ using core::CountStrategy;
 constexpr double kNanosecondsPerTableByte = 0.08;
 // Finding the ids of one window, which is done again for each.
 constexpr double kNanosecondsPerIdScanned = 0.35;
-// Processors fetch cache lines in pairs, so threads stay this far apart.
-constexpr std::int64_t kSharingBytes = 2 * core::kCacheLineBytes;
 
 /// The sizes and costs of one batch. Doubles, as their products may not fit 64 bits.
 struct Costs {
@@ -51,7 +49,7 @@ std::int64_t choose_parts(const Scatter& scatter, const Costs& costs, core::Thre
   // All the batches have their tables at once, so they share what the threads are allowed.
   const double allowed_bytes =
       std::max(costs.input_bytes, 0x1p19 * threads.count() / static_cast<double>(scatter.batches));
-  const double allowed = allowed_bytes / (costs.table_bytes + kSharingBytes);
+  const double allowed = allowed_bytes / (costs.table_bytes + core::kThreadGapBytes);
   return clamp_count(forced ? allowed : std::min(allowed, costs.adding / costs.table), even);
 }
 
@@ -89,7 +87,7 @@ ScatterPlan::ScatterPlan(const Scatter& scatter, core::Threads available) : thre
       parts > 1 || prefers_split(scatter, costs) ? CountStrategy::kSplit : CountStrategy::kTiles;
 
   window_size = core::round_up(ceil_div(bins, choose_windows(scatter, costs, threads, parts)),
-                               ceil_div(kSharingBytes, traits.slot_bytes));
+                               ceil_div(core::kCacheLineBytes, traits.slot_bytes));
   window_size = std::min({window_size, bins, kMaxWindow});
   windows = ceil_div(bins, window_size);
   if (windows == 1) {
@@ -104,7 +102,10 @@ ScatterPlan::ScatterPlan(const Scatter& scatter, core::Threads available) : thre
   if (is_in_place) return;
   const bool is_split = strategy == CountStrategy::kSplit;
   const core::Int128 slots = is_split ? scatter.batches * bins : batches_per_tile * window_size;
-  const core::Int128 stride = (slots * traits.slot_bytes / kSharingBytes + 1) * kSharingBytes;
+  const std::int64_t gap = threads.count() > 1 ? core::kThreadGapBytes : 0;
+  if (is_split && scatter.batches == 1 && windows <= threads.count()) window_gap = gap;
+  const core::Int128 bytes = slots * traits.slot_bytes + (windows - 1) * window_gap + gap;
+  const core::Int128 stride = (bytes / core::kCacheLineBytes + 1) * core::kCacheLineBytes;
   table_stride = static_cast<std::int64_t>(stride);  // If that wraps, the allocation fails.
   layout.reserve(stride * (is_split ? parts : threads.count()));
 }

@@ -61,6 +61,7 @@ struct ScatterPlan {
   std::int64_t windows;  // For each batch.
   std::int64_t tiles;
   std::int64_t table_stride = 0;  // In bytes: between workers for kTiles, and parts for kSplit.
+  std::int64_t window_gap = 0;    // In bytes, within a table of kSplit.
   core::ScratchLayout layout;
 };
 

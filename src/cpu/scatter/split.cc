@@ -8,14 +8,19 @@ namespace {
 
 using core::Range;
 
+/// In bytes, within a part's table.
+std::int64_t offset_of(std::int64_t slot, const Scatter& scatter, const ScatterPlan& plan) {
+  return slot * scatter.accumulator.traits().slot_bytes + slot / plan.window_size * plan.window_gap;
+}
+
 bool fill_tables(const Scatter& scatter, const ScatterPlan& plan, std::byte* tables) {
-  const std::int64_t slot_bytes = scatter.accumulator.traits().slot_bytes;
   return core::parallel_runs(plan.threads, plan.tiles * plan.parts, [&](Range run, int /*worker*/) {
     TileFiller filler(scatter, plan);
     for (std::int64_t task = run.first; task < run.end(); ++task) {
       const Tile tile = plan.tile(scatter, task % plan.tiles);
       const std::int64_t part = task / plan.tiles;
-      std::byte* const table = tables + part * plan.table_stride + tile.slots.first * slot_bytes;
+      std::byte* const table =
+          tables + part * plan.table_stride + offset_of(tile.slots.first, scatter, plan);
       if (!filler.fill(tile, part, table)) return false;
     }
     return true;
@@ -26,11 +31,15 @@ bool fill_tables(const Scatter& scatter, const ScatterPlan& plan, std::byte* tab
 template <typename Body>
 bool for_each_piece(const Scatter& scatter, const ScatterPlan& plan, std::byte* tables,
                     const Body& body) {
-  const std::int64_t slot_bytes = scatter.accumulator.traits().slot_bytes;
+  const std::int64_t piece_size = core::ceil_div(8 << 10, scatter.accumulator.traits().slot_bytes);
   const auto threads = plan.threads.for_work(0.05 * plan.parts * plan.table_stride);
   return core::parallel_runs(threads, scatter.batches * scatter.bins(), [&](Range run, int) {
-    for (const Range slots : core::Chunks(run, core::ceil_div(8 << 10, slot_bytes))) {
-      if (!body(slots, tables + slots.first * slot_bytes)) return false;
+    for (Range slots{run.first, 0}; slots.end() < run.end();) {
+      slots = {slots.end(), std::min(piece_size, run.end() - slots.end())};
+      if (plan.window_gap > 0) {
+        slots.size = std::min(slots.size, plan.window_size - slots.first % plan.window_size);
+      }
+      if (!body(slots, tables + offset_of(slots.first, scatter, plan))) return false;
     }
     return true;
   });
