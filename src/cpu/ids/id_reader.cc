@@ -1,8 +1,11 @@
 #include "cpu/ids/id_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <mutex>
+#include <numeric>
+#include <utility>
 
 #include "cpu/backend.h"
 
@@ -63,6 +66,21 @@ IdBlock IdReader::load(Range block, bool needs_64_bits) {
 }
 
 Entries IdReader::select(Range block, Range window) {
+  alignas(core::kCacheLineBytes) static constexpr auto kPositions = [] {
+    std::array<std::uint32_t, kBlockIds> positions{};
+    std::iota(positions.begin(), positions.end(), 0);
+    return positions;
+  }();
+  return select_labelled(block, window, kPositions.data());
+}
+
+Entries IdReader::select_with_values(Range block, Range window, const void*& values) {
+  Entries entries = select_labelled(block, window, values);
+  if (entries.positions != nullptr) values = std::exchange(entries.positions, nullptr);
+  return entries;
+}
+
+Entries IdReader::select_labelled(Range block, Range window, const void* labels) {
   const IdBlock loaded = load(block, ids_.end > std::numeric_limits<std::int32_t>::max());
   // Most inputs have no stray id at all, and a test for just that is quicker.
   if (expects_all_inside_ && loaded.kept == nullptr && window.first >= 0) {
@@ -70,7 +88,7 @@ Entries IdReader::select(Range block, Range window) {
       return {slots, nullptr, block.size, window.size, Lookahead(ids_.values, block, block.size)};
     }
   }
-  const Selection selection = select_slots(loaded, {window, ids_.end, slots_, positions_});
+  const Selection selection = select_slots(loaded, {window, ids_.end, labels, slots_, positions_});
   saw_invalid_ |= selection.saw_invalid;
   saw_negative_ |= selection.saw_negative;
   expects_all_inside_ = selection.count == block.size;

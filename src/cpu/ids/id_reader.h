@@ -51,6 +51,10 @@ class IdReader {
   /// `window` is a range of id values. The result is valid until the next call.
   Entries select(core::Range block, core::Range window);
 
+  /// As `select`, for ids that each have a value of four bytes. Points `values` at those of the
+  /// entries, side by side, which saves a kernel the look-up by position. Gives no positions.
+  Entries select_with_values(core::Range block, core::Range window, const void*& values);
+
   /// The largest id of `block` that is kept, or -1 if that is larger.
   core::Int128 largest(core::Range block);
 
@@ -61,6 +65,7 @@ class IdReader {
  private:
   IdBlock load(core::Range block, bool needs_64_bits);
   IdBlock load_pairs(core::Range block);
+  Entries select_labelled(core::Range block, core::Range window, const void* labels);
 
   const Ids& ids_;
   std::optional<core::Elements> companion_;  // The mask, or the second ids of pairs.

@@ -1,6 +1,7 @@
 #include "cpu/ids/slots.h"
 
 #include <algorithm>
+#include <cstring>
 #include <type_traits>
 
 #include "core/simd.h"
@@ -77,14 +78,14 @@ std::int64_t select_vectors(const Id* ids, const IdBlock& block, const Selector&
                             Selection& selection) {
   const Lanes32 d;
   const hn::RebindToUnsigned<Lanes32> du;
-  const auto [window, valid_end, slots, positions] = selector;
+  const auto [window, valid_end, any_labels, slots, selected_labels] = selector;
   const auto first = hn::Set(d, static_cast<std::int32_t>(window.first));
   const auto size = hn::Set(du, static_cast<std::uint32_t>(window.size));
   const std::uint8_t* const kept = block.kept;
   const std::int64_t end = block.count / kLanes<std::int32_t> * kLanes<std::int32_t>;
   auto signs = hn::Zero(d);
   auto largest = hn::Set(d, -1);
-  auto position = hn::Iota(du, 0);
+  const auto* const labels = static_cast<const std::uint32_t*>(any_labels);
   std::int64_t count = 0;
   for (std::int64_t i = 0; i < end; i += kLanes<std::int32_t>) {
     const auto id = load_saturated(ids + i);
@@ -99,9 +100,8 @@ std::int64_t select_vectors(const Id* ids, const IdBlock& block, const Selector&
     const auto inside = hn::Lt(slot, size);
     // CompressStore would use the instruction's memory form, which is very slow on Zen 4.
     hn::StoreU(hn::Compress(slot, inside), du, slots + count);
-    hn::StoreU(hn::Compress(position, inside), du, positions + count);
+    hn::StoreU(hn::Compress(hn::LoadU(du, labels + i), inside), du, selected_labels + count);
     count += static_cast<std::int64_t>(hn::CountTrue(du, inside));
-    position = hn::Add(position, hn::Set(du, kLanes<std::int32_t>));
   }
   const bool negative = !hn::AllFalse(d, hn::Lt(signs, hn::Zero(d)));
   const auto last_valid = hn::Set(d, static_cast<std::int32_t>(valid_end - 1));
@@ -118,7 +118,7 @@ Selection select(const Id* ids, const IdBlock& block, const Selector& selector) 
 #if HWY_TARGET != HWY_SCALAR
   if (selector.valid_end <= kMaxInt32) i = select_vectors<kMasked>(ids, block, selector, selection);
 #endif
-  const auto [window, valid_end, slots, positions] = selector;
+  const auto [window, valid_end, any_labels, slots, selected_labels] = selector;
   for (const std::int64_t end = block.count; i < end; ++i) {
     const bool keep = !kMasked || block.kept[i] != 0;
     const auto id = static_cast<std::uint64_t>(std::int64_t{ids[i]});
@@ -126,7 +126,8 @@ Selection select(const Id* ids, const IdBlock& block, const Selector& selector) 
     selection.saw_negative |= keep & (ids[i] < 0);
     selection.saw_invalid |= keep & (id >= static_cast<std::uint64_t>(valid_end));
     slots[selection.count] = static_cast<std::uint32_t>(slot);
-    positions[selection.count] = static_cast<std::uint32_t>(i);
+    std::memcpy(selected_labels + selection.count,
+                static_cast<const std::uint32_t*>(any_labels) + i, 4);
     selection.count += keep & (slot < static_cast<std::uint64_t>(window.size));
   }
   return selection;

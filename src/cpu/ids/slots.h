@@ -18,8 +18,9 @@ struct IdBlock {
 struct Selector {
   core::Range window;
   std::int64_t valid_end;
+  const void* labels;  // Four bytes for each id, which go with it.
   std::uint32_t* slots;
-  std::uint32_t* positions;
+  std::uint32_t* selected_labels;
 };
 
 struct Selection {
@@ -32,7 +33,7 @@ struct Selection {
 const std::uint32_t* slots_if_all_inside(const IdBlock& ids, core::Range window,
                                          std::uint32_t* buffer);
 
-/// Writes the slots and positions of the kept ids in the window. Both arrays have room for all.
+/// Writes the slots and labels of the kept ids in the window. Both arrays have room for all.
 Selection select_slots(const IdBlock& ids, const Selector& selector);
 
 core::Int128 largest_kept(const IdBlock& ids, bool is_uint64);

@@ -57,6 +57,13 @@ void RowAdder::scatter(Range block, const Entries& entries, std::byte* table,
                    entries, Lookahead(data_, elements, entries.count));
 }
 
+void RowAdder::scatter_words(Range block, IdReader& reader, Range window, std::byte* table) const {
+  Staging staging;
+  const void* values = data_.view(block, sum_dtype_, staging.bytes);
+  const Entries entries = reader.select_with_values(block, window, values);
+  kernels_.scatter({values, 1, table, 1, 1}, entries, Lookahead(data_, block, entries.count));
+}
+
 void RowAdder::scatter_staged(Range block, const Entries& entries, std::byte* table,
                               std::int64_t table_width) const {
   const std::int64_t sum_bytes = size_of(sum_dtype_);

@@ -31,6 +31,10 @@ class RowAdder {
   void scatter(core::Range block, const Entries& entries, std::byte* table,
                std::int64_t table_width) const;
 
+  /// As `scatter`, for rows of a single four-byte sum, whose ids it reads itself.
+  void scatter_words(core::Range block, IdReader& reader, core::Range window,
+                     std::byte* table) const;
+
   /// Adds `columns` of the rows of each group in `range` to a table of just that shape.
   void gather(const Groups& groups, core::Range range, core::Range columns, std::byte* table) const;
 

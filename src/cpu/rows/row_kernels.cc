@@ -121,7 +121,7 @@ void scatter_narrow(const T* rows, std::int64_t row_stride, T* table, const Entr
   std::int64_t i = 0;
   for (; i + kBatch <= entries.count; i += kBatch) {
     entries.next_ids.fetch(i);
-    if constexpr (!kWholeBlock) entries.next_ids.fetch(i + kBatch / 2);
+    entries.next_ids.fetch(i + kBatch / 2);
     for (int k = 0; k < kBatch; k += kFetchEvery) next_rows.fetch(i + k);
     T* to[kBatch];
     hn::Vec<decltype(d)> values[kBatch];

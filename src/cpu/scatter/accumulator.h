@@ -40,6 +40,12 @@ class Accumulator {
   /// Adds the entries of `block`, a range of positions among all the ids.
   virtual void add(core::Range block, const Entries& entries, std::byte* table) const = 0;
 
+  /// Reads the ids of `block`, and adds those in `window`.
+  virtual void read_and_add(core::Range block, IdReader& reader, core::Range window,
+                            std::byte* table) const {
+    add(block, reader.select(block, window), table);
+  }
+
   /// Adds the `count` slots of a later part's table.
   virtual void merge(const std::byte* later, std::int64_t count, std::byte* table) const = 0;
 

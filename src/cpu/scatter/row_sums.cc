@@ -67,6 +67,11 @@ void RowSums::add(Range block, const Entries& entries, std::byte* table) const {
   adder_.scatter(block, entries, table, table_width_);
 }
 
+void RowSums::read_and_add(Range block, IdReader& reader, Range window, std::byte* table) const {
+  if (traits_.slot_bytes == 4) return adder_.scatter_words(block, reader, window, table);
+  add(block, reader.select(block, window), table);
+}
+
 void RowSums::merge(const std::byte* later, std::int64_t count, std::byte* table) const {
   const DType dtype = adder_.sum_dtype();  // Float32 sums are never cut into parts.
   const auto add = dtype == DType::kFloat64 ? add_cells<double>

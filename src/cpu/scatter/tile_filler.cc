@@ -43,7 +43,7 @@ void TileFiller::add_batches(Range batches, Range ids, Range window, std::byte* 
   for (std::int64_t i = 0; i < batches.size; ++i) {
     const Range positions = ids.shifted((batches.first + i) * scatter_.length);
     for (const Range block : core::Chunks(positions, accumulator.traits().block_ids)) {
-      accumulator.add(block, reader_.select(block, window), table + i * batch_bytes_);
+      accumulator.read_and_add(block, reader_, window, table + i * batch_bytes_);
     }
   }
 }
