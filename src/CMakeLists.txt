@@ -29,6 +29,7 @@ add_library(
   cpu/ids/slots.cc
   cpu/rows/row_adder.cc
   cpu/rows/row_kernels.cc
+  cpu/scatter/cost_model.cc
   cpu/scatter/plan.cc
   cpu/scatter/row_sums.cc
   cpu/scatter/split.cc

@@ -12,7 +12,9 @@ TileFiller::TileFiller(const Scatter& scatter, const ScatterPlan& plan)
       parts_(plan.parts),
       batch_bytes_(scatter.bins() * scatter.accumulator.traits().slot_bytes),
       reader_(scatter.ids) {
-  if (plan.batches_per_tile == 1 || parts_ > 1 || scatter.length == 0) return;
+  constexpr std::int64_t kLongBatch = 256;  // From here on, the offsets cost more than they save.
+  if (plan.batches_per_tile == 1 || parts_ > 1) return;
+  if (scatter.length == 0 || scatter.length >= kLongBatch) return;
   batches_per_block_ =
       std::min(scatter.accumulator.traits().block_ids / scatter.length, plan.batches_per_tile);
   for (std::int64_t batch = 0; batch < batches_per_block_; ++batch) {

@@ -1,0 +1,144 @@
+#include "cpu/scatter/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace segbin::cpu {
+namespace {
+
+using core::CountStrategy;
+
+// Nanoseconds on one core of Ice Lake, fitted to `./dev bench sweep`.
+constexpr double kPerTableByte = 0.08;  // To clear it and store it.
+constexpr double kPerInputByte = 0.09;
+constexpr double kPerIdSelected = 0.2;  // To find whether it is in a window.
+constexpr double kPerTask = 100;
+// What an update costs more when it misses each cache, with as many in flight as the core allows.
+constexpr double kPerFirstLevelMiss = 0.5;
+constexpr double kPerCoreCacheMiss = 2.3;
+constexpr double kPerSharedCacheMiss = 4;
+
+/// Sizes are doubles, as their products may not fit 64 bits.
+class CostModel {
+ public:
+  explicit CostModel(const Scatter& scatter)
+      : traits_(scatter.accumulator.traits()),
+        batches_(static_cast<double>(scatter.batches)),
+        length_(static_cast<double>(scatter.length)),
+        id_bytes_(static_cast<double>(size_of(scatter.ids.values.dtype()))),
+        table_bytes_(static_cast<double>(scatter.bins()) *
+                     static_cast<double>(traits_.slot_bytes)) {}
+
+  /// Whether more windows would gain nothing from the cache.
+  bool fits_cache(std::int64_t windows) const {
+    return 2 * table_bytes_ / static_cast<double>(windows) <
+           static_cast<double>(core::tuning().core_cache_bytes);
+  }
+
+  /// A quick estimate for one thread.
+  double work() const {
+    return batches_ * (length_ * traits_.nanoseconds_per_id + table_bytes_ * kPerTableByte);
+  }
+
+  double nanoseconds(std::int64_t parts, std::int64_t windows, int threads) const {
+    const auto summand_bytes = static_cast<double>(traits_.summand_bytes);
+    const double share = 1.0 / static_cast<double>(windows);
+    const double window_bytes = table_bytes_ * share;
+    // Summands shorter than a cache line are read whether or not they are in the window.
+    const double read_bytes =
+        id_bytes_ + summand_bytes * (summand_bytes < core::kCacheLineBytes ? 1 : share);
+    const double updating = (windows > 1 ? kPerIdSelected : 0) +
+                            share * (traits_.nanoseconds_per_id + misses(window_bytes));
+    const double reading = read_bytes * kPerInputByte;
+    const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
+    const double task =
+        kPerTask + length_ / static_cast<double>(parts) * per_id + window_bytes * kPerTableByte;
+    const double merging = batches_ * static_cast<double>(parts - 1) * table_bytes_ * kPerTableByte;
+    return std::ceil(batches_ * static_cast<double>(parts * windows) / threads) * task +
+           merging / threads;
+  }
+
+  /// How many parts' tables the bound on scratch memory allows. All batches have theirs at once.
+  double affordable_parts(int threads) const {
+    const double input_bytes = length_ * (id_bytes_ + static_cast<double>(traits_.summand_bytes));
+    return std::max(input_bytes, 0x1p19 * threads / batches_) /
+           (table_bytes_ + 2 * core::kThreadGapBytes);
+  }
+
+  /// Whether a table for the whole result costs less than one more pass over the ids.
+  bool has_cheap_table() const {
+    return table_bytes_ * kPerTableByte < kPerTask + length_ * id_bytes_ * kPerInputByte;
+  }
+
+ private:
+  double misses(double bytes) const {
+    const auto beyond = [&](double cache_bytes) { return std::max(0.0, 1 - cache_bytes / bytes); };
+    // The input streams through each cache too, and leaves the table only a part of it.
+    return kPerFirstLevelMiss * beyond(32 << 10) +
+           kPerCoreCacheMiss * beyond(0.6 * static_cast<double>(core::tuning().core_cache_bytes)) +
+           kPerSharedCacheMiss *
+               beyond(0.25 * static_cast<double>(core::tuning().shared_cache_bytes));
+  }
+
+  const Accumulator::Traits& traits_;
+  double batches_;
+  double length_;
+  double id_bytes_;
+  double table_bytes_;
+};
+
+/// As many parts as keep the threads even, or as are allowed.
+std::int64_t most_parts(const Scatter& scatter, const CostModel& model, core::Threads threads) {
+  if (core::tuning().count_strategy == CountStrategy::kTiles ||
+      scatter.batches >= threads.balanced_tasks()) {
+    return 1;
+  }
+  const auto even = threads.count() / std::gcd<std::int64_t>(threads.count(), scatter.batches);
+  return static_cast<std::int64_t>(
+      std::clamp(model.affordable_parts(threads.count()), 1.0, static_cast<double>(even)));
+}
+
+void search(const Scatter& scatter, const CostModel& model, Cuts& best) {
+  const int threads = best.threads.count();
+  const auto& fixed_parts = scatter.accumulator.traits().parts;
+  const bool is_forced = core::tuning().count_strategy.has_value();
+  double least = HUGE_VAL;
+  for (std::int64_t parts = fixed_parts ? *fixed_parts : most_parts(scatter, model, best.threads);
+       parts > 0; parts = fixed_parts || is_forced ? 0 : parts / 2) {
+    const auto consider = [&](std::int64_t windows) {
+      const double nanoseconds = model.nanoseconds(parts, windows, threads);
+      if (nanoseconds >= least) return;
+      least = nanoseconds;
+      best.parts = parts;
+      best.windows = windows;
+    };
+    // With a strategy forced, every thread gets work whether or not that pays.
+    const std::int64_t to_fill = threads / std::min<std::int64_t>(threads, scatter.batches * parts);
+    if (!is_forced) {
+      for (std::int64_t windows = 1; windows < to_fill; windows *= 2) consider(windows);
+    }
+    for (std::int64_t windows = to_fill;; windows *= 2) {
+      consider(windows);
+      if (model.fits_cache(windows)) break;
+    }
+  }
+}
+
+}  // namespace
+
+Cuts choose_cuts(const Scatter& scatter, core::Threads available) {
+  const Accumulator::Traits& traits = scatter.accumulator.traits();
+  const CostModel model(scatter);
+  Cuts cuts{available.for_work(model.work()), CountStrategy::kSplit, traits.parts.value_or(1), 1};
+  if (cuts.threads.count() > 1 || !model.fits_cache(1)) search(scatter, model, cuts);
+  if (cuts.parts > 1) return cuts;
+
+  // Splitting checks ids and totals as it goes, where tiles need a pass of their own for each.
+  const bool has_checks = scatter.strays == Strays::kRefuse || traits.may_overflow;
+  cuts.strategy = core::tuning().count_strategy.value_or(
+      has_checks && model.has_cheap_table() ? CountStrategy::kSplit : CountStrategy::kTiles);
+  return cuts;
+}
+
+}  // namespace segbin::cpu
