@@ -39,18 +39,21 @@ set(examples ${PROJECT_SOURCE_DIR}/examples/cann -DCMAKE_C_COMPILER=${CMAKE_C_CO
 segbin_installed_project_test(cann.installed.find_package ${examples})
 segbin_installed_project_test(cann.installed.pkg_config ${examples} -DUSE_PKG_CONFIG=ON)
 
-segbin_cann_test(ge_test ge/graph_test.cc tensorflow/parser_test.cc tensorflow/fuzz_target.cc)
+# What the TensorFlow reader's tests share with its fuzzer.
 include(${PROJECT_SOURCE_DIR}/cmake/Protozero.cmake)
-target_include_directories(ge_test PRIVATE .)
-target_include_directories(ge_test SYSTEM PRIVATE ${SEGBIN_PROTOZERO_INCLUDE_DIR})
+add_library(tensorflow_fuzzing STATIC tensorflow/exercise.cc tensorflow/mutate.cc)
+segbin_compile_options(tensorflow_fuzzing)
+target_include_directories(tensorflow_fuzzing PUBLIC .)
+target_include_directories(tensorflow_fuzzing SYSTEM PUBLIC ${SEGBIN_PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tensorflow_fuzzing PUBLIC segbin::cann)
+
+segbin_cann_test(ge_test ge/graph_test.cc tensorflow/parser_test.cc)
+target_link_libraries(ge_test PRIVATE tensorflow_fuzzing)
 target_compile_definitions(
   ge_test PRIVATE SEGBIN_TENSORFLOW_GRAPHS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/graphs")
 
-# Needs Clang, so it is built only on request, by scripts/fuzz.sh.
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  add_executable(tensorflow_fuzzer EXCLUDE_FROM_ALL tensorflow/fuzz_target.cc)
-  segbin_compile_options(tensorflow_fuzzer)
-  target_include_directories(tensorflow_fuzzer PRIVATE .)
-  target_link_libraries(tensorflow_fuzzer PRIVATE segbin::cann)
-  target_link_options(tensorflow_fuzzer PRIVATE -fsanitize=fuzzer)
-endif()
+# Only Clang can link it, so it is built on request, by scripts/fuzz.sh.
+add_executable(tensorflow_fuzzer EXCLUDE_FROM_ALL tensorflow/fuzzer.cc)
+target_link_libraries(tensorflow_fuzzer PRIVATE tensorflow_fuzzing)
+target_link_options(tensorflow_fuzzer PRIVATE -fsanitize=fuzzer)
+segbin_compile_options(tensorflow_fuzzer)

@@ -85,6 +85,9 @@ TEST_F(GeBincount, TakesEmptyShapes) {
   expect_outputs(graph, {ints({}, {0, 3}), floats({}, {0, 3})}, {floats({}, {0, 2})});
   expect_outputs(bincount_graph(ints({0}, {})), {ints({1}, {1, 1}), no_weights()},
                  {floats({}, {1, 0})});
+  const Dims countless_rows{std::int64_t{1} << 50, 0};
+  expect_outputs(bincount_graph(ints({0}, {})), {ints({}, countless_rows), no_weights()},
+                 {floats({}, countless_rows)});
 }
 
 TEST_F(GeBincount, RefusesWhatCannDoes) {

@@ -9,7 +9,8 @@
 
 #include "ge/support.h"
 #include "parser/tensorflow_parser.h"
-#include "tensorflow/fuzz_target.h"
+#include "tensorflow/exercise.h"
+#include "tensorflow/mutate.h"
 
 namespace ge::test {
 namespace {
@@ -114,18 +115,12 @@ TEST_P(TensorFlowExport, SurvivesMutations) {
   for (int trial = 0; trial < 1000; ++trial) {
     std::string bytes = original;
     for (unsigned edits = 1 + random() % 3; edits > 0; --edits) {
-      const std::size_t at = random() % bytes.size();
-      const std::size_t other = random() % bytes.size();
-      const unsigned kind = random() % 8;
-      if (kind < 4) bytes[at] = static_cast<char>(bytes[at] ^ (1 << other % 8));
-      if (kind == 4 || kind == 5) bytes[at] = bytes[other];
-      if (kind == 6) bytes.erase(at, 1 + other % 8);
-      if (kind == 7) bytes.insert(at, bytes.substr(other, 8));
+      bytes = trial % 4 == 0 ? mutate_bytes(bytes, random) : mutate_field(bytes, random);
     }
     ASSERT_NO_THROW(++outcomes[exercise_reader(bytes)]) << "trial " << trial;
   }
   EXPECT_GT(outcomes[Outcome::kRefused], 0);
-  EXPECT_GT(outcomes[Outcome::kParsed] + outcomes[Outcome::kRan], 0);
+  EXPECT_GT(outcomes[Outcome::kParsed] + outcomes[Outcome::kRan], 50);
 }
 
 // Graphs that TensorFlow would not write, built field by field.

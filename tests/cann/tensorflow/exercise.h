@@ -1,3 +1,4 @@
+// What the fuzzer and the tests both do with the bytes of a file.
 #pragma once
 
 #include <string_view>

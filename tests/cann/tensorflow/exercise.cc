@@ -1,5 +1,4 @@
-// The libFuzzer target for the TensorFlow reader; scripts/fuzz.sh builds and runs it.
-#include "tensorflow/fuzz_target.h"
+#include "tensorflow/exercise.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -87,8 +86,3 @@ Outcome exercise_reader(std::string_view bytes) {
 }
 
 }  // namespace ge::test
-
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  ge::test::exercise_reader({reinterpret_cast<const char*>(data), size});
-  return 0;
-}
