@@ -140,7 +140,8 @@ TEST(Bincount, GivesTheSameBitsOnOneToEightThreadsForEveryDistribution) {
 TEST(Bincount, AgreesWithTheReferenceOnRandomCalls) {
   EXPECT_TRUE(is_right_for_seeds(250, [](Random& random) {
     const DType id_type = random.pick(kIdTypes);
-    const Dims shape = random.shape(random.pick({1, 1, 2, 2, 4}), 30'000);
+    const std::int64_t budget = random.one_in(20) ? 400'000 : 30'000;
+    const Dims shape = random.shape(random.pick({1, 1, 2, 2, 4}), budget);
     const std::int64_t rows = std::max<std::int64_t>(element_count(with_last(shape, 1)), 1);
     const std::int64_t bins = random.size(30'000 / rows);
     Bincount op{.x = random.any_ids(id_type, shape, bins), .drop = bins == 0 || random.one_in(3)};

@@ -105,6 +105,39 @@ TEST(EveryOperator, RefusesAnOutOfTheWrongShapeOrDType) {
   }
 }
 
+TEST(EveryOperator, RefusesANegativeThreadCount) {
+  for (const Call& call : sample_calls()) {
+    EXPECT_TRUE(
+        throws([&] { call.result({.threads = -3}); }, kInvalidValue, {call.name, "threads", "-3"}));
+  }
+}
+
+TEST(EveryOperator, NamesTheBadIdOfRandomCallsAndLeavesOutAsItWas) {
+  EXPECT_TRUE(holds_for_seeds(60, [](Random& random) {
+    const DType dtype =
+        random.pick({kInt8, kUInt8, kInt16, kUInt16, kInt32, kUInt32, kInt64, kUInt64});
+    const std::int64_t size = 1 + random.size(5000);
+    const std::int64_t bins = 1 + random.size(100);
+    const std::int64_t position = random.between(0, size - 1);
+    const Array good = random.any_ids(dtype, {size}, bins);
+    const Array ids = good.with(position, random.pick({Number(bins), highest(dtype), Number(-1)}));
+    const Dims rows{size, random.pick({1, 3, 40})};
+    const std::pair<const char*, Call> calls[] = {
+        {"segment_ids", SegmentSum{.data = Array(kFloat32, rows, 1),
+                                   .ids = ids,
+                                   .segments = bins,
+                                   .out = Array(kFloat32, with_first(rows, bins), 77)}},
+        {"x", Bincount{.x = ids, .out = Array(kInt32, {bins}, 77)}},
+        {"prediction", ConfusionMatrix{.target = good,
+                                       .prediction = ids,
+                                       .classes = bins,
+                                       .out = Array(kInt64, {bins, bins}, 77)}}};
+    auto [name, call] = random.pick(calls);
+    call.layouts = {{name, random.layout()}, {"out", random.layout()}};
+    return is_refused(call, kIdOutOfRange, {name + ("[" + std::to_string(position) + "]")});
+  }));
+}
+
 TEST(EveryOperator, RefusesAnOutThatOverlapsItself) {
   for (const Call& sample : sample_calls()) {
     Call call = with_out(sample);

@@ -124,7 +124,8 @@ TEST(ExpSegsum, DoesNotDriftAlongALongColumn) {
 TEST(ExpSegsum, TakesAnyRankAndEmptyShapes) {
   Random random;
   const Dims highest_rank{1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 1, 1, 3, 1, 5};
-  for (const Dims& shape : {Dims{0}, Dims{3, 0}, Dims{0, 3}, Dims{2, 3, 4, 5}, highest_rank}) {
+  for (const Dims& shape :
+       {Dims{0}, Dims{3, 0}, Dims{0, 3}, Dims{0, 600}, Dims{2, 3, 4, 5}, highest_rank}) {
     EXPECT_TRUE(is_right(gentle_decay(random, kFloat32, shape)));
     EXPECT_TRUE(is_right(random_backward(random, kFloat32, shape)));
   }

@@ -225,7 +225,8 @@ TEST(SegmentSum, AgreesWithTheReferenceOnRandomCalls) {
   EXPECT_TRUE(is_right_for_seeds(250, [](Random& random) {
     const DType dtype = random.pick(kDataTypes);
     const DType id_type = random.pick(kIdTypes);
-    const Dims shape = random.shape(random.pick({1, 2, 2, 2, 3, 5}), 30'000);
+    const std::int64_t budget = random.one_in(20) ? 400'000 : 30'000;
+    const Dims shape = random.shape(random.pick({1, 2, 2, 2, 3, 5}), budget);
     const std::int64_t width = std::max<std::int64_t>(element_count(shape, 1), 1);
     const std::int64_t segments = random.size(30'000 / width);
     SegmentSum op{.data = random.values(dtype, shape),

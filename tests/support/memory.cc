@@ -31,6 +31,9 @@ GuardedPages::GuardedPages(std::size_t min_bytes) {
   if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
   bytes_ = {static_cast<std::byte*>(mapping) + page_size(), size};
   protect(bytes_, PROT_READ | PROT_WRITE);
+#ifdef MADV_NOHUGEPAGE
+  madvise(bytes_.data(), size, MADV_NOHUGEPAGE);  // Some tests touch a few bytes in many gigabytes.
+#endif
 }
 
 GuardedPages::~GuardedPages() {
