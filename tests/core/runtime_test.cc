@@ -1,12 +1,14 @@
-// The thread count, the parallel loop, and the choice of instruction set.
+// The thread count, the parallel loop, the choice of instruction set, and the pool of large blocks.
 #include "segbin/runtime.h"
 
 #include <gtest/gtest.h>
 #include <omp.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <cstdlib>
 #include <functional>
+#include <future>
 #include <iostream>
 #include <string>
 #include <thread>
@@ -72,16 +74,62 @@ TEST(IsaVariable, ForcesAnyAvailableInstructionSet) {
   }
 }
 
-TEST(IsaVariable, WithAnUnknownNameFailsEveryCall) {
-  const auto print_failures = [](std::ostream& stream) {
-    setenv("SEGBIN_ISA", "mmx", 1);
-    const std::vector<std::string> words{"SEGBIN_ISA", "mmx", "portable"};
-    stream << throws(info, kInvalidValue, words).message();
+void expect_every_call_to_refuse(const char* variable, const char* value) {
+  const auto print_failures = [&](std::ostream& stream) {
+    setenv(variable, value, 1);
     for (const Call& call : sample_calls()) {
-      stream << throws([&] { call.result({.threads = 2}); }, kInvalidValue, words).message();
+      const auto run = [&] { call.result({.threads = 2}); };
+      stream << throws(run, kInvalidValue, {variable, value}).message();
     }
   };
   expect_in_new_process(print_failures, "");
+}
+
+TEST(IsaVariable, WithAnUnknownNameFailsEveryCall) {
+  expect_every_call_to_refuse("SEGBIN_ISA", "mmx");
+  const auto print_failure = [](std::ostream& stream) {
+    setenv("SEGBIN_ISA", "mmx", 1);
+    stream << throws(info, kInvalidValue, {"mmx", "portable"}).message();
+  };
+  expect_in_new_process(print_failure, "");
+}
+
+TEST(Pool, RefusesACapacityThatIsNoWholeNumber) {
+  for (const char* value : {"-1", "1G", "0.5"})
+    expect_every_call_to_refuse("SEGBIN_POOL_MIB", value);
+}
+
+TEST(Pool, KeepsTheLatestBlocksThatFitItsCapacity) {
+  const auto expect_kept = [](const char* mebibytes, const std::string& expected) {
+    const auto print = [&](std::ostream& stream) {
+      setenv("SEGBIN_POOL_MIB", mebibytes, 1);
+      std::vector<std::optional<Tensor>> tensors(3);
+      std::vector<void*> blocks;
+      for (auto& tensor : tensors) blocks.push_back(tensor.emplace(kUInt8, Dims{8 << 20}).data());
+      for (auto& tensor : tensors) tensor.reset();
+      for (void* block : blocks) stream << (msync(block, 1, MS_ASYNC) == 0 ? "kept " : "freed ");
+    };
+    expect_in_new_process(print, expected);
+  };
+  expect_kept("0", "freed freed freed ");
+  expect_kept("20", "freed kept kept ");
+  expect_kept("", "kept kept kept ");
+}
+
+TEST(Pool, NeverGivesOneBlockToTwoOwners) {
+  const auto owns_its_tensors = [](int owner) {
+    Random random(owner);
+    for (int round = 0; round < 20; ++round) {
+      const Tensor tensor(kInt32, {random.between(1 << 20, 3 << 19)});
+      std::ranges::fill(tensor.values<int>(), owner);
+      std::this_thread::yield();
+      if (std::ranges::count(tensor.values<int>(), owner) != tensor.size()) return false;
+    }
+    return true;
+  };
+  std::vector<std::future<bool>> owners(4);
+  for (int i = 0; i < 4; ++i) owners[i] = std::async(std::launch::async, owns_its_tensors, i + 1);
+  for (auto& owner : owners) EXPECT_TRUE(owner.get());
 }
 
 TEST(ParallelFor, RunsEachTaskOnceAndNeverSharesAWorker) {

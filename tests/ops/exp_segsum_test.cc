@@ -134,12 +134,14 @@ TEST(ExpSegsum, TakesAnyRankAndEmptyShapes) {
 TEST(ExpSegsum, IsRightAtLengthsAroundEveryTile) {
   Random random;
   std::vector<std::int64_t> lengths = sizes_around_powers_of_two(512);
-  lengths.insert(lengths.end(), {10, 11, 12, 24, 47, 48, 49, 96, 100, 192});
+  lengths.insert(lengths.end(), {10, 19, 20, 21, 24, 47, 48, 49, 96, 100, 192});
   for (const std::int64_t n : lengths) {
     for (const DType dtype : kFloatTypes) {
       if (n > 200 && !random.one_in(3)) continue;
       const Dims shape{1 + 100 / n, n};
       ASSERT_TRUE(is_right(gentle_decay(random, dtype, shape)));
+      // Mamba-2's inputs are never positive, which has a path of its own. These reach underflow.
+      ASSERT_TRUE(is_right(ExpSegsum{random.uniform(dtype, shape, -300.0 / n, 0)}));
       ASSERT_TRUE(is_right(random_backward(random, dtype, shape)));
     }
   }
