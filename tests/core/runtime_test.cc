@@ -105,6 +105,7 @@ TEST(Pool, KeepsTheLatestBlocksThatFitItsCapacity) {
       setenv("SEGBIN_POOL_MIB", mebibytes, 1);
       std::vector<std::optional<Tensor>> tensors(3);
       std::vector<void*> blocks;
+      blocks.reserve(tensors.size());
       for (auto& tensor : tensors) blocks.push_back(tensor.emplace(kUInt8, Dims{8 << 20}).data());
       for (auto& tensor : tensors) tensor.reset();
       for (void* block : blocks) stream << (msync(block, 1, MS_ASYNC) == 0 ? "kept " : "freed ");
