@@ -24,6 +24,14 @@ add_library(
   cpu/exp_segsum/backward.cc
   cpu/exp_segsum/forward.cc
   cpu/exp_segsum/forward_kernels.cc
+  cpu/groups/aggregate.cc
+  cpu/groups/picked_rows.cc
+  cpu/groups/reduce.cc
+  cpu/groups/reduce_kernels.cc
+  cpu/groups/segments.cc
+  cpu/groups/softmax.cc
+  cpu/groups/softmax_kernels.cc
+  cpu/groups/tiling.cc
   cpu/ids/grouping.cc
   cpu/ids/id_reader.cc
   cpu/ids/slots.cc
@@ -44,6 +52,7 @@ add_library(
   cpu/ssd_scan/forward.cc
   cpu/ssd_scan/matrix.cc
   cpu/ssd_scan/slices.cc
+  ops/aggregate.cc
   ops/bad_id.cc
   ops/bincount.cc
   ops/byte_histogram.cc
@@ -52,7 +61,10 @@ add_library(
   ops/confusion_matrix.cc
   ops/dense_bincount.cc
   ops/exp_segsum.cc
+  ops/segment_reductions.cc
   ops/segment_sum.cc
+  ops/segmented.cc
+  ops/segments.cc
   ops/ssd_scan.cc)
 add_library(segbin::segbin ALIAS segbin)
 

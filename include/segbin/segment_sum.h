@@ -5,6 +5,7 @@
 
 #include "segbin/execution.h"
 #include "segbin/export.h"
+#include "segbin/segments.h"
 #include "segbin/tensor.h"
 
 namespace segbin {
@@ -37,6 +38,14 @@ SEGBIN_API Tensor segment_sum(const TensorView& data, const TensorView& segment_
 
 SEGBIN_API Plan plan_segment_sum(const TensorView& data, const TensorView& segment_ids,
                                  std::int64_t num_segments, const SegmentSumOptions& options = {},
+                                 const Context& context = {});
+
+/// With ids that have been checked and grouped already. The bits are the same.
+SEGBIN_API Tensor segment_sum(const TensorView& data, const Segments& segments,
+                              const SegmentSumOptions& options = {}, const Context& context = {});
+
+SEGBIN_API Plan plan_segment_sum(const TensorView& data, const Segments& segments,
+                                 const SegmentSumOptions& options = {},
                                  const Context& context = {});
 
 /// `segment_sum` under the name that CANN and TensorFlow give it.

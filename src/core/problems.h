@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/groups.h"
 #include "segbin/execution.h"
 #include "segbin/ssd_scan.h"
 #include "segbin/tensor.h"
@@ -24,6 +25,7 @@ struct SegmentSumProblem {
   bool accumulate;
   bool precise;
   OutOfRange out_of_range;
+  std::optional<Groups> groups;  // If the ids have been grouped already.
 };
 
 /// Makes each id stand for the pair `id * classes + second`.

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/problems.h"
 #include "cpu/backend.h"
+#include "cpu/groups/backend.h"
 #include "segbin/execution.h"
 #include "segbin/tensor.h"
 

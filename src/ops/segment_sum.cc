@@ -1,8 +1,7 @@
 #include "segbin/segment_sum.h"
 
 #include "core/dtypes.h"
-#include "ops/bad_id.h"
-#include "ops/call.h"
+#include "ops/segmented.h"
 
 namespace segbin {
 namespace {
@@ -21,34 +20,42 @@ DType result_dtype(DType data, const SegmentSumOptions& options) {
   return dtype;
 }
 
-ops::Call check(const TensorView& data, const TensorView& ids, std::int64_t num_segments,
+ops::Call check(const TensorView& data, const core::Segmentation& segments,
                 const SegmentSumOptions& options, const Context& context) {
   const ops::Input data_input{"data", &data};
-  const ops::Input ids_input{"segment_ids", &ids};
-  ops::require_dtype(kOp, data_input,
-                     {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64,
-                      DType::kInt32, DType::kInt64});
-  ops::require_ids(kOp, ids_input);
-  ops::require_rank_at_least(kOp, data_input, 1);
-  if (ids.rank() != 1 || ids.size() != data.shape()[0]) {
-    fail(ErrorCode::kInvalidShape, kOp, "segment_ids must have shape ", Dims{data.shape()[0]},
-         ", one id for each row of data, got ", ids.shape());
-  }
-  ops::require_not_negative(kOp, "num_segments", num_segments);
-  Dims shape = data.shape();
-  shape[0] = num_segments;
+  ops::require_floats_or_wide_integers(kOp, data_input);
+  ops::require_ids_for_rows(kOp, data_input, segments);
   return {kOp,
-          {data_input, ids_input},
-          {result_dtype(data.dtype(), options), shape, options.out, options.accumulate},
+          {data_input, {"segment_ids", &segments.ids}},
+          {result_dtype(data.dtype(), options), ops::with_rows(data.shape(), segments.count),
+           options.out, options.accumulate},
           context};
 }
 
-auto problem_maker(const TensorView& data, const TensorView& ids,
+auto problem_maker(const TensorView& data, const core::Segmentation& segments,
                    const SegmentSumOptions& options) {
   return [&](const MutableTensorView& result) {
-    return core::SegmentSumProblem{
-        kOp, data, ids, result, options.accumulate, options.precise, options.out_of_range};
+    return core::SegmentSumProblem{kOp,
+                                   data,
+                                   segments.ids,
+                                   result,
+                                   options.accumulate,
+                                   options.precise,
+                                   segments.out_of_range,
+                                   segments.groups};
   };
+}
+
+Plan plan(const TensorView& data, const core::Segmentation& segments,
+          const SegmentSumOptions& options, const Context& context) {
+  return check(data, segments, options, context).plan(problem_maker(data, segments, options));
+}
+
+Tensor run(const TensorView& data, const core::Segmentation& segments,
+           const SegmentSumOptions& options, const Context& context) {
+  return check(data, segments, options, context).run(problem_maker(data, segments, options), [&] {
+    ops::report_bad_segment_id(kOp, segments);
+  });
 }
 
 }  // namespace
@@ -56,16 +63,22 @@ auto problem_maker(const TensorView& data, const TensorView& ids,
 Plan plan_segment_sum(const TensorView& data, const TensorView& segment_ids,
                       std::int64_t num_segments, const SegmentSumOptions& options,
                       const Context& context) {
-  return check(data, segment_ids, num_segments, options, context)
-      .plan(problem_maker(data, segment_ids, options));
+  return plan(data, {segment_ids, num_segments, options.out_of_range}, options, context);
+}
+
+Plan plan_segment_sum(const TensorView& data, const Segments& segments,
+                      const SegmentSumOptions& options, const Context& context) {
+  return plan(data, ops::segmentation_of(segments), options, context);
 }
 
 Tensor segment_sum(const TensorView& data, const TensorView& segment_ids, std::int64_t num_segments,
                    const SegmentSumOptions& options, const Context& context) {
-  return check(data, segment_ids, num_segments, options, context)
-      .run(problem_maker(data, segment_ids, options), [&] {
-        ops::report_bad_id(kOp, {{"segment_ids", &segment_ids}}, num_segments);
-      });
+  return run(data, {segment_ids, num_segments, options.out_of_range}, options, context);
+}
+
+Tensor segment_sum(const TensorView& data, const Segments& segments,
+                   const SegmentSumOptions& options, const Context& context) {
+  return run(data, ops::segmentation_of(segments), options, context);
 }
 
 }  // namespace segbin

@@ -3,19 +3,14 @@
 
 #include <cstdint>
 
+#include "core/groups.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "cpu/ids/id_reader.h"
 
 namespace segbin::cpu {
 
-/// Group `g` holds the positions from `order[starts[g]]` up to `order[starts[g + 1]]`, ascending.
-/// Invalid ids are in no group.
-struct Groups {
-  const std::uint32_t* order;
-  const std::uint32_t* starts;
-  std::int64_t count;
-};
+using core::Groups;
 
 class Grouping {
  public:

@@ -9,65 +9,25 @@
 #define HWY_TARGET_INCLUDE "cpu/rows/row_kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "core/vectors-inl.h"
+#include "cpu/rows/columns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using core::HWY_NAMESPACE::kLanes;
 using core::HWY_NAMESPACE::load_as;
-
-template <int kCount, typename T, typename Sum>
-HWY_INLINE void add_lanes(const T* row, Sum* sums) {
-  const hn::CappedTag<Sum, kCount> d;
-  hn::StoreU(hn::Add(hn::LoadU(d, sums), load_as(d, row)), d, sums);
-}
-
-/// Adds fewer than `2 * kCount` columns, in ever smaller vectors. A masked store would be simpler,
-/// but the next load of the same sums cannot take its value from one.
-template <int kCount, typename T, typename Sum>
-HWY_INLINE void add_tail(const T* row, Sum* sums, std::int64_t columns) {
-  if constexpr (kCount > 0) {
-    if ((columns & kCount) != 0) {
-      add_lanes<kCount>(row, sums);
-      row += kCount;
-      sums += kCount;
-    }
-    add_tail<kCount / 2>(row, sums, columns);
-  }
-}
 
 /// Calls `fetch(column)` at least once for each cache line of the row and of the sums.
 template <typename T, typename Sum, typename Fetch>
 HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fetch& fetch) {
-  constexpr int kLine = core::kCacheLineBytes / sizeof(Sum);
-  std::int64_t column = 0;
-  for (; column + kLine <= columns; column += kLine) {
-    fetch(column);
-    for (int lane = 0; lane < kLine; lane += kLanes<Sum>) {
-      add_lanes<kLanes<Sum>>(row + column + lane, sums + column + lane);
-    }
-  }
-  fetch(columns - 1);
-  if (column == columns) return;
-  fetch(column);
-  for (; column + kLanes<Sum> <= columns; column += kLanes<Sum>) {
-    add_lanes<kLanes<Sum>>(row + column, sums + column);
-  }
-  add_tail<kLanes<Sum> / 2>(row + column, sums + column, columns - column);
-}
-
-/// How many rows ahead to prefetch, so as to cover the latency of memory.
-template <typename T>
-std::int64_t rows_ahead(std::int64_t columns) {
-  constexpr std::int64_t kBytesAhead = 4096;
-  return std::clamp<std::int64_t>(kBytesAhead / (columns * sizeof(T)), 1, 32);
+  const auto add = [=](auto d, std::int64_t column) HWY_ATTR {
+    hn::StoreU(hn::Add(hn::LoadU(d, sums + column), load_as(d, row + column)), d, sums + column);
+  };
+  for_each_vector<Sum>(columns, add, fetch);
 }
 
 template <typename T, typename Sum>
-void scatter_wide(const RowsAndTable& operands, const Entries entries) {
+HWY_FLATTEN void scatter_wide(const RowsAndTable& operands, const Entries entries) {
   const auto [data, row_stride, cells, table_stride, columns] = operands;
   const auto* const rows = static_cast<const T*>(data);
   auto* const table = static_cast<Sum*>(cells);
@@ -149,7 +109,7 @@ void scatter(const RowsAndTable& operands, const Entries& entries, Lookahead nex
 }
 
 template <typename T, typename Sum>
-void gather(const RowsAndTable& operands, const Groups& groups, core::Range range) {
+HWY_FLATTEN void gather(const RowsAndTable& operands, const Groups& groups, core::Range range) {
   const auto [data, row_stride, cells, table_stride, columns] = operands;
   const auto* const rows = static_cast<const T*>(data);
   const std::uint32_t* const order = groups.order;

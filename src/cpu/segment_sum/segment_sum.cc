@@ -35,7 +35,7 @@ struct Operands {
   std::optional<std::int64_t> parts;  // As in Accumulator::Traits.
 };
 
-SumStrategy choose_strategy(const Operands& operands, core::Threads threads) {
+SumStrategy choose_strategy(const Operands& operands, bool is_grouped, core::Threads threads) {
   if (operands.parts > 1 || !Grouping::supports(operands.ids)) return SumStrategy::kStream;
   if (core::tuning().sum_strategy) return *core::tuning().sum_strategy;
   if (!operands.adder.has_compact_rows()) return SumStrategy::kStream;
@@ -54,6 +54,7 @@ SumStrategy choose_strategy(const Operands& operands, core::Threads threads) {
   // so many threads that each one's scan of all the ids outlasts its share of the sort.
   if (row_bytes >= 512 || (threads.count() >= 32 && rows > (1 << 16))) return SumStrategy::kGrouped;
   if (row_bytes < 128) return SumStrategy::kStream;
+  if (is_grouped) return SumStrategy::kGrouped;
   return table_bytes < cache_bytes * threads.count() ? SumStrategy::kStream : SumStrategy::kGrouped;
 }
 
@@ -69,7 +70,7 @@ auto with_plan(const SegmentSumProblem& problem, const Context& context, const F
   }
 
   const Operands operands(problem);
-  if (choose_strategy(operands, threads) == SumStrategy::kStream) {
+  if (choose_strategy(operands, problem.groups.has_value(), threads) == SumStrategy::kStream) {
     const std::int64_t rows = problem.ids.size();
     const RowSums sums(operands.adder, operands.result, problem.accumulate, rows, operands.ids.end,
                        operands.parts);
@@ -81,9 +82,11 @@ auto with_plan(const SegmentSumProblem& problem, const Context& context, const F
   }
 
   core::ScratchLayout layout;
-  const Grouping grouping(operands.ids, threads, layout);
+  std::optional<Grouping> grouping;
+  if (!problem.groups) grouping.emplace(operands.ids, threads, layout);
   return finish(layout.bytes(), [&](const core::Scratch& scratch) {
-    const std::optional<Groups> groups = grouping.run(scratch, problem.out_of_range);
+    const std::optional<Groups> groups =
+        grouping ? grouping->run(scratch, problem.out_of_range) : problem.groups;
     if (!groups) return Outcome::kBadId;
     sum_groups(*groups, operands.adder, operands.result, problem.accumulate, threads);
     return Outcome::kDone;

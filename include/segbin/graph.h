@@ -1,0 +1,115 @@
+// Message passing on a graph, without an array of messages. None of these functions needs scratch
+// memory.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "segbin/execution.h"
+#include "segbin/export.h"
+#include "segbin/segment_reductions.h"
+#include "segbin/tensor.h"
+
+namespace segbin {
+
+namespace core {
+struct StoredGraph;
+}
+
+/// Directed edges, checked once and grouped both by target and by source. It keeps a copy of them
+/// and never changes. Copies share their memory, which is 24 bytes an edge and 8 a node.
+class SEGBIN_API Graph {
+ public:
+  /// `edge_index` has shape `(2, edges)` and any integer type, with the sources in row 0 and the
+  /// targets in row 1. Edges and nodes each number below 2^31.
+  Graph(const TensorView& edge_index, std::int64_t num_nodes, const Context& context = {});
+
+  /// A bipartite graph, whose sources and targets are numbered separately.
+  Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_t num_targets,
+        const Context& context = {});
+
+  /// As dense int32.
+  const TensorView& edge_index() const noexcept;
+  std::int64_t num_edges() const noexcept;
+  std::int64_t num_sources() const noexcept;
+  std::int64_t num_targets() const noexcept;
+
+  /// For the library's own use.
+  const core::StoredGraph& stored() const noexcept { return *stored_; }
+
+ private:
+  std::shared_ptr<const core::StoredGraph> stored_;
+};
+
+struct AggregateOptions {
+  /// Of any float dtype, with shape `(edges)`, or `(edges, heads)` for `x` of `(sources, heads,
+  /// ...)`.
+  std::optional<TensorView> weight = std::nullopt;
+  Reduce reduce = Reduce::kSum;
+  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  std::optional<MutableTensorView> out = std::nullopt;
+  /// For `kMax` and `kMin`: receives the first edge that gives each extreme, or -1 for a target
+  /// without edges. It is int64, with the result's shape.
+  std::optional<MutableTensorView> index = std::nullopt;
+};
+
+/// Each target reduces `weight[e] * x[source[e]]` over its edges `e`, in their order, and is zero
+/// if it has none. `x` holds floats, one row for each source; the result has one for each target.
+///
+/// The arithmetic is float32 unless `x` is float64. Each product is rounded before it is added, so
+/// the bits are those of the segment function on the messages, on every instruction set.
+///
+///     const std::vector<int> edges{0, 1, 2,    // sources
+///                                  1, 2, 1};   // targets
+///     const segbin::Graph graph({edges, {2, 3}}, 3);
+///     segbin::aggregate(std::vector{1.F, 2.F, 4.F}, graph).to_vector<float>();  // {0, 5, 2}
+SEGBIN_API Tensor aggregate(const TensorView& x, const Graph& graph,
+                            const AggregateOptions& options = {}, const Context& context = {});
+
+SEGBIN_API Plan plan_aggregate(const TensorView& x, const Graph& graph,
+                               const AggregateOptions& options = {}, const Context& context = {});
+
+struct AggregateBackwardOptions {
+  /// These two as they were given to `aggregate`.
+  std::optional<TensorView> weight = std::nullopt;
+  Reduce reduce = Reduce::kSum;
+  /// What `aggregate` gave as `index`. `kMax` and `kMin` need it, and no other takes it.
+  std::optional<TensorView> index = std::nullopt;
+  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  std::optional<MutableTensorView> out = std::nullopt;
+};
+
+/// The gradient of `aggregate` for `x`, from the gradient `grad` of its result.
+SEGBIN_API Tensor aggregate_backward(const TensorView& grad, const Graph& graph,
+                                     const AggregateBackwardOptions& options = {},
+                                     const Context& context = {});
+
+SEGBIN_API Plan plan_aggregate_backward(const TensorView& grad, const Graph& graph,
+                                        const AggregateBackwardOptions& options = {},
+                                        const Context& context = {});
+
+struct AggregateWeightBackwardOptions {
+  /// Whether the weights had shape `(edges, heads)`, as the result then does, and not `(edges)`.
+  bool per_head = false;
+  Reduce reduce = Reduce::kSum;
+  /// What `aggregate` gave as `index`. `kMax` and `kMin` need it, and no other takes it.
+  std::optional<TensorView> index = std::nullopt;
+  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  std::optional<MutableTensorView> out = std::nullopt;
+};
+
+/// The gradient of `aggregate` for `weight`, in the dtype of `x` and `grad`. For `kSum` it is the
+/// dot product of `grad[target[e]]` and `x[source[e]]`, whose last bits vary with the instruction
+/// set.
+SEGBIN_API Tensor aggregate_weight_backward(const TensorView& grad, const TensorView& x,
+                                            const Graph& graph,
+                                            const AggregateWeightBackwardOptions& options = {},
+                                            const Context& context = {});
+
+SEGBIN_API Plan plan_aggregate_weight_backward(const TensorView& grad, const TensorView& x,
+                                               const Graph& graph,
+                                               const AggregateWeightBackwardOptions& options = {},
+                                               const Context& context = {});
+
+}  // namespace segbin

@@ -1,0 +1,73 @@
+// How kernels walk along a row. Included once for each Highway target.
+#if defined(SEGBIN_CPU_ROWS_COLUMNS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef SEGBIN_CPU_ROWS_COLUMNS_INL_H_
+#undef SEGBIN_CPU_ROWS_COLUMNS_INL_H_
+#else
+#define SEGBIN_CPU_ROWS_COLUMNS_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "core/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace segbin::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using core::HWY_NAMESPACE::kLanes;
+
+/// Covers the fewer than `2 * kCount` columns from `column` up to `end` with ever smaller vectors.
+/// A masked store would be simpler, but the next load of the same cells cannot take its value from
+/// one.
+template <typename Lane, int kCount, typename Body>
+HWY_INLINE void for_each_tail_vector(std::int64_t column, std::int64_t end, const Body& body) {
+  if constexpr (kCount > 0) {
+    if (((end - column) & kCount) != 0) {
+      body(hn::CappedTag<Lane, kCount>(), column);
+      column += kCount;
+    }
+    for_each_tail_vector<Lane, kCount / 2>(column, end, body);
+  }
+}
+
+/// Calls `body(tag, column)` for vectors that cover `columns` exactly, and `fetch(column)` at least
+/// once for each cache line that they touch.
+template <typename Lane, typename Body, typename Fetch>
+HWY_INLINE void for_each_vector(std::int64_t columns, const Body& body, const Fetch& fetch) {
+  constexpr int kLine = core::kCacheLineBytes / sizeof(Lane);
+  const hn::ScalableTag<Lane> d;
+  std::int64_t column = 0;
+  for (; column + kLine <= columns; column += kLine) {
+    fetch(column);
+    for (int lane = 0; lane < kLine; lane += kLanes<Lane>) body(d, column + lane);
+  }
+  fetch(columns - 1);
+  if (column == columns) return;
+  fetch(column);
+  for (; column + kLanes<Lane> <= columns; column += kLanes<Lane>) body(d, column);
+  for_each_tail_vector<Lane, kLanes<Lane> / 2>(column, columns, body);
+}
+
+/// As `for_each_vector`, for a row that is in the cache. It makes less code.
+template <typename Lane, typename Body>
+HWY_INLINE void for_each_vector(std::int64_t columns, const Body& body) {
+  std::int64_t column = 0;
+  for (; column + kLanes<Lane> <= columns; column += kLanes<Lane>) {
+    body(hn::ScalableTag<Lane>(), column);
+  }
+  if (column < columns) for_each_tail_vector<Lane, kLanes<Lane> / 2>(column, columns, body);
+}
+
+/// How many rows ahead to prefetch, so as to cover the latency of memory.
+template <typename T>
+std::int64_t rows_ahead(std::int64_t columns) {
+  constexpr std::int64_t kBytesAhead = 4096;
+  return std::clamp<std::int64_t>(kBytesAhead / (columns * sizeof(T)), 1, 32);
+}
+
+}  // namespace segbin::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,105 @@
+// Segments and Graph.
+#include "segbin/segments.h"
+
+#include <memory>
+
+#include "ops/bad_id.h"
+#include "ops/segmented.h"
+#include "segbin/graph.h"
+
+namespace segbin {
+namespace {
+
+using ops::fail;
+
+template <typename Stored, typename Make>
+std::shared_ptr<const Stored> allocate(std::string_view op, std::int64_t ids, const Make& make) {
+  try {
+    return std::make_shared<const Stored>(make());
+  } catch (const Error&) {
+    fail(ErrorCode::kOutOfMemory, op, "cannot allocate the grouping of ", ids, " ids");
+  }
+}
+
+[[noreturn]] void fail_for_changed_ids(std::string_view op) {
+  fail(ErrorCode::kIdOutOfRange, op, "an id was out of range, but changed during the call");
+}
+
+MutableTensorView row_of(const TensorView& matrix, int row) {
+  auto* data = static_cast<std::byte*>(const_cast<void*>(matrix.data()));
+  if (matrix.size() > 0) data += row * matrix.byte_strides()[0];
+  return MutableTensorView::from_byte_strides(data, matrix.dtype(), {matrix.shape()[1]},
+                                              {matrix.byte_strides()[1]}, matrix.byte_order());
+}
+
+}  // namespace
+
+Segments::Segments(const TensorView& segment_ids, std::int64_t num_segments,
+                   OutOfRange out_of_range, const Context& context) {
+  constexpr std::string_view kOp = "Segments";
+  const core::Segmentation segments{segment_ids, num_segments, out_of_range};
+  ops::require_groupable(kOp, segments);
+  ops::require_data(kOp, {"segment_ids", &segment_ids});
+  ops::require_valid(kOp, context);
+
+  const std::int64_t size = segment_ids.size();
+  stored_ = allocate<core::StoredSegments>(kOp, size, [&] {
+    return core::StoredSegments{{DType::kInt32, {size}}, {size, num_segments}};
+  });
+  const core::GroupingProblem problem{kOp, segments, stored_->ids, stored_->groups};
+  if (cpu::run(problem, context) == core::Outcome::kDone) return;
+  ops::report_bad_segment_id(kOp, segments);
+  fail_for_changed_ids(kOp);
+}
+
+const TensorView& Segments::segment_ids() const noexcept { return stored_->ids; }
+
+std::int64_t Segments::num_segments() const noexcept { return stored_->groups.view().count; }
+
+Graph::Graph(const TensorView& edge_index, std::int64_t num_nodes, const Context& context)
+    : Graph(edge_index, num_nodes, num_nodes, context) {}
+
+Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_t num_targets,
+             const Context& context) {
+  constexpr std::string_view kOp = "Graph";
+  ops::require_ids(kOp, {"edge_index", &edge_index});
+  if (edge_index.rank() != 2 || edge_index.shape()[0] != 2) {
+    fail(ErrorCode::kInvalidShape, kOp, "edge_index must have shape (2, edges), got ",
+         edge_index.shape());
+  }
+  const std::int64_t edges = edge_index.shape()[1];
+  ops::require_groupable(kOp, "the number of edges", edges);
+  ops::require_groupable(kOp, "num_nodes", num_sources);
+  ops::require_groupable(kOp, "num_nodes", num_targets);
+  ops::require_data(kOp, {"edge_index", &edge_index});
+  ops::require_valid(kOp, context);
+
+  stored_ = allocate<core::StoredGraph>(kOp, edge_index.size(), [&] {
+    return core::StoredGraph{
+        {DType::kInt32, {2, edges}}, {edges, num_sources}, {edges, num_targets}};
+  });
+  const auto group = [&](int row, std::string_view name, const core::StoredGroups& groups) {
+    const TensorView ends = row_of(edge_index, row);
+    const core::Segmentation nodes{ends, groups.view().count, OutOfRange::kRaise};
+    const MutableTensorView copy = row_of(stored_->edge_index, row);
+    if (cpu::run(core::GroupingProblem{kOp, nodes, copy, groups}, context) ==
+        core::Outcome::kDone) {
+      return;
+    }
+    ops::report_bad_id(kOp, {{name, &ends}}, nodes.count);
+    fail_for_changed_ids(kOp);
+  };
+  group(0, "edge_index[0]", stored_->by_source.groups);
+  group(1, "edge_index[1]", stored_->by_target.groups);
+  cpu::find_neighbours(*stored_, context);
+}
+
+const TensorView& Graph::edge_index() const noexcept { return stored_->edge_index; }
+
+std::int64_t Graph::num_edges() const noexcept { return stored_->edge_index.shape()[1]; }
+
+std::int64_t Graph::num_sources() const noexcept { return stored_->by_source.groups.view().count; }
+
+std::int64_t Graph::num_targets() const noexcept { return stored_->by_target.groups.view().count; }
+
+}  // namespace segbin
