@@ -10,14 +10,17 @@ add_executable(
   ops/compare_test.cc
   ops/every_operator_test.cc
   ops/exp_segsum_test.cc
+  ops/groups_test.cc
   ops/segment_sum_test.cc
   ops/ssd_scan_test.cc
   reference/array.cc
+  reference/groups.cc
   reference/operators.cc
   reference/ssd_scan.cc
   support/backends.cc
   support/call.cc
   support/checks.cc
+  support/group_calls.cc
   support/layout.cc
   support/memory.cc
   support/random.cc

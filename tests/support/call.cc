@@ -15,6 +15,13 @@ Layout layout_of(const Call& call, const std::string& name) {
   return call.layouts.contains(name) ? call.layouts.at(name) : Layout{};
 }
 
+/// Picks the overload of a function that takes ids, and not a `Segments`.
+template <typename Result>
+auto with_ids(Result (*function)(const TensorView&, const TensorView&, std::int64_t,
+                                 const SegmentSumOptions&, const Context&)) {
+  return function;
+}
+
 }  // namespace
 
 std::optional<TensorView> Views::operator[](const std::string& name) const {
@@ -41,14 +48,15 @@ Call::Call(const SegmentSum& op)
     : name("segment_sum"),
       family(Family::kSum),
       inputs{{"data", op.data}, {"segment_ids", op.ids}} {
-  bind(op, segment_sum, plan_segment_sum, [](const SegmentSum& o, const Views& views) {
-    return std::tuple(*views["data"], *views["segment_ids"], o.segments,
-                      SegmentSumOptions{.dtype = o.dtype,
-                                        .out = views.out,
-                                        .accumulate = o.accumulate,
-                                        .precise = o.precise,
-                                        .out_of_range = out_of_range(o.drop)});
-  });
+  bind(op, with_ids(segment_sum), with_ids(plan_segment_sum),
+       [](const SegmentSum& o, const Views& views) {
+         return std::tuple(*views["data"], *views["segment_ids"], o.segments,
+                           SegmentSumOptions{.dtype = o.dtype,
+                                             .out = views.out,
+                                             .accumulate = o.accumulate,
+                                             .precise = o.precise,
+                                             .out_of_range = out_of_range(o.drop)});
+       });
 }
 
 Call::Call(const Bincount& op) : name("bincount"), family(Family::kCount), inputs{{"x", op.x}} {

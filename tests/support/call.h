@@ -8,6 +8,7 @@
 #include <optional>
 #include <ostream>
 #include <string>
+#include <utility>
 
 #include "reference/operators.h"
 #include "segbin/execution.h"
@@ -16,8 +17,9 @@
 
 namespace segbin::test {
 
-/// Operators that share their kernels and strategies.
-enum class Family { kSum, kCount, kBytes, kExp };
+/// Operators that share their kernels and strategies. `kExp` stands for all whose last bits depend
+/// on the instruction set.
+enum class Family { kSum, kCount, kBytes, kExp, kGroups };
 
 struct Views {
   /// The input of this name, if the call has one.
@@ -35,6 +37,9 @@ struct Call {
   Call(const ByteHistogram& op);
   Call(const ExpSegsum& op);
   Call(const ExpSegsumBackward& op);
+  /// Leaves `run`, `plan` and `expected` to the caller.
+  Call(std::string operation, Family kernels, std::map<std::string, Array> arrays)
+      : name(std::move(operation)), family(kernels), inputs(std::move(arrays)) {}
 
   /// Runs on dense arguments with the backend that is current.
   Array result(const Context& context = {}) const;

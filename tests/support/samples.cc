@@ -1,5 +1,6 @@
 #include "support/samples.h"
 
+#include "support/group_calls.h"
 #include "support/random.h"
 
 namespace segbin::test {
@@ -8,6 +9,12 @@ std::vector<Call> sample_calls() {
   Random random;
   const Dims batch{2, 3, 700};
   const Dims matrices{2, 3, 21, 21};
+  const Dims rows{90, 3, 7};
+  const Segmented by{random.ids(kInt16, {90}, 20), 20};
+  const OnGraph on{random.ids(kInt32, {2, 400}, 90), 90, 90};
+  const Array x = random.uniform(kFloat32, rows, -3, 3);
+  const Array half = random.uniform(kFloat16, rows, 0, 1);
+  const Array weight = random.values(kFloat32, {400, 3});
   return {
       SegmentSum{random.values(kFloat32, {5000}), random.ids(kInt64, {5000}, 40), 40},
       SegmentSum{random.values(kFloat32, {150, 70}), random.ids(kInt32, {150}, 19), 19},
@@ -43,6 +50,14 @@ std::vector<Call> sample_calls() {
                         random.uniform(kFloat32, matrices, 0, 1)},
       ExpSegsumBackward{random.values(kFloat16, matrices),
                         random.uniform(kFloat16, matrices, 0, 1)},
+      by.reduce(x, Reduce::kMean),
+      by.reduce(half, Reduce::kMin, 0.1),
+      by.reduce_backward(x.rows(0, 20), x, Reduce::kMax),
+      by.softmax(x),
+      by.softmax_backward(half, half),
+      on.aggregate(x, weight, Reduce::kSum),
+      on.backward(half, half, weight, Reduce::kMax),
+      on.weight_backward(x, x, true, Reduce::kMin),
   };
 }
 
