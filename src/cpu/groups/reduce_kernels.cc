@@ -20,8 +20,6 @@ const T* row_at(const PickedRows& rows, std::int64_t number) {
   return static_cast<const T*>(rows.first) + number * rows.stride;
 }
 
-HWY_INLINE void fetch(const void* address) { __builtin_prefetch(address, 0, 2); }
-
 /// Calls `combine(tag, weighted values, row, cell of the table)` for every vector of every row.
 template <typename T, typename Combine>
 HWY_INLINE void for_each_message(const RowsAndSlots& operands, const Combine& combine) {
@@ -41,7 +39,7 @@ HWY_INLINE void for_each_message(const RowsAndSlots& operands, const Combine& co
             if constexpr (!std::is_integral_v<T>) values = hn::Mul(values, hn::Set(d, weight));
             combine(d, values, i, cell + column);
           },
-          [=](std::int64_t column) HWY_ATTR { fetch(later_row + column); });
+          [=](std::int64_t column) HWY_ATTR { fetch_line(later_row + column); });
       row += run;
       later_row += run;
       cell += run;
@@ -103,8 +101,8 @@ void mask(const PickedRows& rows, const PickedRows& indices, const std::uint32_t
   auto* HWY_RESTRICT to = static_cast<T*>(masked);
   for (std::int64_t i = 0; i < rows.list.count; ++i, to += columns) {
     for (std::int64_t column = 0; column < columns; column += kLine) {
-      fetch(row_at<T>(rows, rows.list.later(i, ahead)) + column);
-      fetch(row_at<std::int64_t>(indices, indices.list.later(i, ahead)) + column);
+      fetch_line(row_at<T>(rows, rows.list.later(i, ahead)) + column);
+      fetch_line(row_at<std::int64_t>(indices, indices.list.later(i, ahead)) + column);
     }
     const T* const row = row_at<T>(rows, rows.list.numbers[i]);
     const auto* const index = row_at<std::int64_t>(indices, indices.list.numbers[i]);
@@ -141,7 +139,7 @@ HWY_FLATTEN void add_dots(const PickedRows& near, const PickedRows& far, std::in
               sum += hn::GetLane(hn::SumOfLanes(d, hn::Mul(left, right)));
             }
           },
-          [=](std::int64_t column) HWY_ATTR { fetch(later + column); });
+          [=](std::int64_t column) HWY_ATTR { fetch_line(later + column); });
       *dots++ += sum + hn::GetLane(hn::SumOfLanes(full, lanes));
     }
   }

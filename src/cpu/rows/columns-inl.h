@@ -50,7 +50,7 @@ HWY_INLINE void for_each_vector(std::int64_t columns, const Body& body, const Fe
   for_each_tail_vector<Lane, kLanes<Lane> / 2>(column, columns, body);
 }
 
-/// As `for_each_vector`, for a row that is in the cache. It makes less code.
+/// As `for_each_vector`, for a row that needs no prefetching.
 template <typename Lane, typename Body>
 HWY_INLINE void for_each_vector(std::int64_t columns, const Body& body) {
   std::int64_t column = 0;
@@ -58,6 +58,12 @@ HWY_INLINE void for_each_vector(std::int64_t columns, const Body& body) {
     body(hn::ScalableTag<Lane>(), column);
   }
   if (column < columns) for_each_tail_vector<Lane, kLanes<Lane> / 2>(column, columns, body);
+}
+
+/// Brings a line of a row that is wanted soon into the second-level cache.
+HWY_INLINE void fetch_line(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+  asm volatile("");  // Or GCC finds that a lambda around this has no effect, and deletes its calls.
 }
 
 /// How many rows ahead to prefetch, so as to cover the latency of memory.

@@ -17,13 +17,13 @@ namespace {
 
 using core::HWY_NAMESPACE::load_as;
 
-/// Calls `fetch(column)` at least once for each cache line of the row and of the sums.
-template <typename T, typename Sum, typename Fetch>
-HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fetch& fetch) {
+/// `fetch`, if there is one, is called as by `for_each_vector`.
+template <typename T, typename Sum, typename... Fetch>
+HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fetch&... fetch) {
   const auto add = [=](auto d, std::int64_t column) HWY_ATTR {
     hn::StoreU(hn::Add(hn::LoadU(d, sums + column), load_as(d, row + column)), d, sums + column);
   };
-  for_each_vector<Sum>(columns, add, fetch);
+  for_each_vector<Sum>(columns, add, fetch...);
 }
 
 template <typename T, typename Sum>
@@ -31,17 +31,10 @@ HWY_FLATTEN void scatter_wide(const RowsAndTable& operands, const Entries entrie
   const auto [data, row_stride, cells, table_stride, columns] = operands;
   const auto* const rows = static_cast<const T*>(data);
   auto* const table = static_cast<Sum*>(cells);
-  const std::int64_t ahead = rows_ahead<T>(columns);
   for (std::int64_t i = 0; i < entries.count; ++i) {
-    const std::int64_t later = std::min(i + ahead, entries.count - 1);
-    const T* const later_row = rows + entries.position(later) * row_stride;
-    const Sum* const later_sums = table + entries.slots[later] * table_stride;
     entries.next_ids.fetch(i);
     add_row(rows + entries.position(i) * row_stride, table + entries.slots[i] * table_stride,
-            columns, [=](std::int64_t column) {
-              __builtin_prefetch(later_row + column);
-              __builtin_prefetch(later_sums + column);
-            });
+            columns);
   }
 }
 
@@ -115,13 +108,21 @@ HWY_FLATTEN void gather(const RowsAndTable& operands, const Groups& groups, core
   const std::uint32_t* const order = groups.order;
   const std::int64_t last = std::int64_t{groups.starts[groups.count]} - 1;
   const std::int64_t ahead = rows_ahead<T>(columns);
+  // The hardware follows a long row by itself, and prefetching it costs 5% where it is in the
+  // cache.
+  const bool is_long = columns * sizeof(T) >= 2048;
   auto* sums = static_cast<Sum*>(cells);
   std::int64_t i = groups.starts[range.first];
   for (std::int64_t group = range.first; group < range.end(); ++group, sums += table_stride) {
     for (const std::int64_t end = groups.starts[group + 1]; i < end; ++i) {
+      const T* const row = rows + order[i] * row_stride;
+      if (is_long) {
+        add_row(row, sums, columns);
+        continue;
+      }
       const T* const later_row = rows + order[std::min(i + ahead, last)] * row_stride;
-      add_row(rows + order[i] * row_stride, sums, columns,
-              [=](std::int64_t column) { __builtin_prefetch(later_row + column, 0, 2); });
+      add_row(row, sums, columns,
+              [=](std::int64_t column) HWY_ATTR { fetch_line(later_row + column); });
     }
   }
 }
