@@ -18,29 +18,14 @@ def backend(*arrays: object) -> Any:
         if array is None or type(array) is ndarray:
             continue
         torch = sys.modules.get("torch")
-        if torch is not None and _holds_tensor_for_dispatcher(torch, arrays):
-            from segbin.torch import _operators
+        if torch is None:
+            break
+        if torch.compiler.is_dynamo_compiling():  # It cannot look into _core.
+            if not isinstance(array, torch.Tensor):
+                continue
+        elif not _core.needs_dispatcher(arrays):
+            break
+        from segbin.torch import _operators
 
-            return _operators
-        break
+        return _operators
     return _core
-
-
-def _holds_tensor_for_dispatcher(torch: Any, arrays: tuple[object, ...]) -> bool:
-    has_tensor = False
-    for array in arrays:
-        if type(array) is torch.Tensor or type(array) is torch.nn.Parameter:
-            tensor: Any = array
-            if not tensor.is_cpu or (tensor.requires_grad and torch.is_grad_enabled()):
-                return True
-            has_tensor = True
-        elif array is not None and isinstance(array, torch.Tensor):
-            return True
-    return has_tensor and bool(
-        torch.compiler.is_dynamo_compiling()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
-        or torch.autograd.forward_ad._current_level >= 0
-    )

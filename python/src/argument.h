@@ -9,11 +9,13 @@
 #include "segbin/dims.h"
 #include "segbin/dtype.h"
 #include "segbin/error.h"
-#include "segbin/execution.h"
 
 namespace segbin::python {
 
 namespace nb = nanobind;
+
+/// Python's `str(value)`.
+inline std::string describe(nb::handle value) { return nb::str(value).c_str(); }
 
 /// A Python argument, with the names that an error about it must give.
 struct Argument {
@@ -28,8 +30,7 @@ struct Argument {
 
   [[noreturn]] void refuse_dtype(nb::handle dtype) const {
     refuse(ErrorCode::kInvalidDType,
-           std::string("must hold bools, integers or floats of a supported dtype, got ") +
-               nb::str(dtype).c_str());
+           "must hold bools, integers or floats of a supported dtype, got " + describe(dtype));
   }
 
   void require_supported_rank(std::size_t rank) const {
@@ -38,13 +39,6 @@ struct Argument {
            "must have at most " + std::to_string(kMaxRank) + " axes, got " + std::to_string(rank));
   }
 };
-
-/// The size of the result that `plan` describes. Planning has checked that it fits.
-inline std::int64_t result_bytes(const Plan& plan) {
-  std::int64_t bytes = size_of(plan.dtype);
-  for (const std::int64_t size : plan.shape) bytes *= size;
-  return bytes;
-}
 
 inline constexpr int kDTypeCount = static_cast<int>(DType::kFloat8E5M2) + 1;
 

@@ -4,8 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "numpy_arrays.h"
-
 namespace segbin::python {
 namespace {
 
@@ -34,6 +32,11 @@ std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {
     default:
       return std::nullopt;
   }
+}
+
+MutableTensorView as_mutable(const TensorView& view) {
+  return MutableTensorView::from_byte_strides(const_cast<void*>(view.data()), view.dtype(),
+                                              view.shape(), view.byte_strides(), view.byte_order());
 }
 
 }  // namespace
@@ -71,14 +74,13 @@ MutableTensorView Call::output(nb::handle value) {
     if (torch::is_lazily_negated(value)) {
       out.refuse(ErrorCode::kInvalidValue, "must not be a negated view; call resolve_neg()");
     }
-    out_is_tensor_ = true;
-    return torch::view(out);
+    return as_mutable(torch::view(out));
   }
   if (!numpy::is_plain_array(value)) out.value = keep(converter("as_output")(operation_, value));
   if (!numpy::is_writable(out.value)) {
     out.refuse(ErrorCode::kInvalidValue, "must be writable, got a read-only array");
   }
-  return numpy::view(out);
+  return as_mutable(numpy::view(out));
 }
 
 TensorView Call::dlpack_view(const Argument& capsule) {
@@ -94,22 +96,6 @@ TensorView Call::dlpack_view(const Argument& capsule) {
   capsule.require_supported_rank(array.ndim());
   return {array.data(), *dtype, std::span(array.shape_ptr(), array.ndim()),
           std::span(array.stride_ptr(), array.ndim())};
-}
-
-nb::object Call::allocate(const Plan& plan) const {
-  nb::object result = tensor_argument_ ? torch::allocate(tensor_argument_, plan)
-                                       : numpy::allocate(operation_, plan);
-  if (!result) {
-    throw Error(ErrorCode::kOutOfMemory,
-                std::string(operation_) + ": cannot allocate a result of shape " +
-                    to_string(plan.shape) + " and dtype " + std::string(name_of(plan.dtype)));
-  }
-  return result;
-}
-
-MutableTensorView Call::view_of_new(nb::handle result, const Plan& plan) const {
-  if (tensor_argument_) return torch::view_of_new(result, plan);
-  return numpy::view(argument("the result", result));
 }
 
 nb::handle Call::keep(nb::object converted) {

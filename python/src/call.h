@@ -6,11 +6,18 @@
 #include <vector>
 
 #include "argument.h"
+#include "numpy_arrays.h"
 #include "segbin/execution.h"
 #include "segbin/tensor.h"
 #include "torch_tensors.h"
 
 namespace segbin::python {
+
+template <typename Function>
+auto without_gil(const Function& function) {
+  const nb::gil_scoped_release unlocked;
+  return function();
+}
 
 /// Stands for an array that has a dtype and a shape but no elements, as torch's tracers make.
 struct Placeholder {
@@ -33,25 +40,24 @@ class Call {
 
   bool has_placeholder() const { return has_placeholder_; }
 
-  /// Sets `destination` to `out` or, for None, to a new array as `plan()` describes it. Then calls
-  /// `compute()` without the GIL.
+  /// Points `destination` at the memory for the result, and calls `compute()` without the GIL.
   template <typename PlanFunction, typename ComputeFunction>
   nb::object run(nb::handle out, std::optional<MutableTensorView>& destination,
                  const PlanFunction& plan, const ComputeFunction& compute) {
     if (has_placeholder_) return dtype_name(plan());
-    nb::object result = nb::borrow(out);
-    if (out.is_none()) {
-      const Plan planned = plan();
-      result = allocate(planned);
-      destination = view_of_new(result, planned);
-    } else {
+    if (!out.is_none()) {
       destination = output(out);
+      without_gil(compute);
+      if (torch::is_tensor(out)) torch::mark_written(out);
+      return nb::borrow(out);
     }
-    {
-      const nb::gil_scoped_release unlocked;
-      compute();
-    }
-    if (out_is_tensor_) torch::mark_written(out);
+    if (!tensor_argument_) return numpy::adopt(operation_, without_gil(compute));
+
+    // A tensor over foreign memory cannot be resized or freed early, so torch allocates its own.
+    const Plan planned = plan();
+    nb::object result = torch::allocate(operation_, tensor_argument_, planned);
+    destination = torch::view_of_new(result, planned);
+    without_gil(compute);
     return result;
   }
 
@@ -59,13 +65,10 @@ class Call {
   static nb::object dtype_name(const Plan& plan);
   MutableTensorView output(nb::handle value);
   TensorView dlpack_view(const Argument& capsule);
-  nb::object allocate(const Plan& plan) const;
-  MutableTensorView view_of_new(nb::handle result, const Plan& plan) const;
   nb::handle keep(nb::object converted);
 
   const char* operation_;
   nb::handle tensor_argument_;
-  bool out_is_tensor_ = false;
   bool has_placeholder_ = false;
   // Both stay empty, and so off the heap, for plain arrays and tensors.
   std::vector<nb::object> converted_;

@@ -34,7 +34,7 @@ nb::object call_segment_sum(handle data_object, handle ids_object, handle num_se
   };
   return call.run(
       out, options.out, [&] { return plan_segment_sum(data, ids, num_segments, options); },
-      [&] { segment_sum(data, ids, num_segments, options); });
+      [&] { return segment_sum(data, ids, num_segments, options); });
 }
 
 nb::object call_bincount(handle x_object, handle weights, handle minlength, handle length,
@@ -52,11 +52,9 @@ nb::object call_bincount(handle x_object, handle weights, handle minlength, hand
       .out_of_range = to_out_of_range(call.argument("out_of_range", out_of_range)),
   };
   if (!options.length && call.has_placeholder()) options.length = options.minlength;
-  const auto plan = [&] {
-    const nb::gil_scoped_release unlocked;  // It may read all of x.
-    return plan_bincount(x, options);
-  };
-  return call.run(out, options.out, plan, [&] { bincount(x, options); });
+  // Planning may read all of x.
+  const auto plan = [&] { return without_gil([&] { return plan_bincount(x, options); }); };
+  return call.run(out, options.out, plan, [&] { return bincount(x, options); });
 }
 
 // `size` is a Python number, a list of one, or an array whose dtype and shape the library checks.
@@ -81,7 +79,7 @@ nb::object call_dense_bincount(handle input_object, handle size_object, handle w
   };
   return call.run(
       out, options.out, [&] { return plan_dense_bincount(input, size, options); },
-      [&] { dense_bincount(input, size, options); });
+      [&] { return dense_bincount(input, size, options); });
 }
 
 nb::object call_confusion_matrix(handle target_object, handle prediction_object,
@@ -98,7 +96,7 @@ nb::object call_confusion_matrix(handle target_object, handle prediction_object,
   return call.run(
       out, options.out,
       [&] { return plan_confusion_matrix(target, prediction, num_classes, options); },
-      [&] { confusion_matrix(target, prediction, num_classes, options); });
+      [&] { return confusion_matrix(target, prediction, num_classes, options); });
 }
 
 nb::object call_exp_segsum(handle x_object, handle out) {
@@ -107,7 +105,7 @@ nb::object call_exp_segsum(handle x_object, handle out) {
   ExpSegsumOptions options;
   return call.run(
       out, options.out, [&] { return plan_exp_segsum(x, options); },
-      [&] { exp_segsum(x, options); });
+      [&] { return exp_segsum(x, options); });
 }
 
 nb::object call_exp_segsum_backward(handle grad_object, handle y_object, handle out) {
@@ -117,7 +115,7 @@ nb::object call_exp_segsum_backward(handle grad_object, handle y_object, handle 
   ExpSegsumOptions options;
   return call.run(
       out, options.out, [&] { return plan_exp_segsum_backward(grad, y, options); },
-      [&] { exp_segsum_backward(grad, y, options); });
+      [&] { return exp_segsum_backward(grad, y, options); });
 }
 
 nb::object call_byte_histogram(handle data_object, handle mask, handle out, handle accumulate) {
@@ -129,7 +127,7 @@ nb::object call_byte_histogram(handle data_object, handle mask, handle out, hand
   };
   return call.run(
       out, options.out, [&] { return plan_byte_histogram(data, options); },
-      [&] { byte_histogram(data, options); });
+      [&] { return byte_histogram(data, options); });
 }
 
 nb::tuple call_compare(handle actual_object, handle golden_object, handle dtype) {
@@ -137,10 +135,7 @@ nb::tuple call_compare(handle actual_object, handle golden_object, handle dtype)
   const TensorView actual = call.input("actual", actual_object, "any");
   const TensorView golden = call.input("golden", golden_object, "any");
   const CompareOptions options{unless_none(to_precision, call.argument("dtype", dtype))};
-  const Comparison result = [&] {
-    const nb::gil_scoped_release unlocked;
-    return compare(actual, golden, options);
-  }();
+  const Comparison result = without_gil([&] { return compare(actual, golden, options); });
   nb::object worst_index = nb::none();
   if (const std::optional<Dims>& index = result.worst_index) {
     worst_index = nb::tuple(nb::cast(std::vector(index->begin(), index->end())));
@@ -201,6 +196,7 @@ void define_dispatcher_support(nb::module_& module) {
       .def("__init__", [](Placeholder* self, handle dtype, const std::vector<std::int64_t>& shape) {
         new (self) Placeholder{{nullptr, to_dtype({"segbin", "a tensor's dtype", dtype}), shape}};
       });
+  module.def("needs_dispatcher", torch::needs_dispatcher);
   define(module, "to_size", call_converter<to_size>);
   define(module, "to_integer", call_converter<to_integer>);
   define(module, "to_flag", call_converter<to_flag>);

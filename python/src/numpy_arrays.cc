@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,9 +37,8 @@ constexpr std::array<std::pair<int, DType>, 14> kBuiltinTypes{{
     {NPY_ULONGLONG, DType::kUInt64},
 }};
 
-// A vector store that straddles two cache lines costs about double.
-constexpr std::int64_t kCacheLineBytes = 64;
-constexpr std::int64_t kLeastAlignedBytes = 16 << 10;
+// Copying a result this small is no slower than giving its memory an owner.
+constexpr std::int64_t kMostCopiedBytes = 1024;
 
 constexpr std::endian kSwapped =
     std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
@@ -76,13 +76,13 @@ nb::object descriptor_of(const char* operation, DType dtype) {
   }
 }
 
-// A row-major array over `data`, or over new memory if that is null. Null if there is no memory.
+// A row-major array over `data`, or over new memory if that is null.
 nb::object new_array(nb::handle descriptor, const Dims& shape, void* data) {
   PyObject* const array = PyArray_NewFromDescr(
       &PyArray_Type, reinterpret_cast<PyArray_Descr*>(descriptor.inc_ref().ptr()), shape.size(),
       reinterpret_cast<const npy_intp*>(shape.begin()), nullptr, data,
       data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr);
-  if (array == nullptr) PyErr_Clear();  // Too large to allocate or, a ValueError, to index.
+  if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
 }
 
@@ -100,16 +100,18 @@ bool is_writable(nb::handle array) { return PyArray_ISWRITEABLE(as_array(array))
 
 bool is_bool_scalar(nb::handle value) { return PyArray_IsScalar(value.ptr(), Bool); }
 
-MutableTensorView view(const Argument& array) {
+TensorView view(const Argument& array) {
   PyArrayObject* const object = as_array(array.value);
   const std::optional<DType> dtype = dtype_of_descriptor(PyArray_DESCR(object));
   if (!dtype) array.refuse_dtype(array.value.attr("dtype"));
   const std::size_t rank = PyArray_NDIM(object);
   array.require_supported_rank(rank);
-  return MutableTensorView::from_byte_strides(
-      PyArray_DATA(object), *dtype, std::span(PyArray_DIMS(object), rank),
-      std::span(PyArray_STRIDES(object), rank),
-      PyArray_ISNOTSWAPPED(object) ? std::endian::native : kSwapped);
+  const Dims shape = std::span(PyArray_DIMS(object), rank);
+  const bool is_native = PyArray_ISNOTSWAPPED(object);
+  if (is_native && PyArray_IS_C_CONTIGUOUS(object)) return {PyArray_DATA(object), *dtype, shape};
+  return TensorView::from_byte_strides(PyArray_DATA(object), *dtype, shape,
+                                       std::span(PyArray_STRIDES(object), rank),
+                                       is_native ? std::endian::native : kSwapped);
 }
 
 std::optional<DType> dtype_from(nb::handle value) {
@@ -122,22 +124,19 @@ std::optional<DType> dtype_from(nb::handle value) {
   return dtype_of_descriptor(descriptor);
 }
 
-nb::object allocate(const char* operation, const Plan& plan) {
-  const nb::object descriptor = descriptor_of(operation, plan.dtype);
-  const std::int64_t bytes = result_bytes(plan);
-  if (bytes < kLeastAlignedBytes) return new_array(descriptor, plan.shape, nullptr);
-
-  // NumPy aligns to 16 bytes only, so a result worth the trouble is a view into a longer array.
-  nb::object block =
-      new_array(descriptor, {bytes / size_of(plan.dtype) + kCacheLineBytes}, nullptr);
-  if (!block) return block;
-  char* const start = PyArray_BYTES(as_array(block));
-  const auto gap = -reinterpret_cast<std::uintptr_t>(start) % kCacheLineBytes;
-  nb::object result = new_array(descriptor, plan.shape, start + gap);
-  if (result && PyArray_SetBaseObject(as_array(result), block.release().ptr()) < 0) {
-    throw nb::python_error();
+nb::object adopt(const char* operation, const Tensor& result) {
+  const nb::object descriptor = descriptor_of(operation, result.dtype());
+  const std::int64_t bytes = result.size() * size_of(result.dtype());
+  if (bytes <= kMostCopiedBytes) {
+    nb::object array = new_array(descriptor, result.shape(), nullptr);
+    if (bytes > 0) std::memcpy(PyArray_DATA(as_array(array)), result.data(), bytes);
+    return array;
   }
-  return result;
+  nb::object array = new_array(descriptor, result.shape(), result.data());
+  nb::capsule owner(new Tensor(result),
+                    [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
 }
 
 }  // namespace segbin::python::numpy

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "argument.h"
-#include "segbin/execution.h"
 #include "segbin/tensor.h"
 
 namespace segbin::python::numpy {
@@ -19,12 +18,12 @@ bool is_plain_array(nb::handle value);
 bool is_writable(nb::handle array);
 bool is_bool_scalar(nb::handle value);
 
-MutableTensorView view(const Argument& array);
+TensorView view(const Argument& array);
 
 /// What `numpy.dtype(value)` names, if segbin has that dtype.
 std::optional<DType> dtype_from(nb::handle value);
 
-/// A new array with unset elements, or null if there is no memory for it.
-nb::object allocate(const char* operation, const Plan& plan);
+/// An array with the elements of a result that the library has allocated.
+nb::object adopt(const char* operation, const Tensor& result);
 
 }  // namespace segbin::python::numpy

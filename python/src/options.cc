@@ -11,8 +11,8 @@ namespace {
 
 [[noreturn]] void refuse(const Argument& argument, ErrorCode code, const std::string& expected) {
   // reprlib, because a misplaced argument may be a list of millions.
-  const nb::str shown(nb::module_::import_("reprlib").attr("repr")(argument.value));
-  argument.refuse(code, "must be " + expected + ", got " + shown.c_str());
+  const nb::object shown = nb::module_::import_("reprlib").attr("repr")(argument.value);
+  argument.refuse(code, "must be " + expected + ", got " + describe(shown));
 }
 
 // Empty unless `value` is a string. Lives as long as `value`.

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -15,30 +16,44 @@ nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }
 // What each call needs of the torch module, looked up once. The references are never released,
 // because a static's destructor runs after the interpreter has gone.
 struct Library {
-  explicit Library(nb::handle torch_module)
-      : module(torch_module.inc_ref()),
-        tensor_type(nb::getattr(module, "Tensor").release()),
-        strided(nb::getattr(module, "strided").release()) {
+  explicit Library(nb::handle torch_module) : module(torch_module.inc_ref()) {
     for (int i = 0; i < kDTypeCount; ++i) {
       const std::string name(name_of(static_cast<DType>(i)));
       dtypes[i] = nb::getattr(module, name.c_str(), nb::handle()).release();
     }
   }
 
+  static nb::handle keep(nb::object value) { return value.release(); }
+
+  nb::handle find_private(const char* name) const {
+    return keep(nb::getattr(module.attr("_C"), name, nb::handle()));
+  }
+
   nb::handle module;
-  nb::handle tensor_type;
-  nb::handle strided;
+  nb::handle tensor_type = keep(module.attr("Tensor"));
+  nb::handle parameter_type = keep(module.attr("nn").attr("Parameter"));
+  nb::handle is_grad_enabled = keep(module.attr("is_grad_enabled"));
+  nb::handle forward_ad = keep(module.attr("autograd").attr("forward_ad"));
+  // Each tells whether something wants to see every operator. They are private to torch, so one
+  // that a later release drops is taken to say yes, which costs only time.
+  std::array<nb::handle, 4> is_observed{
+      find_private("_are_functorch_transforms_active"),
+      find_private("_is_torch_function_mode_enabled"),
+      find_private("_len_torch_dispatch_stack"),
+      find_private("_is_tracing"),
+  };
   std::array<nb::handle, kDTypeCount> dtypes;
   struct {
     nb::handle data_ptr = intern("data_ptr");
     nb::handle dtype = intern("dtype");
     nb::handle is_cpu = intern("is_cpu");
     nb::handle is_neg = intern("is_neg");
-    nb::handle is_nested = intern("is_nested");
-    nb::handle layout = intern("layout");
     nb::handle new_empty = intern("new_empty");
     nb::handle shape = intern("shape");
     nb::handle stride = intern("stride");
+    nb::handle requires_grad = intern("requires_grad");
+    nb::handle current_level = intern("_current_level");
+    nb::handle dtype_keyword = nb::make_tuple(dtype).release();
   } names;
 };
 
@@ -48,14 +63,14 @@ const Library* library() {
   if (!found) {
     static const nb::handle name = intern("torch");
     const nb::handle module = PyDict_GetItem(PyImport_GetModuleDict(), name.ptr());
-    // Another thread may be importing it, and `autograd` comes after all that `Library` reads.
-    if (!module || !nb::hasattr(module, "autograd")) return nullptr;
+    // Another thread may be importing it, and `vmap` comes after all that `Library` reads.
+    if (!module || !nb::hasattr(module, "vmap")) return nullptr;
     found = Library(module);
   }
   return &*found;
 }
 
-bool is_true(const nb::object& flag) { return flag.ptr() == Py_True; }
+bool is_true(const nb::object& value) { return PyObject_IsTrue(value.ptr()) == 1; }
 
 Dims to_dims(const Argument& tensor, const nb::object& sequence) {
   const auto values = nb::cast<nb::tuple>(sequence);
@@ -63,6 +78,14 @@ Dims to_dims(const Argument& tensor, const nb::object& sequence) {
   Dims dims;
   for (const nb::handle value : values) dims.push_back(nb::cast<std::int64_t>(value));
   return dims;
+}
+
+void require_strided(const Argument& tensor) {
+  const std::string layout = is_true(tensor.value.attr("is_nested"))
+                                 ? "a nested one"
+                                 : describe(tensor.value.attr("layout"));
+  if (layout == "torch.strided") return;
+  tensor.refuse(ErrorCode::kInvalidDType, "must be a strided tensor, got " + layout);
 }
 
 void* data_of(nb::handle tensor) {
@@ -87,29 +110,45 @@ bool is_tensor(nb::handle value) {
                                                                      library()->tensor_type.ptr()));
 }
 
+bool needs_dispatcher(const nb::tuple& arrays) {
+  bool has_tensor = false;
+  for (const nb::handle array : arrays) {
+    if (array.is_none() || !is_tensor(array)) continue;
+    has_tensor = true;
+    const Library& torch = *library();
+    if (!array.type().is(torch.tensor_type) && !array.type().is(torch.parameter_type)) return true;
+    if (!is_true(array.attr(torch.names.is_cpu))) return true;
+    if (is_true(array.attr(torch.names.requires_grad)) && is_true(torch.is_grad_enabled())) {
+      return true;
+    }
+  }
+  if (!has_tensor) return false;
+  return nb::cast<int>(library()->forward_ad.attr(library()->names.current_level)) >= 0 ||
+         std::ranges::any_of(library()->is_observed,
+                             [](nb::handle ask) { return !ask || is_true(ask()); });
+}
+
 bool is_lazily_negated(nb::handle tensor) {
   return is_true(tensor.attr(library()->names.is_neg)());
 }
 
-MutableTensorView view(const Argument& tensor) {
+TensorView view(const Argument& tensor) {
   const auto& names = library()->names;
   const nb::handle value = tensor.value;
   if (!is_true(value.attr(names.is_cpu))) {
     tensor.refuse(ErrorCode::kInvalidValue,
-                  std::string("must be on the CPU, got ") + nb::str(value.attr("device")).c_str());
-  }
-  if (is_true(value.attr(names.is_nested))) {
-    tensor.refuse(ErrorCode::kInvalidDType, "must be a strided tensor, got a nested one");
-  }
-  if (const nb::object layout = value.attr(names.layout); !layout.is(library()->strided)) {
-    tensor.refuse(ErrorCode::kInvalidDType,
-                  std::string("must be a strided tensor, got ") + nb::str(layout).c_str());
+                  "must be on the CPU, got " + describe(value.attr("device")));
   }
   const nb::object torch_dtype = value.attr(names.dtype);
   const std::optional<DType> dtype = dtype_from(torch_dtype);
   if (!dtype) tensor.refuse_dtype(torch_dtype);
-  return {data_of(value), *dtype, to_dims(tensor, value.attr(names.shape)),
-          to_dims(tensor, value.attr(names.stride)())};
+  try {
+    return {data_of(value), *dtype, to_dims(tensor, value.attr(names.shape)),
+            to_dims(tensor, value.attr(names.stride)())};
+  } catch (const nb::python_error&) {
+    require_strided(tensor);  // Others have no data pointer or no shape, so ask only now.
+    throw;
+  }
 }
 
 std::optional<DType> dtype_from(nb::handle value) {
@@ -120,25 +159,36 @@ std::optional<DType> dtype_from(nb::handle value) {
   return std::nullopt;
 }
 
-nb::object allocate(nb::handle like, const Plan& plan) {
+nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
+  // torch parses sizes given one by one 0.7 us faster than a list of them, and a keyword costs it
+  // 0.3 us. Every result has an axis.
   const auto& names = library()->names;
-  const nb::handle dtype = library()->dtypes[static_cast<int>(plan.dtype)];
-  nb::list shape;
-  for (const std::int64_t size : plan.shape) shape.append(size);
-  try {
-    // Parsing a keyword costs torch more than the comparison costs us.
-    if (nb::getattr(like, names.dtype).is(dtype)) return like.attr(names.new_empty)(shape);
-    return like.attr(names.new_empty)(shape, nb::arg("dtype") = dtype);
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_RuntimeError)) throw;  // How torch's allocator fails.
-    return {};
+  std::array<nb::object, kMaxRank> sizes;
+  std::array<PyObject*, kMaxRank + 2> arguments;
+  std::size_t count = 0;
+  arguments[count++] = like.ptr();
+  for (int axis = 0; axis < plan.shape.size(); ++axis) {
+    sizes[axis] = nb::int_(plan.shape[axis]);
+    arguments[count++] = sizes[axis].ptr();
   }
+  const nb::handle dtype = library()->dtypes[static_cast<int>(plan.dtype)];
+  arguments[count] = dtype.ptr();
+  const nb::handle keywords = like.attr(names.dtype).is(dtype) ? nb::handle() : names.dtype_keyword;
+
+  nb::object result = nb::steal(
+      PyObject_VectorcallMethod(names.new_empty.ptr(), arguments.data(), count, keywords.ptr()));
+  if (result) return result;
+  if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();
+  PyErr_Clear();  // That is how torch's allocator fails.
+  throw Error(ErrorCode::kOutOfMemory, std::string(operation) + ": cannot allocate a " +
+                                           std::string(name_of(plan.dtype)) + " result of shape " +
+                                           to_string(plan.shape));
 }
 
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan) {
-  void* const data = data_of(tensor);
-  advise_huge_pages(data, result_bytes(plan));
-  return {data, plan.dtype, plan.shape};
+  MutableTensorView result(data_of(tensor), plan.dtype, plan.shape);
+  advise_huge_pages(result.data(), result.size() * size_of(plan.dtype));
+  return result;
 }
 
 void mark_written(nb::handle tensor) {

@@ -12,17 +12,21 @@ namespace segbin::python::torch {
 /// Never imports torch: until someone has, nothing is a tensor.
 bool is_tensor(nb::handle value);
 
+/// Whether torch has more to do with these arguments than to lend their memory: to record a
+/// derivative, to trace, or to apply a transform, a mode or a subclass.
+bool needs_dispatcher(const nb::tuple& arrays);
+
 /// Whether `tensor` stands for the negatives of the elements in its memory.
 bool is_lazily_negated(nb::handle tensor);
 
 /// Refuses all but strided CPU tensors. Autograd is the caller's concern.
-MutableTensorView view(const Argument& tensor);
+TensorView view(const Argument& tensor);
 
 /// The dtype that `value` is, if it is a `torch.dtype` that segbin has.
 std::optional<DType> dtype_from(nb::handle value);
 
-/// A new tensor beside `like` with unset elements, or null if there is no memory for it.
-nb::object allocate(nb::handle like, const Plan& plan);
+/// A new tensor beside `like`, with unset elements.
+nb::object allocate(const char* operation, nb::handle like, const Plan& plan);
 
 /// Readies for writing a tensor that `allocate` returned for `plan`.
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan);

@@ -28,7 +28,8 @@ def _bincount_shape(a: Arguments) -> tuple[Any, ...]:
 
 def _bincount_backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
     kept = None if a.mask is None else a.mask != 0
-    padded, index = redirect_to_zero(grad.to(a.weights.dtype), -1, a.x.long(), kept)
+    grad = grad.to(a.weights.dtype)
+    padded, index = redirect_to_zero(grad, -1, a.result.shape[-1], a.x.long(), kept)
     return (padded.gather(-1, index),)
 
 
@@ -68,7 +69,7 @@ def _dense_bincount_backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Te
     row_starts = torch.arange(len(values) if values.ndim == 2 else 1, device=grad.device) * a.size
     positions = row_starts[:, None] + values
     kept = (values >= -a.size) & (values < a.size)
-    padded, index = redirect_to_zero(grad.flatten(), 0, positions, kept)
+    padded, index = redirect_to_zero(grad.flatten(), 0, grad.numel(), positions, kept)
     return (padded.index_select(0, index.flatten()).reshape(a.weights.shape),)
 
 

@@ -40,12 +40,14 @@ class Operator:
     ) -> None:
         self._name = name
         self._parameters = tuple(parameters)
+        self._names = [parameter.name for parameter in parameters]
         self._shape = shape
         self._accumulates = accumulates
         self._kernel = getattr(_core, name)
 
         declarations = ", ".join(parameter.declaration() for parameter in parameters)
         self._op = _define(name, f"({declarations}) -> Tensor", self._run, self._run_fake)
+        self._defaults = [argument.default_value for argument in self._op._schema.arguments]
         _LIBRARY.impl(name, partial(self._run_autograd, derivatives), "Autograd", with_keyset=True)
         torch.library.register_vmap(self._op, partial(self._run_vmap, batching), lib=_LIBRARY)
 
@@ -68,15 +70,16 @@ class Operator:
         refuse_derivatives(self._name, fitted)
         return self._kernel(*values)
 
-    def _bind(self, values: Sequence[Any]) -> Arguments:
+    def _complete(self, values: Sequence[Any]) -> tuple[Any, ...]:
         """The dispatcher leaves out the last arguments where they have their default values."""
-        declared = self._op._schema.arguments
-        filled = (*values, *(argument.default_value for argument in declared[len(values) :]))
-        return Arguments(**{p.name: v for p, v in zip(self._parameters, filled, strict=True)})
+        return (*values, *self._defaults[len(values) :])
+
+    def _bind(self, values: Sequence[Any]) -> Arguments:
+        return Arguments(**dict(zip(self._names, self._complete(values), strict=True)))
 
     def _call_kernel(self, values: Sequence[Any], out: Any = None, accumulate: bool = False) -> Any:
         destination = (out, accumulate) if self._accumulates else (out,)
-        return self._kernel(*vars(self._bind(values)).values(), *destination)
+        return self._kernel(*self._complete(values), *destination)
 
     def _run(self, *values: Any) -> Any:
         return self._call_kernel(values)
@@ -96,9 +99,7 @@ class Operator:
     def _run_vmap(
         self, batching: Batching | None, info: Any, axes: Sequence[int | None], *values: Any
     ) -> tuple[torch.Tensor, int]:
-        batch_axes = {
-            self._parameters[i].name: axis for i, axis in enumerate(axes) if axis is not None
-        }
+        batch_axes = {self._names[i]: axis for i, axis in enumerate(axes) if axis is not None}
         return call_batched(self._op, batching, self._bind(values), batch_axes, info.batch_size)
 
     def _run_fake(self, *values: Any) -> torch.Tensor:

@@ -75,7 +75,7 @@ def _to_tensor(operation: str, parameter: Parameter, value: Any) -> torch.Tensor
 
 def _to_integer(operation: str, parameter: Parameter, value: Any) -> Any:
     if torch.compiler.is_dynamo_compiling():
-        if isinstance(value, torch.Tensor | np.ndarray):
+        if isinstance(value, (torch.Tensor, np.ndarray)):  # torch 2.6 cannot trace a union.
             return value.item()
         if isinstance(value, int) and not isinstance(value, bool):
             return value

@@ -7,13 +7,12 @@ from segbin.torch._vmap import Batching
 
 
 def redirect_to_zero(
-    grad: torch.Tensor, axis: int, ids: torch.Tensor, kept: torch.Tensor | None = None
+    grad: torch.Tensor, axis: int, length: int, ids: torch.Tensor, kept: torch.Tensor | None = None
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Appends a zero to ``grad`` along ``axis``, and points there the ids that were dropped.
+    """Appends a zero to ``grad``'s ``length`` entries on ``axis``, and points dropped ids there.
 
     Unlike a product with a mask, this gives zero even if ``grad`` holds NaN or nothing.
     """
-    length = grad.shape[axis]
     zero_shape = list(grad.shape)
     zero_shape[axis] = 1
     in_range = (ids >= 0) & (ids < length)
@@ -24,7 +23,7 @@ def redirect_to_zero(
 def _backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
     grad, ids = grad.to(a.data.dtype), a.segment_ids.long()
     if a.out_of_range == "drop":
-        grad, ids = redirect_to_zero(grad, 0, ids)
+        grad, ids = redirect_to_zero(grad, 0, a.num_segments, ids)
     return (grad.index_select(0, ids),)
 
 
