@@ -13,11 +13,15 @@ from support import ROOT
 
 FUNCTIONS = [name for name in segbin.__all__ if inspect.isfunction(getattr(segbin, name))]
 PYTHON_BLOCK = re.compile(r"^```(?:python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [
-    page
-    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
-    if PYTHON_BLOCK.search(page.read_text())
-]
+
+
+def pages_with_python():
+    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")]):
+        code = "".join(PYTHON_BLOCK.findall(page.read_text()))
+        # Only the full run installs TensorFlow.
+        marks = [pytest.mark.full] if "tensorflow" in code else []
+        if code:
+            yield pytest.param(page, id=page.name, marks=marks)
 
 
 def run_session(text, names, source, line=0):
@@ -38,7 +42,7 @@ def test_the_package_has_an_example():
     run_session(segbin.__doc__, {}, "segbin")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(pages_with_python()))
 def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(), {"__name__": "example"}

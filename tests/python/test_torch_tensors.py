@@ -1,0 +1,248 @@
+"""Tensors as inputs and results, directly and through the dispatcher."""
+
+import contextlib
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch._subclasses import FakeTensorMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import segbin
+import support
+from calls import every_accumulating_call, every_call
+from support import FLOATS, ID_DTYPES, LAYOUTS, bfloat16, random_values
+from tensors import assert_same_tensor, to_leaf, to_tensor
+
+
+class RecordOperators(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = []
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        self.names.append(op.name())
+        return op(*args, **kwargs or {})
+
+
+@pytest.fixture(params=["direct", "dispatcher"])
+def route(request):
+    with RecordOperators() if request.param == "dispatcher" else contextlib.nullcontext():
+        yield
+
+
+both_routes = pytest.mark.usefixtures("route")
+
+
+@both_routes
+@every_call
+@pytest.mark.parametrize("layout", ["dense", "transposed", "sliced"])
+def test_tensors_give_a_tensor(call, layout):
+    assert_same_tensor(call(lambda array: to_tensor(LAYOUTS[layout](array))), call())
+
+
+@both_routes
+@every_call
+@pytest.mark.parametrize("layout", ["reversed", "byte-swapped"])
+def test_one_tensor_among_arrays_gives_a_tensor(call, layout):
+    for name, array in call.arrays.items():
+        assert_same_tensor(call(LAYOUTS[layout], **{name: to_tensor(array)}), call())
+
+
+@both_routes
+def test_lists_and_bfloat16_arrays_mix_with_tensors():
+    ids = torch.tensor([1, 0, 1])
+    assert_same_tensor(segbin.segment_sum([1.0, 2, 4], ids, 2), np.float64([2, 5]))
+    assert_same_tensor(segbin.dense_bincount(ids, 2, [1, 2, 4]), np.float32([2, 5]))
+    assert_same_tensor(segbin.segment_sum(torch.empty(0), [], 1), np.float32([0]))
+    data = np.array([1, 2, 4], bfloat16)
+    assert_same_tensor(segbin.segment_sum(data, ids, 2), np.array([2, 5], bfloat16))
+
+
+@given(
+    st.sampled_from([np.float16, bfloat16, np.float32, np.int32, np.int64]),
+    st.sampled_from([torch.int32, torch.int64]),
+    support.lengths,
+    support.leading_shapes,
+    support.generators,
+)
+def test_unsorted_segment_sum_has_the_bits_of_index_add(dtype, id_dtype, rows, row_shape, rng):
+    import segbin as cann_bench
+
+    data = to_tensor(random_values(rng, (rows, *row_shape), dtype))
+    ids = torch.tensor(rng.integers(0, 1024, rows), dtype=id_dtype)
+    wide = data.float() if dtype in FLOATS else data
+    expected = wide.new_zeros(1024, *row_shape).index_add_(0, ids, wide).to(data.dtype)
+    assert_same_tensor(cann_bench.unsorted_segment_sum(data, ids, num_segments=1024), expected)
+
+
+@every_call
+def test_only_the_result_is_allocated(call):
+    inputs = {name: to_tensor(LAYOUTS["sliced"](array)) for name, array in call.arrays.items()}
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        call(**inputs)
+    assert {event.name for event in profile.events()} == {"aten::new_empty", "aten::empty"}
+
+
+@every_call
+def test_a_dispatch_mode_sees_one_operator(call):
+    inputs = {name: to_tensor(array) for name, array in call.arrays.items()}
+    with RecordOperators() as record:
+        call(**inputs)
+    assert record.names == [f"segbin::{call.name}"]
+
+
+@both_routes
+@pytest.mark.parametrize("dtype", ID_DTYPES)
+def test_ids_may_have_any_integer_dtype(dtype):
+    assert segbin.bincount(to_tensor(np.array([1, 0, 1], dtype))).tolist() == [1, 2]
+
+
+@both_routes
+def test_options_may_be_given_in_torch_terms():
+    ids = torch.tensor([1, 0, 1])
+    for dtype in torch.float64, np.float64, "float64":
+        sums = segbin.segment_sum(torch.ones(3), ids, ids.max() + 1, dtype=dtype)
+        assert_same_tensor(sums, np.float64([1, 2]))
+    assert segbin.dense_bincount(ids, torch.tensor([2])).tolist() == [1, 2]
+
+
+@both_routes
+def test_a_lazily_negated_view_is_read_as_its_values():
+    data = torch.tensor([1j, 2j]).conj().imag
+    assert data.is_neg()
+    assert segbin.segment_sum(data, [0, 0], 1).tolist() == [-3]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # torch calls some of these prototypes.
+@pytest.mark.parametrize(
+    "convert",
+    [
+        torch.Tensor.to_sparse_csr,
+        torch.Tensor.to_mkldnn,
+        lambda tensor: torch.nested.nested_tensor(list(tensor)),
+    ],
+)
+def test_other_layouts_are_refused(convert):
+    with pytest.raises(TypeError, match="x must be a strided tensor"):
+        segbin.exp_segsum(convert(torch.ones(2, 2)))
+
+
+def test_a_subclass_is_kept():
+    class Tagged(torch.Tensor):
+        pass
+
+    assert type(segbin.exp_segsum(torch.zeros(2).as_subclass(Tagged))) is Tagged
+
+
+def test_the_result_ignores_torch_defaults():
+    x = torch.zeros(2)
+    with torch.device("meta"):
+        assert_same_tensor(segbin.exp_segsum(x), np.tri(2, dtype=np.float32))
+
+
+def test_compare_takes_tensors():
+    golden = torch.linspace(1, 2, 50, requires_grad=True)
+    assert segbin.compare(golden.bfloat16(), golden)
+    assert not segbin.compare(golden.bfloat16(), golden, dtype=torch.float32)
+
+
+@both_routes
+@every_call
+def test_out_may_be_a_strided_tensor_or_an_array(call):
+    expected = call()
+    for wrap in to_tensor, np.asarray:
+        memory = LAYOUTS["sliced"](np.full_like(expected, 7))
+        out = wrap(memory)
+        assert call(to_tensor, out=out) is out
+        np.testing.assert_array_equal(memory, expected)
+
+
+@both_routes
+@every_accumulating_call
+def test_accumulate(call):
+    expected = call(out=call(), accumulate=True)
+    assert_same_tensor(call(to_tensor, out=to_tensor(call()), accumulate=True), expected)
+    with pytest.raises(ValueError, match="accumulate"):
+        call(to_tensor, accumulate=True)
+
+
+@both_routes
+def test_autograd_notices_that_out_was_overwritten():
+    out, factor = torch.ones(1), torch.ones(1, requires_grad=True)
+    product = out * factor
+    segbin.segment_sum(torch.ones(2), [0, 0], 1, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+
+
+@pytest.mark.parametrize("out", [torch.zeros(2, 2), np.zeros((2, 2), np.float32)])
+def test_out_is_refused_where_a_gradient_is_needed(out):
+    x = to_leaf(np.zeros(2, np.float32))
+    with pytest.raises(ValueError, match=r"^exp_segsum: out .*gradient"):
+        segbin.exp_segsum(x, out=out)
+    assert not out.any()
+    with torch.no_grad():
+        assert segbin.exp_segsum(x, out=out).tolist() == [[1, 0], [1, 1]]
+
+
+def test_out_is_refused_if_it_needs_a_gradient_or_would_lose_a_tangent():
+    x, out = torch.zeros(2), torch.zeros(2, 2)
+    with pytest.raises(ValueError, match="gradient"):
+        segbin.exp_segsum(x, out=out.clone().requires_grad_())
+    with pytest.raises(ValueError, match="gradient"):
+        torch.func.jvp(lambda x: segbin.exp_segsum(x, out=out.clone()), (x,), (x,))
+
+
+@both_routes
+@pytest.mark.parametrize(
+    ("error", "argument", "value"),
+    [
+        (TypeError, "data", torch.ones(2, dtype=torch.complex64)),
+        (TypeError, "data", torch.ones(2).to_sparse()),
+        (ValueError, "segment_ids", torch.tensor([0, 1])),
+        (TypeError, "segment_ids", None),
+        (TypeError, "num_segments", True),
+        (TypeError, "num_segments", torch.tensor(1.0)),
+        (MemoryError, "", 2**50),
+        (TypeError, "dtype", torch.int32),
+        (TypeError, "precise", "yes"),
+        (ValueError, "out_of_range", "clip"),
+        (ValueError, "out", torch.zeros(2)),
+    ],
+)
+def test_errors_are_those_for_numpy(error, argument, value):
+    arguments = {"data": torch.ones(2), "segment_ids": torch.tensor([0, 0]), "num_segments": 1}
+    with pytest.raises(error, match=rf"^segment_sum: .*{argument}"):
+        segbin.segment_sum(**arguments | {argument or "num_segments": value})
+
+
+@every_call
+def test_meta_tensors_give_the_shape_and_dtype(call):
+    result, expected = call(lambda array: to_tensor(array).to("meta")), call(to_tensor)
+    assert (result.device.type, result.shape, result.dtype) == (
+        "meta",
+        expected.shape,
+        expected.dtype,
+    )
+
+
+def test_meta_tensors_are_checked_by_the_same_rules():
+    with torch.device("meta"), pytest.raises(ValueError, match=r"^segment_sum: segment_ids"):
+        segbin.segment_sum(torch.ones(3), torch.ones(2, dtype=torch.int64), 1)
+
+
+@pytest.mark.parametrize("name", ["data", "segment_ids", "out"])
+def test_devices_may_not_be_mixed(name):
+    tensors = {"data": torch.ones(1), "segment_ids": torch.tensor([0]), "out": torch.ones(1)}
+    with pytest.raises(ValueError, match=rf"^segment_sum: {name} must be on the CPU, got meta"):
+        segbin.segment_sum(**tensors | {name: tensors[name].to("meta")}, num_segments=1)
+
+
+def test_an_unsupported_device_is_named():
+    with pytest.raises(ValueError, match=r"^compare: golden must be on the CPU, got meta"):
+        segbin.compare([1.0], torch.empty(1, device="meta"))
+    with FakeTensorMode(), pytest.raises(ValueError, match="x must be on the CPU, got cuda"):
+        segbin.exp_segsum(torch.empty(2, device="cuda"))
