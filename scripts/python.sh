@@ -13,13 +13,19 @@ need_python_groups() {
   .venv/bin/python -m pip install --quiet "${@/#/--group=}"
 }
 
+# Runs a command that builds the package. pip and build compile in temporary copies of the checkout;
+# with those under build/ and laid out alike, ccache compiles the library once for them all.
+with_build_settings() {
+  mkdir -p build/tmp
+  TMPDIR=$PWD/build/tmp CCACHE_BASEDIR=$PWD CCACHE_DIR=${CCACHE_DIR:-$PWD/build/ccache} \
+    CMAKE_CXX_COMPILER_LAUNCHER=$(command -v ccache || true) CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+    SKBUILD_BUILD_DIR=build/python CMAKE_ARGS=-DSEGBIN_WERROR=ON "$@"
+}
+
 # Installs the named dependency groups, and builds segbin into .venv.
 install_segbin() {
   need_packages "${BUILD_PACKAGES[@]}" "${PYTHON_PACKAGES[@]}"
   need_python_groups build "$@"
   echo "dev: building segbin"
-  .venv/bin/python -m pip install --quiet --no-build-isolation --editable . \
-    --config-settings=build-dir=build/python \
-    --config-settings=cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
-    --config-settings=cmake.define.SEGBIN_WERROR=ON
+  with_build_settings .venv/bin/python -m pip install --quiet --no-build-isolation --editable .
 }

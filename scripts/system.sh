@@ -2,7 +2,7 @@
 # The system packages that ./dev needs, by their Debian and Ubuntu names.
 
 BUILD_PACKAGES=(g++ cmake ninja-build libhwy-dev libprotozero-dev)
-PYTHON_PACKAGES=(python3-dev python3-venv)
+PYTHON_PACKAGES=(python3-dev python3-venv ccache)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev pkg-config)
 LINT_PACKAGES=(git clang-format clang-tidy libomp-dev shellcheck)
 
