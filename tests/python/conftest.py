@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, settings
 
 import segbin
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("command_line", "support")
 
 settings.register_profile(
     "seeded",
@@ -20,3 +20,8 @@ def _restore_thread_count():
     threads = segbin.get_num_threads()
     yield
     segbin.set_num_threads(threads)
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -64,6 +64,11 @@ def random_values(rng, shape, dtype):
     return (rng.standard_normal(shape) * 4.0 ** rng.integers(-3, 3, shape)).astype(dtype)
 
 
+def quarters(rng, shape, dtype):
+    """Values whose float sums do not depend on the order; or None if `dtype` is."""
+    return None if dtype is None else (rng.integers(-400, 400, shape) / 4).astype(dtype)
+
+
 def random_ids(rng, shape, count, dtype, distribution="uniform"):
     """Ids below `count` that fit `dtype`."""
     count = min(count, 2 if dtype == np.bool_ else int(np.iinfo(dtype).max) + 1)

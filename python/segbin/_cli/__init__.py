@@ -1,0 +1,56 @@
+"""The ``segbin`` command."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from types import FrameType
+
+from segbin._cli.arguments import parser
+from segbin._cli.text import printable
+
+_ERROR = 2  # 1 is left for a comparison that fails.
+_SIGNALLED = 128
+
+
+def _stop(number: int, _frame: FrameType | None) -> None:
+    """Unwinds the stack, which removes any output that is half written."""
+    sys.exit(_SIGNALLED + number)
+
+
+def _report(message: str) -> int:
+    print(f"segbin: {printable(message)}", file=sys.stderr)
+    return _ERROR
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Returns the exit status. Bad usage and ``--help`` raise ``SystemExit``."""
+    args = parser().parse_args(arguments)
+    try:
+        status: int = args.command(args)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return _SIGNALLED + signal.SIGINT
+    except BrokenPipeError:  # The reader has seen enough, as with `| head`.
+        return _SIGNALLED + signal.SIGPIPE
+    except OSError as error:
+        cause = error.strerror or str(error)
+        return _report(f"{error.filename}: {cause}" if error.filename else cause)
+    except (ImportError, MemoryError, TypeError, ValueError) as error:
+        return _report(str(error) or "out of memory")
+    except Exception:  # Python's own status, 1, would read as a failed comparison.
+        traceback.print_exc()
+        return _ERROR
+
+
+def main() -> int:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _stop)
+    status = run()
+    if status >= _ERROR:
+        # What could not be printed is still buffered, and would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status
