@@ -1,0 +1,318 @@
+import inspect
+import itertools
+import math
+import os
+from pathlib import Path
+
+import dask
+import dask.array as da
+import distributed
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import references
+import segbin
+import segbin.dask
+from support import (
+    FLOATS,
+    assert_same_bits,
+    bfloat16,
+    generators,
+    leading_shapes,
+    quarters,
+    random_values,
+    run_python,
+)
+
+examples = settings(max_examples=50)
+lengths = st.integers(0, 30)
+
+
+@pytest.fixture(autouse=True)
+def _one_task_at_a_time():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def chunked(rng, array):
+    """Cut anywhere, also into empty chunks; or now and then left as it is."""
+    if array is None or rng.random() < 0.15:
+        return array
+    cuts = [np.sort(rng.integers(0, n + 1, rng.integers(0, 4))) for n in array.shape]
+    sizes = [np.diff([0, *at, n]).tolist() for at, n in zip(cuts, array.shape, strict=True)]
+    return da.from_array(array, tuple(map(tuple, sizes)))
+
+
+def assert_lazy_result(lazy, expected):
+    """Checks the values, and that the array and each chunk are what they claim to be."""
+    assert isinstance(lazy, da.Array)
+    assert lazy.dtype == expected.dtype
+    whole, *blocks = dask.compute(lazy, *lazy.to_delayed().ravel())
+    assert_same_bits(whole, expected)
+    for block, claimed in zip(blocks, itertools.product(*lazy.chunks), strict=True):
+        assert block.dtype == expected.dtype
+        assert all(math.isnan(c) or c == n for c, n in zip(claimed, block.shape, strict=True))
+
+
+@examples
+@given(generators, lengths, leading_shapes, st.sampled_from([*FLOATS, np.int32, np.int64]))
+def test_segment_sum(rng, rows, tail, dtype):
+    draw = quarters if dtype in FLOATS else random_values
+    data, ids = draw(rng, (rows, *tail), dtype), rng.integers(-1, 5, rows)
+    lazy = segbin.dask.segment_sum(chunked(rng, data), chunked(rng, ids), 4, out_of_range="drop")
+    assert lazy.shape == (4, *tail)
+    assert_lazy_result(lazy, references.segment_sum(data, ids, 4))
+
+
+@examples
+@given(
+    generators,
+    leading_shapes,
+    lengths,
+    st.sampled_from([None, *FLOATS, np.int16]),
+    st.booleans(),
+    st.sampled_from([{}, {"minlength": 9}, {"length": 4}, {"length": 0}, {"dtype": "float32"}]),
+)
+def test_bincount(rng, batch, length, weight_dtype, masked, options):
+    x = rng.integers(-1, 12, (*batch, length))
+    arrays = {
+        "x": x,
+        "weights": quarters(rng, x.shape, weight_dtype),
+        "mask": rng.random(x.shape) < 0.5 if masked else None,
+    }
+    options = options | {"out_of_range": "drop"}
+    lazy = segbin.dask.bincount(**{k: chunked(rng, a) for k, a in arrays.items()}, **options)
+    np.testing.assert_equal(lazy.shape, (*batch, options.get("length", math.nan)))
+    assert_lazy_result(lazy, segbin.bincount(**arrays, **options))
+
+
+@examples
+@given(
+    generators,
+    st.lists(st.integers(0, 9), min_size=1, max_size=2),
+    st.integers(0, 5),
+    st.sampled_from([None, np.float32]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_dense_bincount(rng, shape, size, weight_dtype, reshaped, binary):
+    values = rng.integers(-7, 7, shape)
+    weights = quarters(rng, shape[::-1] if reshaped else shape, weight_dtype)
+    lazy = segbin.dask.dense_bincount(
+        chunked(rng, values), size, chunked(rng, weights), binary_output=binary
+    )
+    assert lazy.shape == (*shape[:-1], size)
+    assert_lazy_result(lazy, references.dense_bincount(values, size, weights, binary))
+
+
+@pytest.mark.parametrize("chunks", [1, (1, 3), ((1, 0, 1), (3,))])
+def test_a_negative_value_folds_into_the_chunk_above(chunks):
+    values = da.from_array(np.array([[0, 1, 1], [2, -1, 0]]), chunks)
+    expected = np.float32([[1, 2, 0, 1], [1, 0, 1, 0]])
+    assert_lazy_result(segbin.dask.dense_bincount(values, np.array([4])), expected)
+
+
+@examples
+@given(generators, leading_shapes, st.booleans())
+def test_counts_of_whole_arrays(rng, shape, filtered):
+    first, second = (np.asarray(rng.integers(0, 4, shape, np.uint8)) for _ in range(2))
+    mask, ignore = (second, 3) if filtered else (None, None)
+    assert_lazy_result(
+        segbin.dask.byte_histogram(chunked(rng, first), chunked(rng, mask)),
+        np.bincount(first[second != 0] if filtered else first.ravel(), minlength=256),
+    )
+    assert_lazy_result(
+        segbin.dask.confusion_matrix(chunked(rng, first), chunked(rng, second), 4, ignore=ignore),
+        references.confusion_matrix(first, second, 4, ignore),
+    )
+
+
+@examples
+@given(generators, leading_shapes, st.integers(0, 9), st.sampled_from(FLOATS))
+def test_exp_segsum(rng, batch, length, dtype):
+    x = random_values(rng, (*batch, length), dtype)
+    assert_lazy_result(segbin.dask.exp_segsum(chunked(rng, x)), segbin.exp_segsum(x))
+
+
+@pytest.mark.parametrize("name", segbin.dask.__all__)
+def test_the_arguments_are_those_of_the_eager_function(name):
+    eager = dict(inspect.signature(getattr(segbin, name)).parameters)
+    expected = [eager[key] for key in eager if key not in ("out", "accumulate")]
+    assert list(inspect.signature(getattr(segbin.dask, name)).parameters.values()) == expected
+
+
+def test_nothing_is_computed_early():
+    ids = da.map_blocks(lambda: pytest.fail("computed"), chunks=((2, 2),), meta=np.int32([]))
+    floats = ids.astype(np.float32)
+    results = [
+        segbin.dask.segment_sum(floats, ids, 3),
+        segbin.dask.bincount(ids, floats),
+        segbin.dask.dense_bincount(ids, 3, floats),
+        segbin.dask.byte_histogram(ids.astype(np.uint8)),
+        segbin.dask.confusion_matrix(ids, ids, 3),
+        segbin.dask.exp_segsum(floats),
+    ]
+    for lazy in results:
+        with pytest.raises(pytest.fail.Exception, match="computed"):
+            lazy.compute()
+
+
+def test_calls_that_differ_in_an_option_do_not_share_tasks():
+    x = da.from_array(np.array([0, 1, 1, 2]), 2)
+    short, long = dask.compute(*(segbin.dask.dense_bincount(x, size) for size in (2, 3)))
+    assert (short.tolist(), long.tolist()) == ([1, 2], [1, 2, 1])
+
+
+def test_chunks_of_unknown_size():
+    x = da.from_array(np.array([3, 0, 9, 9, 1, 3]), 2)
+    kept = x[x < 9]
+    expected = np.array([1, 1, 0, 2])
+    assert_lazy_result(segbin.dask.bincount(kept), expected)
+    assert_lazy_result(segbin.dask.dense_bincount(kept, 4), expected.astype(np.float32))
+    assert_lazy_result(segbin.dask.segment_sum(kept, kept, 4), expected * np.arange(4))
+    assert_lazy_result(segbin.dask.confusion_matrix(kept, kept, 4), np.diag(expected))
+    with pytest.raises(ValueError, match=r"x\[\?\] must be in \[0, 4\), got 9"):
+        segbin.dask.bincount(x[x > 0], length=4).compute()
+    for call in (lambda: segbin.dask.bincount(kept, x), lambda: segbin.dask.exp_segsum(kept * 1.0)):
+        with pytest.raises(ValueError, match="compute_chunk_sizes"):
+            call()
+
+
+def test_a_sum_is_carried_in_float64_and_rounded_once():
+    data = da.from_array(np.array([1, 2**-8, 2**-30], bfloat16), 1)
+    expected = np.array([1.0078125], bfloat16)
+    assert_lazy_result(segbin.dask.segment_sum(data, [0, 0, 0], 1), expected)
+    assert_lazy_result(segbin.dask.bincount([0, 0, 0], data), expected)
+
+
+def test_dense_counts_pass_the_limit_of_float32():
+    values = da.zeros(2**24 + 3, dtype=np.int32, chunks=((2**24 + 1, 1, 1),))
+    assert segbin.dask.dense_bincount(values, 1).compute().tolist() == [2**24 + 4]
+
+
+@pytest.mark.parametrize(
+    ("weights", "dtype"),
+    [([2**62] * 2, "int64"), ([-(2**62)] * 3, "int64"), ([2**30] * 2, "int32")],
+)
+def test_a_total_that_does_not_fit_is_an_error(weights, dtype):
+    lazy = segbin.dask.bincount([0] * len(weights), da.from_array(weights, 1), dtype=dtype)
+    with pytest.raises(ValueError, match=f"does not fit the result's dtype, {dtype}"):
+        lazy.compute()
+
+
+def test_a_bad_id_is_named_by_its_place_in_the_whole_array():
+    ids = np.zeros((4, 6), int)
+    ids[3, 5] = 7
+    ids = da.from_array(ids, 2)
+    with pytest.raises(ValueError, match=r"x\[3, 5\] must be in \[0, 2\), got 7"):
+        segbin.dask.bincount(ids, length=2).compute()
+    with pytest.raises(ValueError, match=r"segment_ids\[3\] must be in"):
+        segbin.dask.segment_sum(ids, ids[:, 5], 2).compute()
+    with pytest.raises(ValueError, match=r"prediction\[3, 5\] must be in"):
+        segbin.dask.confusion_matrix(ids * 0, ids, 2).compute()
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda x: segbin.dask.segment_sum(x, x[1:], 2), ValueError, r"must have shape \(6,\)"),
+        (lambda x: segbin.dask.segment_sum(x, x, 2, dtype="float32"), TypeError, "dtype"),
+        (lambda x: segbin.dask.bincount(x * 1.0), TypeError, "integer dtype"),
+        (lambda x: segbin.dask.bincount(x, x[1:]), ValueError, "weights must have the shape"),
+        (lambda x: segbin.dask.bincount(x, out_of_range="clip"), ValueError, "out_of_range"),
+        (lambda x: segbin.dask.dense_bincount(x, 2, [1.0]), ValueError, "input's 6 elements"),
+        (lambda x: segbin.dask.byte_histogram(x), TypeError, "uint8"),
+        (lambda x: segbin.dask.confusion_matrix(x, x[1:], 2), ValueError, "shape of target"),
+        (lambda x: segbin.dask.exp_segsum(x), TypeError, "exp_segsum: x must be"),
+    ],
+)
+def test_bad_arguments_are_refused_at_once(call, error, message):
+    with pytest.raises(error, match=message):
+        call(da.zeros(6, dtype=np.int64, chunks=2))
+
+
+def test_no_chunk_outgrows_the_configured_size():
+    x = da.zeros((40, 6, 16), dtype=np.int32, chunks=(20, 6, 4))
+    with dask.config.set({"array.chunk-size": "4KiB"}):
+        results = [
+            segbin.dask.exp_segsum(x.astype(np.float64)),
+            segbin.dask.bincount(x, length=100),
+            segbin.dask.dense_bincount(x[:, 0], 100),
+            segbin.dask.segment_sum(x, x[:, 0, 0], 100, dtype="int64"),
+        ]
+    for lazy in results:
+        assert 1024 < math.prod(lazy.chunksize) * lazy.dtype.itemsize <= 4096
+
+
+def test_the_reduction_is_a_tree_that_no_setting_changes():
+    with dask.config.set(split_every=2):
+        lazy = segbin.dask.byte_histogram(da.zeros(200, dtype=np.uint8, chunks=1))
+    assert max(map(len, lazy.dask.get_all_dependencies().values())) == 8
+
+
+def test_a_missing_extra_is_named():
+    printed = run_python("""
+        import importlib, sys
+        sys.modules.update(dask=None, torch=None)
+        for name in ("segbin.dask", "segbin.distributed"):
+            try:
+                importlib.import_module(name)
+            except ImportError as error:
+                print(str(error).rpartition(": ")[2])
+    """)
+    assert printed.splitlines() == ["pip install 'segbin[dask]'", "pip install 'segbin[torch]'"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    patience = {f"distributed.comm.timeouts.{kind}": "300s" for kind in ("connect", "tcp")}
+    with (
+        dask.config.set(patience),
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,
+        ) as workers,
+        distributed.Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_worker_processes_give_the_same_bits(cluster):
+    rng = np.random.default_rng(0)
+    data = da.from_array(random_values(rng, (400, 6), np.float64), (15, 4))
+    ids = da.from_array(rng.integers(0, 5, (400, 6)), (50, 3))
+    results = [
+        segbin.dask.segment_sum(data, ids[:, 0], 5),
+        segbin.dask.segment_sum(data.astype(bfloat16), ids[:, 0], 5),
+        segbin.dask.bincount(ids.T, data.T),
+        segbin.dask.dense_bincount(ids - 2, 3),
+        segbin.dask.byte_histogram(ids.astype(np.uint8)),
+        segbin.dask.confusion_matrix(ids, ids[::-1], 5),
+        segbin.dask.exp_segsum(data),
+    ]
+    remote = cluster.gather(cluster.compute(results))
+    for actual, expected in zip(remote, dask.compute(*results), strict=True):
+        assert_same_bits(actual, expected)
+
+
+def test_a_worker_lost_in_mid_job_changes_nothing(cluster, tmp_path):
+    def ends_its_worker_once(block, block_id=None):
+        log = Path(tmp_path, str(block_id[0]))
+        with log.open("a") as file:
+            print(os.getpid(), file=file)
+        if block_id == (20,) and len(log.read_text().split()) == 1:
+            os._exit(1)
+        return block
+
+    rng = np.random.default_rng(0)
+    data, ids = da.from_array(random_values(rng, 4000, np.float64), 100), rng.integers(0, 5, 4000)
+    risky = data.map_blocks(ends_its_worker_once, meta=np.float64([]))
+    actual = cluster.compute(segbin.dask.segment_sum(risky, ids, 5)).result(timeout=600)
+    assert len(set((tmp_path / "20").read_text().split())) == 2
+    assert_same_bits(actual, segbin.dask.segment_sum(data, ids, 5).compute())
