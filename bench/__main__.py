@@ -5,6 +5,7 @@ modes:
   sweep     widths, bins, skews, dtypes and sizes in between, to find losses and cliffs
   scaling   segbin's time and peak memory at each case's size and at ten times that
   overhead  segment_sum on ten elements, against NumPy
+  large     the command on large files, and segbin.dask; it has its own --help
 
 A time is the median from Python call to Python result after a warm-up, allocation included. Each
 library has a process of its own, and they take turns over several rounds. The limit is the time to
@@ -24,7 +25,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bench import machine, report, scaling, sweep
+from bench import large, machine, report, scaling, sweep
 from bench.cases import CASES, TEN_ELEMENTS
 from bench.libraries import LIMIT, PEERS, PREFIX_DIFFERENCE, SEGBIN, SEGBIN_OUT, Library
 from bench.problems import Problem
@@ -146,6 +147,10 @@ def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["large"]:
+        large.main(arguments[1:])
+        return
     args = _parser().parse_args(arguments)
     problems = _select(MODES[args.mode].problems, args.cases)
     if args.list:
