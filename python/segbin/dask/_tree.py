@@ -23,7 +23,9 @@ def map_chunks(
     return da.map_blocks(function, *arguments, chunks=tuple(chunks), meta=meta, **options)
 
 
-def _run_at(kernel: Callable[..., Any], axes: Sequence[int], *blocks: Any, block_info: Any) -> Any:
+def _partial_result(
+    kernel: Callable[..., Any], axes: Sequence[int], *blocks: Any, block_info: Any
+) -> Any:
     with _pieces.positions_from([start for start, _ in block_info[0]["array-location"]]):
         return np.expand_dims(kernel(*blocks), tuple(axes))
 
@@ -67,7 +69,7 @@ def sum_over_chunks(
     """Sums ``kernel(*blocks)`` over the chunks along the ``summed`` axes.
 
     Args:
-        name: Of the tasks.
+        name: Of the tasks that add.
         kernel: Gives a block in which ``new_axes`` stand in place of the summed ones.
         arrays: Chunked alike, or None.
         summed: Adjacent axes.
@@ -77,7 +79,7 @@ def sum_over_chunks(
         exact: Raise if an integer sum wraps.
     """
     partials = map_chunks(
-        partial(_run_at, kernel, summed),
+        partial(_partial_result, kernel, summed),
         *arrays,
         dtype=dtype,
         chunks=[
@@ -87,7 +89,6 @@ def sum_over_chunks(
             *kept[summed.start :],
         ],
         new_axis=list(range(summed.stop, summed.stop + len(new_axes))),
-        token=name,
     )
     if not summed:
         return partials
