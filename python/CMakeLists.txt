@@ -10,6 +10,7 @@ nanobind_add_module(
   src/module.cc
   src/numpy_arrays.cc
   src/options.cc
+  src/ssd_scan.cc
   src/torch_tensors.cc)
 segbin_compile_options(_core)
 target_link_libraries(_core PRIVATE segbin::segbin Python::NumPy)

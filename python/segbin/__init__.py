@@ -22,10 +22,12 @@ from segbin._core import __version__
 from segbin._exp_segsum import exp_segsum, exp_segsum_backward
 from segbin._runtime import Info, get_num_threads, info, set_num_threads
 from segbin._segment_sum import segment_sum, unsorted_segment_sum
+from segbin._ssd_scan import SsdScanGradients, ssd_scan, ssd_scan_backward
 
 __all__ = [
     "Comparison",
     "Info",
+    "SsdScanGradients",
     "__version__",
     "bincount",
     "byte_histogram",
@@ -38,5 +40,7 @@ __all__ = [
     "info",
     "segment_sum",
     "set_num_threads",
+    "ssd_scan",
+    "ssd_scan_backward",
     "unsorted_segment_sum",
 ]

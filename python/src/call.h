@@ -38,6 +38,9 @@ class Call {
   std::optional<TensorView> optional_input(const char* name, nb::handle value,
                                            const char* list_kind);
 
+  const char* operation() const { return operation_; }
+  /// The first argument that is a tensor, if any.
+  nb::handle tensor_argument() const { return tensor_argument_; }
   bool has_placeholder() const { return has_placeholder_; }
 
   /// Points `destination` at the memory for the result, and calls `compute()` without the GIL.

@@ -13,6 +13,7 @@
 #include "numpy_arrays.h"
 #include "options.h"
 #include "segbin/segbin.h"
+#include "ssd_scan.h"
 
 namespace segbin::python {
 namespace {
@@ -231,6 +232,8 @@ NB_MODULE(_core, module) {
   define(module, "confusion_matrix", call_confusion_matrix);
   define(module, "exp_segsum", call_exp_segsum);
   define(module, "exp_segsum_backward", call_exp_segsum_backward);
+  define(module, "ssd_scan", call_ssd_scan);
+  define(module, "ssd_scan_backward", call_ssd_scan_backward);
   define(module, "byte_histogram", call_byte_histogram);
   define(module, "compare", call_compare);
   define(module, "set_num_threads", call_set_num_threads);

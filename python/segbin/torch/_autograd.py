@@ -28,19 +28,25 @@ class Derivatives:
     Attributes:
         inputs: The tensors that the result can be differentiated for.
         saved: The tensors whose elements the formulas read.
-        backward: Takes the result's gradient, and returns one for each of ``inputs``.
+        backward: Takes each result's gradient, and returns one for each of ``inputs``.
         forward: Takes a tangent for each of ``inputs``, and returns the result's.
     """
 
     inputs: tuple[str, ...]
     saved: tuple[str, ...]
-    backward: Callable[[Arguments, torch.Tensor], Sequence[torch.Tensor]]
+    backward: Callable[..., Sequence[torch.Tensor | None]]
     forward: Callable[..., torch.Tensor]
 
 
 class _Unsaved(NamedTuple):
     dtype: torch.dtype
     shape: torch.Size
+
+
+def _without_elements(value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_without_elements, value))
+    return _Unsaved(value.dtype, value.shape) if isinstance(value, torch.Tensor) else value
 
 
 class Segbin(_SingleLevelFunction):
@@ -56,10 +62,7 @@ class Segbin(_SingleLevelFunction):
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)
         ctx.derivatives = call.derivatives
-        ctx.unsaved = {
-            name: _Unsaved(value.dtype, value.shape) if isinstance(value, torch.Tensor) else value
-            for name, value in values.items()
-        }
+        ctx.unsaved = {name: _without_elements(value) for name, value in values.items()}
         return result
 
     @staticmethod

@@ -1,5 +1,6 @@
 """Makes a torch operator of a function of ``segbin._core``."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -16,59 +17,42 @@ _LIBRARY = torch.library.Library("segbin", "DEF")
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
 
 
-class Operator:
-    """Registers ``torch.ops.segbin.<name>``, and is called as ``_core.<name>`` is.
-
-    Args:
-        name: That of the function in ``_core``.
-        parameters: That function's, up to ``out``.
-        shape: Gives the result's shape from arguments that may be symbolic.
-        accumulates: Whether ``accumulate`` follows ``out``.
-        derivatives: Needed if any input may hold floats.
-        batching: Without it, vmap makes one call for each sample.
-    """
+class BaseOperator(ABC):
+    """Registers ``torch.ops.segbin.<name>``, and is called as ``_core.<name>`` is."""
 
     def __init__(
         self,
         name: str,
         parameters: Sequence[Parameter],
-        *,
-        shape: Callable[[Arguments], Sequence[Any]],
-        accumulates: bool = False,
-        derivatives: Derivatives | None = None,
+        results: int,
+        derivatives: Derivatives | None,
         batching: Batching | None = None,
     ) -> None:
         self._name = name
         self._parameters = tuple(parameters)
         self._names = [parameter.name for parameter in parameters]
-        self._shape = shape
-        self._accumulates = accumulates
         self._kernel = getattr(_core, name)
 
-        declarations = ", ".join(parameter.declaration() for parameter in parameters)
-        self._op = _define(name, f"({declarations}) -> Tensor", self._run, self._run_fake)
+        self._declarations = ", ".join(parameter.declaration() for parameter in parameters)
+        returns = ", ".join(["Tensor"] * results)
+        self._op = _define(
+            name, f"({self._declarations}) -> ({returns})", self._run, self._run_fake
+        )
         self._defaults = [argument.default_value for argument in self._op._schema.arguments]
         _LIBRARY.impl(name, partial(self._run_autograd, derivatives), "Autograd", with_keyset=True)
         torch.library.register_vmap(self._op, partial(self._run_vmap, batching), lib=_LIBRARY)
 
-        # Continuing from `out` has other bits than adding to it, so writing there is an operator.
-        out_name = f"_{name}_out"
-        out_schema = f"(Tensor(a!) out, bool accumulate, {declarations}) -> ()"
-        self._out_op = _define(out_name, out_schema, self._run_out, lambda *_: None)
-        _LIBRARY.impl(out_name, self._run_out_autograd, "Autograd")
+    @abstractmethod
+    def _run(self, *values: Any) -> Any: ...
 
-    def __call__(self, *values: Any) -> Any:
-        count = len(self._parameters)
-        fitted = [self._parameters[i].fit(self._name, values[i]) for i in range(count)]
-        out = values[count]
-        accumulate = self._accumulates and ACCUMULATE.fit(self._name, values[count + 1])
-        if isinstance(out, torch.Tensor):
-            self._out_op(out, accumulate, *fitted)
-            return out
-        if out is None and not accumulate:
-            return self._op(*fitted)
-        refuse_derivatives(self._name, fitted)
-        return self._kernel(*values)
+    @abstractmethod
+    def _fake_result(self, arguments: Arguments) -> Any:
+        """Checks the arguments, and returns what ``_run`` would, with unset elements."""
+
+    def _fit(self, values: Sequence[Any]) -> list[Any]:
+        return [
+            parameter.fit(self._name, values[i]) for i, parameter in enumerate(self._parameters)
+        ]
 
     def _complete(self, values: Sequence[Any]) -> tuple[Any, ...]:
         """The dispatcher leaves out the last arguments where they have their default values."""
@@ -77,37 +61,19 @@ class Operator:
     def _bind(self, values: Sequence[Any]) -> Arguments:
         return Arguments(**dict(zip(self._names, self._complete(values), strict=True)))
 
-    def _call_kernel(self, values: Sequence[Any], out: Any = None, accumulate: bool = False) -> Any:
-        destination = (out, accumulate) if self._accumulates else (out,)
-        return self._kernel(*self._complete(values), *destination)
-
-    def _run(self, *values: Any) -> Any:
-        return self._call_kernel(values)
-
-    def _run_out(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
-        self._call_kernel(values, out, accumulate)
-
     def _run_autograd(self, derivatives: Derivatives | None, keys: Any, *values: Any) -> Any:
         return call_with_autograd(self._op, derivatives, keys, self._bind(values))
 
-    def _run_out_autograd(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
-        refuse_derivatives(self._name, (out, *values))
-        _require_one_device(self._name, Arguments(**vars(self._bind(values)), out=out))
-        with torch._C._AutoDispatchBelowAutograd():
-            self._out_op(out, accumulate, *values)
-
     def _run_vmap(
         self, batching: Batching | None, info: Any, axes: Sequence[int | None], *values: Any
-    ) -> tuple[torch.Tensor, int]:
+    ) -> tuple[Any, int]:
         batch_axes = {self._names[i]: axis for i, axis in enumerate(axes) if axis is not None}
         return call_batched(self._op, batching, self._bind(values), batch_axes, info.batch_size)
 
-    def _run_fake(self, *values: Any) -> torch.Tensor:
+    def _run_fake(self, *values: Any) -> Any:
         arguments = self._bind(values)
         _require_one_device(self._name, arguments)
-        dtype = getattr(torch, self._call_kernel(self._placeholders(arguments)))
-        first: torch.Tensor = values[0]
-        return first.new_empty(self._shape(arguments), dtype=dtype)
+        return self._fake_result(arguments)
 
     def _placeholders(self, arguments: Arguments) -> list[Any]:
         """Arguments with which the library applies its rules but reads no element.
@@ -128,6 +94,72 @@ class Operator:
             elif symbolic and value is not None and parameter.type.startswith("SymInt"):
                 values[i] = 1
         return values
+
+
+class Operator(BaseOperator):
+    """An operator with one result, which ``out`` can receive.
+
+    Args:
+        name: That of the function in ``_core``.
+        parameters: That function's, up to ``out``.
+        shape: Gives the result's shape from arguments that may be symbolic.
+        accumulates: Whether ``accumulate`` follows ``out``.
+        derivatives: Needed if any input may hold floats.
+        batching: Without it, vmap makes one call for each sample.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[Parameter],
+        *,
+        shape: Callable[[Arguments], Sequence[Any]],
+        accumulates: bool = False,
+        derivatives: Derivatives | None = None,
+        batching: Batching | None = None,
+    ) -> None:
+        super().__init__(name, parameters, 1, derivatives, batching)
+        self._shape = shape
+        self._accumulates = accumulates
+
+        # Continuing from `out` has other bits than adding to it, so writing there is an operator.
+        out_name = f"_{name}_out"
+        out_schema = f"(Tensor(a!) out, bool accumulate, {self._declarations}) -> ()"
+        self._out_op = _define(out_name, out_schema, self._run_out, lambda *_: None)
+        _LIBRARY.impl(out_name, self._run_out_autograd, "Autograd")
+
+    def __call__(self, *values: Any) -> Any:
+        count = len(self._parameters)
+        fitted = self._fit(values)
+        out = values[count]
+        accumulate = self._accumulates and ACCUMULATE.fit(self._name, values[count + 1])
+        if isinstance(out, torch.Tensor):
+            self._out_op(out, accumulate, *fitted)
+            return out
+        if out is None and not accumulate:
+            return self._op(*fitted)
+        refuse_derivatives(self._name, fitted)
+        return self._kernel(*values)
+
+    def _call_kernel(self, values: Sequence[Any], out: Any = None, accumulate: bool = False) -> Any:
+        destination = (out, accumulate) if self._accumulates else (out,)
+        return self._kernel(*self._complete(values), *destination)
+
+    def _run(self, *values: Any) -> Any:
+        return self._call_kernel(values)
+
+    def _fake_result(self, arguments: Arguments) -> Any:
+        dtype = getattr(torch, self._call_kernel(self._placeholders(arguments)))
+        return getattr(arguments, self._names[0]).new_empty(self._shape(arguments), dtype=dtype)
+
+    def _run_out(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
+        self._call_kernel(values, out, accumulate)
+
+    def _run_out_autograd(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
+        refuse_derivatives(self._name, (out, *values))
+        _require_one_device(self._name, Arguments(**vars(self._bind(values)), out=out))
+        with torch._C._AutoDispatchBelowAutograd():
+            self._out_op(out, accumulate, *values)
 
 
 def _define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:

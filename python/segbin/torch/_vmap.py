@@ -30,7 +30,7 @@ def call_batched(
     arguments: Arguments,
     batch_axes: Mapping[str, int],
     size: int,
-) -> tuple[torch.Tensor, int]:
+) -> tuple[Any, int]:
     """Returns the results, and the axis along which they lie."""
     values = vars(arguments)
     batches = {name: values[name].movedim(axis, 0) for name, axis in batch_axes.items()}
@@ -45,4 +45,7 @@ def call_batched(
             return op(*(values | placed).values()), batching.axis
 
     samples = ({name: batch[i] for name, batch in batches.items()} for i in range(size))
-    return torch.stack([op(*(values | sample).values()) for sample in samples]), 0
+    results = [op(*(values | sample).values()) for sample in samples]
+    if results and isinstance(results[0], tuple):
+        return tuple(map(torch.stack, zip(*results, strict=True))), 0
+    return torch.stack(results), 0
