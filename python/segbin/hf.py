@@ -1,0 +1,103 @@
+"""Runs the Mamba-2 layers of transformers on ``ssd_scan``, where they are on the CPU.
+
+``enable()`` covers Mamba2, Bamba, Zamba2, Falcon-H1, Nemotron-H and GraniteMoeHybrid, whether the
+model was made before the call or after it.
+"""
+
+import importlib
+import inspect
+import math
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from segbin._ssd_scan import ssd_scan
+
+__all__ = ["disable", "enable"]
+
+_MODELS = ("mamba2", "bamba", "zamba2", "falcon_h1", "nemotron_h", "granitemoehybrid")
+_FUNCTION = "mamba2_chunk_scan"  # Each model's module has a copy of its own.
+# Options of the GPU kernels. transformers' own function decides what they mean on a CPU.
+_KERNEL_OPTIONS = ("z", "seq_idx", "cu_seqlens")
+
+_originals: dict[ModuleType, Callable[..., Any]] = {}
+
+
+def enable() -> None:
+    """Replace the scan of each model. Calling it again changes nothing.
+
+    Raises:
+        RuntimeError: This release of transformers has another scan. Nothing is then replaced.
+    """
+    if _originals:
+        return
+    _originals.update([_find_scan(model) for model in _MODELS])
+    for module, original in _originals.items():
+        setattr(module, _FUNCTION, _on_the_cpu_instead_of(original))
+
+
+def disable() -> None:
+    """Put back what ``enable`` replaced, if anything."""
+    while _originals:
+        module, original = _originals.popitem()
+        setattr(module, _FUNCTION, original)
+
+
+def _find_scan(model: str) -> tuple[ModuleType, Callable[..., Any]]:
+    version = importlib.import_module("transformers").__version__
+    name = f"transformers.models.{model}.modeling_{model}"
+    refusal = f"segbin.hf: transformers {version} is not recognised, so nothing was changed"
+    try:
+        module = importlib.import_module(name)
+        scan = getattr(module, _FUNCTION)
+    except (ModuleNotFoundError, AttributeError) as error:
+        raise RuntimeError(f"{refusal}: {error}") from error
+    found, expected = _signature(scan), _signature(_chunk_scan)
+    if found != expected:
+        raise RuntimeError(f"{refusal}: {name}.{_FUNCTION} takes {found}, not {expected}")
+    return module, scan
+
+
+def _signature(function: Callable[..., Any]) -> str:
+    """The parameters and their defaults. The kernels package wraps a function in a module."""
+    parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def _on_the_cpu_instead_of(original: Callable[..., Any]) -> Callable[..., Any]:
+    def scan(hidden_states: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        has_kernel_option = any(kwargs.get(name) is not None for name in _KERNEL_OPTIONS)
+        chosen = _chunk_scan if hidden_states.is_cpu and not has_kernel_option else original
+        return chosen(hidden_states, *args, **kwargs)
+
+    return scan
+
+
+def _chunk_scan(
+    hidden_states: torch.Tensor,
+    dt: torch.Tensor,
+    A: torch.Tensor,
+    B: torch.Tensor,
+    C: torch.Tensor,
+    chunk_size: int,
+    D: torch.Tensor | None = None,
+    dt_bias: torch.Tensor | None = None,
+    initial_states: torch.Tensor | None = None,
+    dt_softplus: bool = False,
+    dt_limit: tuple[float, float] = (0.0, math.inf),
+    return_final_states: bool = False,
+    **kwargs: Any,
+) -> Any:
+    """Like transformers, it prepares ``dt`` in its own dtype, and scans and returns float32."""
+    if dt_bias is not None:
+        dt = dt + dt_bias.to(dt.dtype)
+    if dt_softplus:
+        dt = torch.nn.functional.softplus(dt)
+    return ssd_scan(
+        *(value.float() for value in (hidden_states, dt.clamp(*dt_limit), A, B, C)),
+        D=None if D is None else D.float(),
+        initial_state=None if initial_states is None else initial_states.float(),
+        return_final_state=return_final_states,
+    )
