@@ -6,6 +6,7 @@ modes:
   scaling   segbin's time and peak memory at each case's size and at ten times that
   overhead  segment_sum on ten elements, against NumPy
   large     the command on large files, and segbin.dask; it has its own --help
+  ssd       ssd_scan and a whole Mamba-2 model; it has its own --help
 
 A time is the median from Python call to Python result after a warm-up, allocation included. Each
 library has a process of its own, and they take turns over several rounds. The limit is the time to
@@ -26,6 +27,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bench import large, machine, report, scaling, sweep
+from bench.arguments import positive
 from bench.cases import CASES, TEN_ELEMENTS
 from bench.libraries import LIMIT, PEERS, PREFIX_DIFFERENCE, SEGBIN, SEGBIN_OUT, Library
 from bench.problems import Problem
@@ -55,12 +57,6 @@ MODES = {
     ),
 }
 _ON_REQUEST = {"prefix-difference": PREFIX_DIFFERENCE}
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a positive integer, got {text!r}")
-    return int(text)
 
 
 def _writable(text: str) -> Path:
@@ -97,8 +93,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--peers", nargs="+", choices=peers, metavar="PEER", help=f"any of: {', '.join(peers)}")
     add("--isa", help="force segbin to use this instruction set")
     add("--also-isa", nargs="+", default=[], metavar="ISA", help="add columns for these as well")
-    add("--threads", type=_positive, default=2, help="for every library (default: 2)")
-    add("--rounds", type=_positive, help="more for steadier times, fewer for a quick look")
+    add("--threads", type=positive, default=2, help="for every library (default: 2)")
+    add("--rounds", type=positive, help="more for steadier times, fewer for a quick look")
     add("--ways", action="store_true", help="also show the time of every way of every library")
     add("--json", type=_writable, metavar="FILE", help="save the figures")
     add("--load", type=_saved_run, metavar="FILE", help="report saved figures instead of measuring")
@@ -150,6 +146,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments[:1] == ["large"]:
         large.main(arguments[1:])
+        return
+    if arguments[:1] == ["ssd"]:
+        from bench import ssd  # Only it needs torch in this process.
+
+        ssd.main(arguments[1:])
         return
     args = _parser().parse_args(arguments)
     problems = _select(MODES[args.mode].problems, args.cases)
