@@ -36,6 +36,8 @@ def test_sums_weights_under_a_mask(x, dtype, rng, layout):
         weights = (rng.integers(-64, 64, x.shape) / 8).astype(dtype)
     else:
         weights = random_values(rng, x.shape, dtype)
+        if weights.itemsize == 8:
+            weights //= 2**14  # Their sums must fit int64.
     mask = rng.integers(0, 3, x.shape, np.uint8)
     length = bins_for(x) // 2
     actual = segbin.bincount(

@@ -43,8 +43,9 @@ SHARING_FORMS = {
     "buffer": memoryview,
     "__array__": WithArrayMethod,
     "DLPack": WithDLPack,
-    "read-only DLPack": lambda array: WithDLPack(read_only(array)),
 }
+if np.lib.NumpyVersion(np.__version__) >= "2.1.0":  # The first that can export such an array.
+    SHARING_FORMS["read-only DLPack"] = lambda array: WithDLPack(read_only(array))
 FORMS = (
     LAYOUTS
     | SHARING_FORMS
