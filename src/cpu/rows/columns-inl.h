@@ -60,9 +60,10 @@ HWY_INLINE void for_each_vector(std::int64_t columns, const Body& body) {
   if (column < columns) for_each_tail_vector<Lane, kLanes<Lane> / 2>(column, columns, body);
 }
 
-/// Brings a line of a row that is wanted soon into the second-level cache.
+/// Brings a line of a row that is wanted soon into the first-level cache. For rows of 512
+/// bytes read at random, that takes 36 ms where the second level takes 39 on Ice Lake.
 HWY_INLINE void fetch_line(const void* address) {
-  __builtin_prefetch(address, 0, 2);
+  __builtin_prefetch(address);
   asm volatile("");  // Or GCC finds that a lambda around this has no effect, and deletes its calls.
 }
 
