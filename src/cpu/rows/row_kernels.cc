@@ -26,6 +26,35 @@ HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fet
   for_each_vector<Sum>(columns, add, fetch...);
 }
 
+/// Adds the rows at `order[kIndex]...`, in that order. Memory serves several rows at once faster
+/// than one, and the sums are loaded and stored only once.
+template <int... kIndex, typename T, typename Sum>
+HWY_INLINE void add_rows(const T* rows, std::int64_t row_stride, const std::uint32_t* order,
+                         Sum* sums, std::int64_t columns) {
+  const T* const row[] = {rows + order[kIndex] * row_stride...};
+  for_each_vector<Sum>(columns, [&](auto d, std::int64_t column) HWY_ATTR {
+    auto sum = hn::LoadU(d, sums + column);
+    ((sum = hn::Add(sum, load_as(d, row[kIndex] + column))), ...);
+    hn::StoreU(sum, d, sums + column);
+  });
+}
+
+/// The hardware follows a long row by itself, and prefetching it costs 5% where it is in the cache.
+template <typename T, typename Sum>
+HWY_FLATTEN void gather_long(const RowsAndTable& operands, const Groups& groups,
+                             core::Range range) {
+  const auto [data, row_stride, cells, table_stride, columns] = operands;
+  const auto* const rows = static_cast<const T*>(data);
+  auto* sums = static_cast<Sum*>(cells);
+  const std::uint32_t* next = groups.order + groups.starts[range.first];
+  for (std::int64_t group = range.first; group < range.end(); ++group, sums += table_stride) {
+    const std::uint32_t* const end = groups.order + groups.starts[group + 1];
+    for (; end - next >= 4; next += 4) add_rows<0, 1, 2, 3>(rows, row_stride, next, sums, columns);
+    for (; end - next >= 2; next += 2) add_rows<0, 1>(rows, row_stride, next, sums, columns);
+    if (next < end) add_rows<0>(rows, row_stride, next++, sums, columns);
+  }
+}
+
 template <typename T, typename Sum>
 HWY_FLATTEN void scatter_wide(const RowsAndTable& operands, const Entries entries) {
   const auto [data, row_stride, cells, table_stride, columns] = operands;
@@ -104,22 +133,18 @@ void scatter(const RowsAndTable& operands, const Entries& entries, Lookahead nex
 template <typename T, typename Sum>
 HWY_FLATTEN void gather(const RowsAndTable& operands, const Groups& groups, core::Range range) {
   const auto [data, row_stride, cells, table_stride, columns] = operands;
+  if (columns * sizeof(T) >= 1024) return gather_long<T, Sum>(operands, groups, range);
   const auto* const rows = static_cast<const T*>(data);
   const std::uint32_t* const order = groups.order;
   const std::int64_t last = std::int64_t{groups.starts[groups.count]} - 1;
   const std::int64_t ahead = rows_ahead<T>(columns);
-  // The hardware follows a long row by itself, and prefetching it costs 5% where it is in the
-  // cache.
-  const bool is_long = columns * sizeof(T) >= 2048;
   auto* sums = static_cast<Sum*>(cells);
   std::int64_t i = groups.starts[range.first];
   for (std::int64_t group = range.first; group < range.end(); ++group, sums += table_stride) {
     for (const std::int64_t end = groups.starts[group + 1]; i < end; ++i) {
       const T* const row = rows + order[i] * row_stride;
-      if (is_long) {
-        add_row(row, sums, columns);
-        continue;
-      }
+      // An early touch has the row's page looked up by the time that its other lines are fetched.
+      fetch_line(rows + order[std::min(i + 3 * ahead, last)] * row_stride);
       const T* const later_row = rows + order[std::min(i + ahead, last)] * row_stride;
       add_row(row, sums, columns,
               [=](std::int64_t column) HWY_ATTR { fetch_line(later_row + column); });
