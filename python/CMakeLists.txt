@@ -7,9 +7,11 @@ nanobind_add_module(
   NB_SUPPRESS_WARNINGS
   NOMINSIZE
   src/call.cc
+  src/groupings.cc
   src/module.cc
   src/numpy_arrays.cc
   src/options.cc
+  src/reductions.cc
   src/ssd_scan.cc
   src/torch_tensors.cc)
 segbin_compile_options(_core)

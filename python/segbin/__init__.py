@@ -15,20 +15,35 @@ array([2., 5.])
 from segbin import _openmp  # noqa: F401 (chooses the OpenMP runtime before _core needs one)
 
 # isort: split
+from segbin._aggregate import aggregate, aggregate_backward, aggregate_weight_backward
 from segbin._bincount import bincount, confusion_matrix, dense_bincount
 from segbin._byte_histogram import byte_histogram
 from segbin._compare import Comparison, compare
 from segbin._core import __version__
 from segbin._exp_segsum import exp_segsum, exp_segsum_backward
+from segbin._groupings import Graph, Segments
 from segbin._runtime import Info, get_num_threads, info, set_num_threads
+from segbin._segment_reductions import (
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_reduce_backward,
+    segment_softmax,
+    segment_softmax_backward,
+)
 from segbin._segment_sum import segment_sum, unsorted_segment_sum
 from segbin._ssd_scan import SsdScanGradients, ssd_scan, ssd_scan_backward
 
 __all__ = [
     "Comparison",
+    "Graph",
     "Info",
+    "Segments",
     "SsdScanGradients",
     "__version__",
+    "aggregate",
+    "aggregate_backward",
+    "aggregate_weight_backward",
     "bincount",
     "byte_histogram",
     "compare",
@@ -38,6 +53,12 @@ __all__ = [
     "exp_segsum_backward",
     "get_num_threads",
     "info",
+    "segment_max",
+    "segment_mean",
+    "segment_min",
+    "segment_reduce_backward",
+    "segment_softmax",
+    "segment_softmax_backward",
     "segment_sum",
     "set_num_threads",
     "ssd_scan",

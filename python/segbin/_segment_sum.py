@@ -1,13 +1,13 @@
 from typing import SupportsIndex
 
-from segbin._backend import backend
+from segbin._groupings import SegmentIds, unpack_segments
 from segbin._types import Array, ArrayLike, DTypeLike, OutOfRange
 
 
 def segment_sum(
     data: ArrayLike,
-    segment_ids: ArrayLike,
-    num_segments: SupportsIndex,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None = None,
     *,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -23,8 +23,8 @@ def segment_sum(
 
     Args:
         data: float16, bfloat16, float32, float64, int32 or int64, with at least one axis.
-        segment_ids: One integer or bool for each row of ``data``, in any order.
-        num_segments: The length of the result's first axis.
+        segment_ids: One integer or bool for each row of ``data``, in any order, or a ``Segments``.
+        num_segments: The length of the result's first axis. Left out with a ``Segments``.
         dtype: The result's dtype: ``data``'s, or a wider one of the same kind.
         out: Receives the result, and sets its dtype. It may be strided.
         accumulate: Continue from the values in ``out``.
@@ -43,9 +43,10 @@ def segment_sum(
         >>> segbin.segment_sum([1.0, 2.0, 4.0], [0, -1, 1], 3, out_of_range="drop")
         array([1., 4., 0.])
     """
-    return backend(data, segment_ids, out).segment_sum(
-        data, segment_ids, num_segments, dtype, precise, out_of_range, out, accumulate
+    chosen, ids, count, policy = unpack_segments(
+        "segment_sum", segment_ids, num_segments, out_of_range, data, out
     )
+    return chosen.segment_sum(data, ids, count, dtype, precise, policy, out, accumulate)
 
 
 unsorted_segment_sum = segment_sum

@@ -14,3 +14,5 @@ DTypeLike: TypeAlias = Any
 """A ``torch.dtype``, a dtype's name, or whatever ``numpy.dtype`` takes."""
 
 OutOfRange: TypeAlias = Literal["raise", "drop"]
+
+Reduce: TypeAlias = Literal["sum", "mean", "max", "min"]

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -10,8 +11,10 @@
 #include <limits>
 
 #include "call.h"
+#include "groupings.h"
 #include "numpy_arrays.h"
 #include "options.h"
+#include "reductions.h"
 #include "segbin/segbin.h"
 #include "ssd_scan.h"
 
@@ -25,17 +28,18 @@ nb::object call_segment_sum(handle data_object, handle ids_object, handle num_se
                             handle accumulate) {
   Call call("segment_sum");
   const TensorView data = call.input("data", data_object, "any");
-  const TensorView ids = call.input("segment_ids", ids_object, "ids");
-  const std::int64_t num_segments = to_size(call.argument("num_segments", num_segments_object));
+  const SegmentArguments segments(call, ids_object, num_segments_object, out_of_range);
   SegmentSumOptions options{
       .dtype = unless_none(to_dtype, call.argument("dtype", dtype)),
       .accumulate = to_flag(call.argument("accumulate", accumulate)),
       .precise = to_flag(call.argument("precise", precise)),
-      .out_of_range = to_out_of_range(call.argument("out_of_range", out_of_range)),
+      .out_of_range = segments.out_of_range,
   };
+  const auto compute = [&](const auto&... by) { return segment_sum(data, by..., options); };
   return call.run(
-      out, options.out, [&] { return plan_segment_sum(data, ids, num_segments, options); },
-      [&] { return segment_sum(data, ids, num_segments, options); });
+      out, options.out,
+      [&] { return plan_segment_sum(data, segments.ids, segments.count, options); },
+      [&] { return segments.apply(compute); });
 }
 
 nb::object call_bincount(handle x_object, handle weights, handle minlength, handle length,
@@ -179,6 +183,11 @@ std::string_view to_out_of_range_name(const Argument& policy) {
   return to_out_of_range(policy) == OutOfRange::kDrop ? "drop" : "raise";
 }
 
+nb::str to_reduce_name(const Argument& reduce) {
+  to_reduce(reduce);
+  return nb::borrow<nb::str>(reduce.value);
+}
+
 std::int64_t call_dense_bincount_size(handle input_dtype, handle size) {
   Call call("dense_bincount");
   return read_size(call, size, to_dtype(call.argument("input", input_dtype)));
@@ -200,6 +209,8 @@ void define_dispatcher_support(nb::module_& module) {
   module.def("needs_dispatcher", torch::needs_dispatcher);
   define(module, "to_size", call_converter<to_size>);
   define(module, "to_integer", call_converter<to_integer>);
+  define(module, "to_scalar", call_converter<to_scalar>);
+  define(module, "to_reduce", call_converter<to_reduce_name>);
   define(module, "to_flag", call_converter<to_flag>);
   define(module, "to_dtype_name", call_converter<to_dtype_name>);
   define(module, "to_out_of_range", call_converter<to_out_of_range_name>);
@@ -227,6 +238,17 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // The library never prints.
   module.attr("__version__") = SEGBIN_VERSION;
   define(module, "segment_sum", call_segment_sum);
+  define(module, "segment_mean", call_segment_mean);
+  define(module, "segment_max", call_segment_max);
+  define(module, "segment_min", call_segment_min);
+  define(module, "segment_reduce_backward", call_segment_reduce_backward);
+  define(module, "segment_softmax", call_segment_softmax);
+  define(module, "segment_softmax_backward", call_segment_softmax_backward);
+  define(module, "aggregate", call_aggregate);
+  define(module, "aggregate_backward", call_aggregate_backward);
+  define(module, "aggregate_weight_backward", call_aggregate_weight_backward);
+  define(module, "group_ids", call_group_ids);
+  define(module, "group_edges", call_group_edges);
   define(module, "bincount", call_bincount);
   define(module, "dense_bincount", call_dense_bincount);
   define(module, "confusion_matrix", call_confusion_matrix);

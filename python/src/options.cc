@@ -97,4 +97,24 @@ OutOfRange to_out_of_range(const Argument& argument) {
   refuse(argument, ErrorCode::kInvalidValue, "'raise' or 'drop'");
 }
 
+Reduce to_reduce(const Argument& argument) {
+  const std::string_view text = text_of(argument.value);
+  if (text == "sum") return Reduce::kSum;
+  if (text == "mean") return Reduce::kMean;
+  if (text == "max") return Reduce::kMax;
+  if (text == "min") return Reduce::kMin;
+  refuse(argument, ErrorCode::kInvalidValue, "'sum', 'mean', 'max' or 'min'");
+}
+
+Scalar to_scalar(const Argument& argument) {
+  int overflow = 0;
+  const std::int64_t whole = PyLong_AsLongLongAndOverflow(argument.value.ptr(), &overflow);
+  if (overflow == 0 && PyErr_Occurred() == nullptr) return whole;
+  PyErr_Clear();
+  const double real = PyFloat_AsDouble(argument.value.ptr());
+  if (PyErr_Occurred() == nullptr) return real;
+  PyErr_Clear();
+  refuse(argument, ErrorCode::kInvalidDType, "a real number");
+}
+
 }  // namespace segbin::python

@@ -7,6 +7,7 @@
 #include "argument.h"
 #include "segbin/compare.h"
 #include "segbin/execution.h"
+#include "segbin/segment_reductions.h"
 
 namespace segbin::python {
 
@@ -25,6 +26,11 @@ DType to_dtype(const Argument& argument);
 Precision to_precision(const Argument& argument);
 
 OutOfRange to_out_of_range(const Argument& argument);
+
+Reduce to_reduce(const Argument& argument);
+
+/// Takes whatever has `__index__` or `__float__`.
+Scalar to_scalar(const Argument& argument);
 
 /// `convert(argument)`, or nothing for None.
 template <typename Value>

@@ -42,6 +42,15 @@ def make_calls(scale=1):
             {"data": floats(rows, 3, 6), "segment_ids": ids(rows)},
             {"num_segments": 6},
         ),
+        *(
+            Call(
+                name,
+                {"data": floats(rows, 3, 6), "segment_ids": ids(rows)},
+                {"num_segments": 6},
+                False,
+            )
+            for name in ("segment_mean", "segment_max", "segment_softmax")
+        ),
         Call(
             "bincount",
             {"x": ids(3, rows), "weights": floats(3, rows), "mask": mask(3, rows)},

@@ -5,8 +5,9 @@ mode silently takes the derivative to be zero. This kernel acts as those of torc
 do, on one level of a stack of transforms at a time.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import torch
@@ -30,12 +31,18 @@ class Derivatives:
         saved: The tensors whose elements the formulas read.
         backward: Takes each result's gradient, and returns one for each of ``inputs``.
         forward: Takes a tangent for each of ``inputs``, and returns the result's.
+        results: The names under which the formulas find the results, if ``result`` is not to hold
+            them all.
+        only_for: Maps a saved tensor to the one input whose gradient needs it. Where that gradient
+            is not among the arguments' ``needed`` ones, ``backward`` gets None for the tensor.
     """
 
     inputs: tuple[str, ...]
     saved: tuple[str, ...]
     backward: Callable[..., Sequence[torch.Tensor | None]]
-    forward: Callable[..., torch.Tensor]
+    forward: Callable[..., Any]
+    results: tuple[str, ...] = ()
+    only_for: Mapping[str, str] = field(default_factory=dict)
 
 
 class _Unsaved(NamedTuple):
@@ -58,10 +65,16 @@ class Segbin(_SingleLevelFunction):
         with torch.set_grad_enabled(call.reverse_mode), _set_fwd_grad_enabled(call.forward_mode):
             result = _below_autograd(call.op, call.keys, call.arguments)
         values = {**vars(call.arguments), "result": result}
-        saved = [values[name] for name in call.derivatives.saved]
-        ctx.save_for_backward(*saved)
-        ctx.save_for_forward(*saved)
-        ctx.derivatives = call.derivatives
+        derivatives = ctx.derivatives = call.derivatives
+        if derivatives.results:
+            values.update(zip(derivatives.results, result, strict=True))
+        needed = values["needed"] = set(compress(derivatives.inputs, ctx.needs_input_grad[1:]))
+        unused = {name for name, user in derivatives.only_for.items() if user not in needed}
+        ctx.save_for_backward(
+            *(None if name in unused else values[name] for name in derivatives.saved)
+        )
+        ctx.save_for_forward(*(values[name] for name in derivatives.saved))
+        ctx._materialize_non_diff_grads = False  # An index needs no array of zeros for a gradient.
         ctx.unsaved = {name: _without_elements(value) for name, value in values.items()}
         return result
 

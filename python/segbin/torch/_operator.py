@@ -108,6 +108,8 @@ class Operator(BaseOperator):
         batching: Without it, vmap makes one call for each sample.
     """
 
+    _results = 1
+
     def __init__(
         self,
         name: str,
@@ -118,7 +120,7 @@ class Operator(BaseOperator):
         derivatives: Derivatives | None = None,
         batching: Batching | None = None,
     ) -> None:
-        super().__init__(name, parameters, 1, derivatives, batching)
+        super().__init__(name, parameters, self._results, derivatives, batching)
         self._shape = shape
         self._accumulates = accumulates
 

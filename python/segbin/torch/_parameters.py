@@ -101,6 +101,18 @@ def _to_out_of_range(operation: str, parameter: Parameter, value: Any) -> str:
     return _core.to_out_of_range(operation, parameter.name, value)
 
 
+def _to_reduce(operation: str, parameter: Parameter, value: Any) -> str:
+    return value if isinstance(value, str) else _core.to_reduce(operation, parameter.name, value)
+
+
+def _to_scalar(operation: str, parameter: Parameter, value: Any) -> Any:
+    if type(value) is float or (type(value) is int and -(2**63) <= value < 2**63):
+        return value
+    return _core.to_scalar(operation, parameter.name, value)
+
+
 ACCUMULATE = flag("accumulate")
 DTYPE = Parameter("dtype", "ScalarType?", _to_dtype, "None")
 OUT_OF_RANGE = Parameter("out_of_range", "str", _to_out_of_range, '"raise"')
+FILL = Parameter("fill", "Scalar", _to_scalar, "0")
+REDUCE = Parameter("reduce", "str", _to_reduce, '"sum"')
