@@ -1,0 +1,136 @@
+"""What the layers share: whether a call can be fused, and the groupings that they reuse."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
+from torch_geometric.nn import Linear, MessagePassing
+
+from segbin import Graph, aggregate
+from segbin._types import Reduce
+
+_T = TypeVar("_T")
+
+_REDUCTIONS: dict[str, Reduce] = {
+    "add": "sum",
+    "sum": "sum",
+    "mean": "mean",
+    "max": "max",
+    "min": "min",
+}
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
+_HOOKS = [f"_{step}_forward_{when}hooks" for step in _STEPS for when in ("pre_", "")]
+_UNFUSED_METHODS = ("message", "aggregate", "update", "edge_update")
+
+
+class Adjacency(NamedTuple):
+    """What a fused layer gives ``message_and_aggregate`` in place of a sparse matrix."""
+
+    graph: Graph
+    weight: Tensor | None = None
+
+    def aggregate(self, layer: MessagePassing, x: Tensor) -> Tensor:
+        result: Tensor = aggregate(x, self.graph, self.weight, _REDUCTIONS[layer.aggr])
+        return result
+
+
+def can_fuse(layer: MessagePassing, stock: type, edge_index: Any, *features: Any) -> bool:
+    """Whether ``layer`` would do just what PyG's ``stock`` does, and on tensors that segbin takes.
+
+    ``features`` are matrices with a row for each node, or None.
+    """
+    return (
+        not (torch.compiler.is_compiling() or torch._C._is_tracing())
+        and isinstance(layer.aggr, str)
+        and layer.aggr in _REDUCTIONS
+        and layer.flow == "source_to_target"
+        and layer.node_dim in (0, -2)
+        and layer.decomposed_layers == 1
+        and not layer.explain
+        and not any(getattr(layer, hooks) for hooks in _HOOKS)
+        and not _overrides_a_step(layer, stock)
+        and is_plain(edge_index)
+        and edge_index.dtype in (torch.int32, torch.int64)
+        and edge_index.ndim == 2
+        and len(edge_index) == 2
+        and not torch._C._functorch.is_batchedtensor(edge_index)
+        and all(x is None or (holds_floats(x) and x.ndim == 2) for x in features)
+    )
+
+
+def _overrides_a_step(layer: MessagePassing, stock: type) -> bool:
+    # PyG gives each class a generated `propagate`, unless the class has one of its own.
+    origin = layer.propagate.__module__
+    return not (origin.startswith("torch_geometric.") or origin.endswith("_propagate")) or any(
+        name in vars(layer) or getattr(type(layer), name) is not getattr(stock, name)
+        for name in _UNFUSED_METHODS
+    )
+
+
+def is_plain(value: Any) -> bool:
+    is_tensor = type(value) in (Tensor, torch.nn.Parameter)
+    return is_tensor and value.is_cpu and value.layout == torch.strided
+
+
+def holds_floats(value: Any) -> bool:
+    return is_plain(value) and value.dtype in _FLOATS
+
+
+def commutes(layer: MessagePassing, linear: Any) -> bool:
+    """Whether the weight matrix of ``linear`` can be applied before or after the aggregation."""
+    return (
+        _REDUCTIONS[layer.aggr] in ("sum", "mean")
+        and type(linear) is Linear
+        and type(linear.weight) is torch.nn.Parameter  # It is not while it is lazy.
+        and not (linear._forward_hooks or linear._forward_pre_hooks)
+    )
+
+
+def pair(x: Any) -> tuple[Any, Any]:
+    """The features of the sources and of the targets."""
+    return (x[0], x[1]) if isinstance(x, tuple | list) else (x, x)
+
+
+def node_counts(sources: Tensor, targets: Tensor | None, size: Any) -> tuple[int, int] | None:
+    """As PyG infers them, or None if ``size`` contradicts the features, which it then reports."""
+    given = (None, None) if size is None else size
+    num_targets = given[1] if targets is None else len(targets)
+    counts = len(sources), len(sources) if num_targets is None else num_targets
+    return counts if all(given[i] in (None, counts[i]) for i in (0, 1)) else None
+
+
+_derived = WeakTensorKeyDictionary()
+
+
+def remembered(edge_index: Tensor, key: Hashable, derive: Callable[[], _T]) -> _T:
+    """Shares ``derive()`` among layers and steps, while ``edge_index`` lives and is not changed.
+
+    The result must not refer to ``edge_index``, which it would keep alive.
+    """
+    if edge_index.is_inference():  # torch does not count the changes to such a tensor.
+        return derive()
+    state = (edge_index._version, edge_index.data_ptr(), edge_index.shape, edge_index.stride())
+    known_state, results = _derived.get(edge_index, (None, {}))
+    if known_state != state:
+        results = {}
+        _derived[edge_index] = (state, results)
+    if key not in results:
+        # What is kept must serve later calls too: those that train, or that are under no transform.
+        with torch.inference_mode(False), torch._C._DisableFuncTorch():
+            results[key] = derive()
+    result: _T = results[key]
+    return result
+
+
+def graph_of(edge_index: Tensor, counts: tuple[int, int]) -> Graph:
+    return remembered(edge_index, counts, lambda: Graph(edge_index, counts))
+
+
+def add_to_new(result: Tensor, addend: Tensor) -> Tensor:
+    """``result + addend``, in place if that gives the same, to spare a large array."""
+    if result.dtype != addend.dtype or torch._C._are_functorch_transforms_active():
+        return result + addend
+    return result.add_(addend)
