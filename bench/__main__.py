@@ -7,6 +7,7 @@ modes:
   overhead  segment_sum on ten elements, against NumPy
   large     the command on large files, and segbin.dask; it has its own --help
   ssd       ssd_scan and a whole Mamba-2 model; it has its own --help
+  graphs    aggregate and the layers of segbin.pyg; it has its own --help
 
 A time is the median from Python call to Python result after a warm-up, allocation included. Each
 library has a process of its own, and they take turns over several rounds. The limit is the time to
@@ -19,6 +20,7 @@ examples:
 """
 
 import argparse
+import importlib
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -147,10 +149,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments[:1] == ["large"]:
         large.main(arguments[1:])
         return
-    if arguments[:1] == ["ssd"]:
-        from bench import ssd  # Only it needs torch in this process.
-
-        ssd.main(arguments[1:])
+    if arguments[:1] in (["graphs"], ["ssd"]):
+        # Only these need torch in this process.
+        importlib.import_module(f"bench.{arguments[0]}").main(arguments[1:])
         return
     args = _parser().parse_args(arguments)
     problems = _select(MODES[args.mode].problems, args.cases)

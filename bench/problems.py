@@ -29,7 +29,7 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     return np.dtype(name)
 
 
-def _draw_ids(rng: np.random.Generator, shape: Shape, bins: int, skew: Skew, dtype: str) -> Array:
+def draw_ids(rng: np.random.Generator, shape: Shape, bins: int, skew: Skew, dtype: str) -> Array:
     if skew == "equal":
         return np.full(shape, bins // 2, dtype)
     if skew == "skewed":
@@ -151,7 +151,7 @@ class SegmentSum(Problem):
             data = rng.standard_normal(self.shape, np.float32)
         else:
             data = rng.integers(-1000, 1000, self.shape, self.dtype)
-        ids = _draw_ids(rng, self.shape[:1], self.segments, self.skew, self.id_dtype)
+        ids = draw_ids(rng, self.shape[:1], self.segments, self.skew, self.id_dtype)
         return data.astype(numpy_dtype(self.dtype), copy=False), ids
 
     def reference(self, *inputs: Array) -> Array:
@@ -201,7 +201,7 @@ class Bincount(Problem):
         return "float32" if self.dense or self.weighted else "int64"
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
-        ids = _draw_ids(rng, self.shape, self.bins, self.skew, self.dtype)
+        ids = draw_ids(rng, self.shape, self.bins, self.skew, self.dtype)
         return (ids, rng.random(self.shape, np.float32)) if self.weighted else (ids,)
 
     def reference(self, *inputs: Array) -> Array:
@@ -269,7 +269,7 @@ class ByteHistogram(Problem):
         return "int64"
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
-        data = _draw_ids(rng, self.shape, 256, self.skew, "uint8")
+        data = draw_ids(rng, self.shape, 256, self.skew, "uint8")
         return (data, rng.integers(0, 2, self.shape, np.bool_)) if self.masked else (data,)
 
     def reference(self, *inputs: Array) -> Array:

@@ -6,30 +6,20 @@ timed. A time is a median over rounds in which the ways take turns, and a peak i
 resident memory during a new process's first call.
 """
 
-import argparse
-import multiprocessing
-import os
-import statistics
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import segbin
 import segbin.hf
-from bench import machine, report
+from bench import report
 from bench.arguments import positive
-from bench.runner import BenchmarkError
-from bench.worker import median_seconds
+from bench.contest import Call, footnote, in_new_process, make_parser, median_times, table_of
 
 HEADS, CHANNELS, STATE = 24, 64, 128
 CHUNKS = (16, 32, 64, 128, 256)
-Call = Callable[[], Sequence[Tensor]]
 
 
 def matmul_scan(
@@ -117,66 +107,15 @@ def time_forms(length: int, rounds: int) -> dict[str, float]:
     return median_times(calls, rounds)
 
 
-def median_times(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    np.empty(32_000_000, np.uint8)  # Lets glibc keep freed blocks, as in a long-running process.
-    times = [[median_seconds(call, 0.1) for call in calls.values()] for _ in range(rounds)]
-    return dict(zip(calls, map(statistics.median, zip(*times, strict=True)), strict=True))
-
-
-def require_agreement(ways: dict[str, Call]) -> None:
-    expected = ways["segbin"]()
-    for way, call in ways.items():
-        for ours, theirs in zip(expected, call(), strict=True):
-            if not (ours - theirs).norm() <= 1e-3 * theirs.norm():
-                raise BenchmarkError(f"segbin and {way} disagree")
-
-
-def time_ways(make_ways: Callable[[], dict[str, Call]], rounds: int) -> dict[str, float]:
-    ways = make_ways()
-    require_agreement(ways)
-    return median_times(ways, rounds)
-
-
-def peak_bytes(make_ways: Callable[[], dict[str, Call]], way: str) -> int:
-    return machine.peak_memory_rise(make_ways()[way])
-
-
-def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def measure(case: str, make_ways: Callable[[], dict[str, Call]], rounds: int) -> dict[str, str]:
-    times = in_new_process(time_ways, make_ways, rounds)
-    ours = times.pop("segbin")
-    peer = min(times, key=times.__getitem__)
-    print(f"{case}: {report.milliseconds(ours)} ms", file=sys.stderr)
-    return {
-        "Case": case,
-        "segbin (ms)": report.milliseconds(ours),
-        "Fastest peer": peer,
-        "Peer (ms)": report.milliseconds(times[peer]),
-        "Speed-up": report.figure(times[peer] / ours, "x"),
-        "segbin's peak": report.size(in_new_process(peak_bytes, make_ways, "segbin")),
-        "Peer's peak": report.size(in_new_process(peak_bytes, make_ways, peer)),
-    }
-
-
 def main(arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(
-        "./dev bench ssd", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = make_parser("ssd", __doc__)
     add = partial(parser.add_argument, type=positive)
     add("--lengths", nargs="+", default=[1024, 8192], help="the model takes the first")
     add("--layers", default=24, help="of the model (default: 24)")
-    add("--threads", default=2, help="for every way (default: 2)")
-    add("--rounds", default=5, help="more for steadier times, fewer for a quick look")
     args = parser.parse_args(arguments)
     if any(length % max(CHUNKS) for length in args.lengths):
         parser.error(f"the matmul form needs lengths that are multiples of {max(CHUNKS)}")
 
-    machine.keep_to_cores(args.threads)
-    os.environ["OMP_NUM_THREADS"] = str(args.threads)
     cases = {
         f"{name}, T = {length}": partial(scan_ways, length, backward)
         for name, backward in (("Forward", False), ("Forward and backward", True))
@@ -184,14 +123,9 @@ def main(arguments: Sequence[str]) -> None:
     }
     first = args.lengths[0]
     cases[f"Prefill, {args.layers} layers, T = {first}"] = partial(prefill_ways, first, args.layers)
-    try:
-        rows = [measure(case, make_ways, args.rounds) for case, make_ways in cases.items()]
-    except BenchmarkError as error:
-        sys.exit(f"bench: {error}")
+    table = table_of(cases, args)
     forms = [
         {"Form of x, B and C": form, f"Forward, T = {first} (ms)": report.milliseconds(seconds)}
         for form, seconds in in_new_process(time_forms, first, args.rounds).items()
     ]
-    versions = f"segbin on {segbin.info()['isa']}, torch {torch.__version__}"
-    footnote = f"{machine.describe(args.threads)}; {versions}"
-    print("", report.table(rows), report.table(forms), footnote, sep="\n\n")
+    print("", table, report.table(forms), footnote(args.threads), sep="\n\n")

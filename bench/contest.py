@@ -1,0 +1,95 @@
+"""Times ways to one torch result against each other, and measures their peak memory."""
+
+import argparse
+import multiprocessing
+import os
+import statistics
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import segbin
+from bench import machine, report
+from bench.arguments import positive
+from bench.runner import BenchmarkError
+from bench.worker import median_seconds
+
+Call = Callable[[], Sequence[Tensor]]
+
+
+def median_times(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    np.empty(32_000_000, np.uint8)  # Lets glibc keep freed blocks, as in a long-running process.
+    times = [[median_seconds(call, 0.1) for call in calls.values()] for _ in range(rounds)]
+    return dict(zip(calls, map(statistics.median, zip(*times, strict=True)), strict=True))
+
+
+def require_agreement(ways: dict[str, Call]) -> None:
+    """Calls each way once, as a call may change what the next one gives."""
+    expected = ways["segbin"]()
+    for way in ways.keys() - {"segbin"}:
+        for ours, theirs in zip(expected, ways[way](), strict=True):
+            if not (ours - theirs).norm() <= 1e-3 * theirs.norm():
+                raise BenchmarkError(f"segbin and {way} disagree")
+
+
+def time_ways(make_ways: Callable[[], dict[str, Call]], rounds: int) -> dict[str, float]:
+    ways = make_ways()
+    require_agreement(ways)
+    return median_times(ways, rounds)
+
+
+def peak_bytes(make_ways: Callable[[], dict[str, Call]], way: str) -> int:
+    return machine.peak_memory_rise(make_ways()[way])
+
+
+def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def measure(case: str, make_ways: Callable[[], dict[str, Call]], rounds: int) -> dict[str, str]:
+    times = in_new_process(time_ways, make_ways, rounds)
+    ours = times.pop("segbin")
+    peer = min(times, key=times.__getitem__)
+    print(f"{case}: {report.milliseconds(ours)} ms", file=sys.stderr)
+    return {
+        "Case": case,
+        "segbin (ms)": report.milliseconds(ours),
+        "Fastest peer": peer,
+        "Peer (ms)": report.milliseconds(times[peer]),
+        "Speed-up": report.figure(times[peer] / ours, "x"),
+        "segbin's peak": report.size(in_new_process(peak_bytes, make_ways, "segbin")),
+        "Peer's peak": report.size(in_new_process(peak_bytes, make_ways, peer)),
+    }
+
+
+def make_parser(mode: str, description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        f"./dev bench {mode}",
+        description=description,
+        formatter_class=argparse.RawTextHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--threads", type=positive, default=2, help="for every way (default: 2)")
+    add("--rounds", type=positive, default=5, help="more for steadier times")
+    return parser
+
+
+def table_of(cases: Mapping[str, Callable[[], dict[str, Call]]], args: argparse.Namespace) -> str:
+    """Each case makes its ways, of which one is named "segbin"."""
+    machine.keep_to_cores(args.threads)
+    os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    try:
+        return report.table([measure(case, ways, args.rounds) for case, ways in cases.items()])
+    except BenchmarkError as error:
+        sys.exit(f"bench: {error}")
+
+
+def footnote(threads: int) -> str:
+    versions = f"segbin on {segbin.info()['isa']}, torch {torch.__version__}"
+    return f"{machine.describe(threads)}; {versions}"
