@@ -373,6 +373,22 @@ TEST_F(Executors, CheckNewAddressesAtLaunch) {
   EXPECT_TRUE(fails(launch_with_weights(shared, workspace), kInvalid, "overlap"));
 }
 
+TEST_F(Aclnn, RefusesAnOffsetPastTheBlock) {
+  const auto launch_at = [&](std::int64_t self_offset, std::int64_t out_offset) {
+    EXPECT_OK(
+        plan_segsum(tensor(upload<float>({0, 0}), {1, 1, 1}, ACL_FLOAT, {.offset = self_offset}),
+                    tensor(allocate(8), {1, 1, 1, 1}, ACL_FLOAT, {.offset = out_offset})));
+    const int status = launch(aclnnExpSegsum);
+    if (status != 0) aclDestroyAclOpExecutor(executor_);
+    return status;
+  };
+  EXPECT_OK(launch_at(1, 1));
+  for (const std::int64_t offset : Ints{2, std::int64_t{1} << 40}) {
+    EXPECT_TRUE(fails(launch_at(offset, 0), kInvalid, "self needs"));
+    EXPECT_TRUE(fails(launch_at(0, offset), kInvalid, "out needs"));
+  }
+}
+
 TEST_F(Aclnn, AddressesMayComeAfterPhaseOne) {
   aclTensor* const x = tensor(nullptr, {1, 1, 2}, ACL_FLOAT, {.offset = 1});
   aclTensor* const y = tensor(nullptr, {1, 1, 2, 2});

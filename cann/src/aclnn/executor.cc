@@ -59,9 +59,8 @@ bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
 std::vector<Pin> pin_memory(const Operands& operands, std::span<std::byte> workspace) {
   std::vector<Pin> pins{pin_range(workspace.data(), workspace.size(), "workspace")};
   const auto pin = [&](const Operand& operand) {
-    const std::span<std::byte> bytes = operand.bytes();
-    pins.push_back(pin_range(bytes.data(), bytes.size(), operand.name()));
-    if (overlap(workspace, bytes)) {
+    pins.push_back(operand.pin());
+    if (overlap(workspace, operand.bytes())) {
       refuse_argument("workspace", std::string("overlaps ") + operand.name());
     }
   };

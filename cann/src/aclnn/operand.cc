@@ -103,6 +103,14 @@ std::span<std::byte> Operand::bytes() const {
   return {first_element(), size};
 }
 
+Pin Operand::pin() const {
+  const std::size_t size = bytes().size();
+  if (size == 0) return nullptr;
+  // From the start of the storage, since a wrong offset can put the first element in no block.
+  const auto skipped = static_cast<std::size_t>(descriptor_.layout.offset * size_of(dtype_));
+  return pin_range(descriptor_.storage, skipped + size, name_);
+}
+
 void Operand::rebind(const aclTensor* tensor, void* storage) {
   if (describe(tensor, "tensor").layout != descriptor_.layout) {
     refuse_argument("tensor", std::string("must describe the same view as ") + name_ +

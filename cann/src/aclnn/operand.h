@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <span>
 
+#include "acl/heap.h"
 #include "aclnn/acl_meta.h"
 #include "aclnn/descriptor.h"
 #include "segbin/dtype.h"
@@ -26,6 +27,9 @@ class Operand {
 
   /// The memory from the first element to the last. Throws if there is none but should be.
   std::span<std::byte> bytes() const;
+
+  /// Keeps the storage's block allocated. Throws if it was freed, or if the view runs past its end.
+  Pin pin() const;
 
   /// Throws unless `tensor` has this operand's layout and `storage` is aligned.
   void rebind(const aclTensor* tensor, void* storage);
