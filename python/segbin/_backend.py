@@ -18,7 +18,8 @@ def backend(*arrays: object) -> Any:
         if array is None or type(array) is ndarray:
             continue
         torch = sys.modules.get("torch")
-        if torch is None:
+        # Another thread may still be importing it.
+        if torch is None or not hasattr(torch, "compiler"):
             break
         if torch.compiler.is_dynamo_compiling():  # It cannot look into _core.
             if not isinstance(array, torch.Tensor):

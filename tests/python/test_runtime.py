@@ -34,6 +34,15 @@ def test_importing_and_calling_need_only_numpy():
     """)
 
 
+def test_a_call_works_while_torch_is_being_imported():
+    run_python("""
+        import sys, types
+        import segbin
+        sys.modules["torch"] = types.ModuleType("torch")
+        assert segbin.bincount([1]).tolist() == [0, 1]
+    """)
+
+
 def test_sums_and_counts_have_the_same_bits_on_every_instruction_set():
     code = """
         import hashlib
