@@ -138,6 +138,13 @@ def test_vmap_equals_a_loop(call, axis):
         assert_same_tensor(vmap(function, axis)(*batches).contiguous(), expected)
 
 
+@every_call
+def test_vmap_takes_an_empty_batch(call):
+    batches = {name: to_tensor(array[None][:0]) for name, array in call.arrays.items()}
+    result, sample = vmap(lambda samples: call(**samples))(batches), call(to_tensor)
+    assert (result.shape[:-1], result.dtype) == ((0, *sample.shape[:-1]), sample.dtype)
+
+
 def test_vmap_checks_each_sample():
     with pytest.raises(ValueError, match="exp_segsum: x"):
         vmap(segbin.exp_segsum)(torch.zeros(3))

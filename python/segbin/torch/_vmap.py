@@ -44,8 +44,26 @@ def call_batched(
             placed = {name: batch.movedim(0, batching.axis) for name, batch in widened.items()}
             return op(*(values | placed).values()), batching.axis
 
+    if size == 0:
+        return _call_without_samples(op, values, batches), 0
     samples = ({name: batch[i] for name, batch in batches.items()} for i in range(size))
     results = [op(*(values | sample).values()) for sample in samples]
-    if results and isinstance(results[0], tuple):
+    if isinstance(results[0], tuple):
         return tuple(map(torch.stack, zip(*results, strict=True))), 0
     return torch.stack(results), 0
+
+
+def _call_without_samples(
+    op: Any, values: Mapping[str, Any], batches: Mapping[str, torch.Tensor]
+) -> Any:
+    """Learns the shapes of one sample's results from meta tensors."""
+
+    def on_meta(name: str, value: torch.Tensor) -> torch.Tensor:
+        shape = batches[name].shape[1:] if name in batches else value.shape
+        return torch.empty(shape, dtype=value.dtype, device="meta")
+
+    def no_samples(result: torch.Tensor) -> torch.Tensor:
+        return next(iter(batches.values())).new_empty((0, *result.shape), dtype=result.dtype)
+
+    results = op(*(on_meta(k, v) if isinstance(v, torch.Tensor) else v for k, v in values.items()))
+    return tuple(map(no_samples, results)) if isinstance(results, tuple) else no_samples(results)
