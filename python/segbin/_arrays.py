@@ -90,19 +90,20 @@ def _from_list(where: str, values: Any, kind: ListKind) -> NDArray[Any]:
     # Other dtypes stay as they are, for the operator to take or refuse.
     if array.size > 0 and array.dtype.kind not in "biuf":
         return array
-    if kind == "float32":
-        return array.astype(np.float32)
-    if array.size > 0 and array.dtype.kind == "f":
-        return array
-    if kind == "ids" and array.size == 0:
-        return array.astype(np.int64)
-    if kind == "mask":
-        return array.astype(np.bool_)
-    if kind == "float":
-        return array.astype(np.float64)
-    if kind == "bytes":
+    dtype = list_dtype(kind, is_empty=array.size == 0, holds_floats=array.dtype.kind == "f")
+    if dtype == "uint8":
         outside = array[(array < 0) | (array > 255)]
         if outside.size > 0:
             raise ValueError(f"{where} must hold values in [0, 256), got {outside[0]}")
-        return array.astype(np.uint8)
-    return array
+    return array if dtype is None else array.astype(dtype)
+
+
+def list_dtype(kind: ListKind, *, is_empty: bool, holds_floats: bool) -> str | None:
+    """Names the dtype that a list of numbers takes, or gives None where it keeps NumPy's."""
+    if kind == "float32":
+        return "float32"
+    if holds_floats and not is_empty:
+        return None
+    if kind == "ids" and is_empty:
+        return "int64"
+    return {"mask": "bool", "float": "float64", "bytes": "uint8"}.get(kind)

@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
@@ -122,6 +123,47 @@ def test_lists_and_sizes_from_tensors_compile():
     with torch._dynamo.config.patch(capture_scalar_outputs=True):
         results = total(torch.tensor([1.0, 2, 4]), torch.tensor([0, 2, 2]))
     assert [result.tolist() for result in results] == [[2, 5], [1, 0, 6]]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda ids: segbin.dense_bincount(ids, 2, [1, 2, 0.1]),
+        lambda ids: segbin.bincount(ids, mask=[1, 0, 256], length=2),
+        lambda ids: segbin.segment_sum(ids[:0], [], 2),
+        lambda ids: segbin.exp_segsum_backward([[1]], ids[:1, None].double()),
+    ],
+)
+def test_a_compiled_list_takes_the_dtype_that_its_argument_requires(function):
+    ids = torch.tensor([1, 0, 1])
+    assert_same_tensor(torch.compile(function, backend="eager", fullgraph=True)(ids), function(ids))
+
+
+def test_a_size_may_be_a_numpy_integer_in_compiled_code():
+    @torch.compile(backend="eager", fullgraph=True)
+    def count(ids):
+        return segbin.bincount(ids, length=np.int64(3))
+
+    assert count(torch.tensor([1])).tolist() == [0, 1, 0]
+
+
+def test_a_compiled_size_may_not_be_a_bool():
+    with pytest.raises(TypeError, match="length must be an integer"):
+        torch.compile(segbin.bincount, backend="eager")(
+            torch.tensor([0]), length=torch.tensor(True)
+        )
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_sizes_from_tensors_export(strict):
+    class Count(torch.nn.Module):
+        def forward(self, ids):
+            size = ids.max() + 1
+            return segbin.segment_sum(ids, ids, size), segbin.dense_bincount(ids, size)
+
+    program = torch.export.export(Count(), (torch.tensor([1, 0]),), strict=strict)
+    results = program.module()(torch.tensor([2, 2]))
+    assert [result.tolist() for result in results] == [[0, 0, 4], [0, 0, 2]]
 
 
 def test_compiled_transforms():

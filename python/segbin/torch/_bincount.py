@@ -12,6 +12,7 @@ from segbin.torch._parameters import (
     OUT_OF_RANGE,
     Arguments,
     flag,
+    is_traced_integer,
     optional_integer,
     optional_tensor,
     size,
@@ -83,7 +84,7 @@ class _DenseBincount(Operator):
     def __call__(self, *values: Any) -> Any:
         """``size`` may be an array, and must then have ``input``'s dtype."""
         input, size, *rest = values
-        if not torch.compiler.is_dynamo_compiling() and not isinstance(size, torch.SymInt):
+        if not torch.compiler.is_dynamo_compiling() and not is_traced_integer(size):
             input = self._parameters[0].fit(self._name, input)
             size = _core.dense_bincount_size(input.dtype, size)
         return super().__call__(input, size, *rest)

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from segbin import _core
-from segbin._arrays import ListKind, as_numpy
+from segbin._arrays import ListKind, as_numpy, list_dtype
 
 Arguments: TypeAlias = SimpleNamespace
 """The arguments of one call, as attributes in the schema's order."""
@@ -62,7 +62,7 @@ def _to_tensor(operation: str, parameter: Parameter, value: Any) -> torch.Tensor
     if isinstance(value, torch.Tensor):
         return value
     if torch.compiler.is_dynamo_compiling():
-        return torch.as_tensor(np.asarray(value))
+        return _trace_to_tensor(value, parameter.list_kind)
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return torch.utils.dlpack.from_dlpack(value).clone()
     array = as_numpy(f"{operation}: {parameter.name}", value, parameter.list_kind)
@@ -73,14 +73,30 @@ def _to_tensor(operation: str, parameter: Parameter, value: Any) -> torch.Tensor
     return torch.from_numpy(copy)
 
 
+def _trace_to_tensor(value: Any, kind: ListKind) -> torch.Tensor:
+    array = torch.as_tensor(np.asarray(value))
+    # A trace cannot check that a list's values fit a byte, so the operator is left to refuse it.
+    if kind == "bytes" or not isinstance(value, (list, tuple, range)):  # No unions in torch 2.6.
+        return array
+    dtype = list_dtype(kind, is_empty=array.numel() == 0, holds_floats=array.is_floating_point())
+    return array if dtype is None else array.to(getattr(torch, dtype))
+
+
+def is_traced_integer(value: object) -> bool:
+    """Whether ``value`` stands for an integer that is not yet known, which ``_core`` needs."""
+    if isinstance(value, torch.Tensor) and torch.compiler.is_compiling():
+        return not (value.is_floating_point() or value.is_complex() or value.dtype == torch.bool)
+    return isinstance(value, torch.SymInt)
+
+
 def _to_integer(operation: str, parameter: Parameter, value: Any) -> Any:
     if torch.compiler.is_dynamo_compiling():
-        if isinstance(value, (torch.Tensor, np.ndarray)):  # torch 2.6 cannot trace a union.
-            return value.item()
+        if isinstance(value, np.ndarray):  # As NumPy's scalars are, to Dynamo.
+            value = torch.as_tensor(value)
         if isinstance(value, int) and not isinstance(value, bool):
             return value
-    if isinstance(value, torch.SymInt):
-        return value
+    if is_traced_integer(value):
+        return value.item() if isinstance(value, torch.Tensor) else value
     check = _core.to_size if parameter.type.startswith("SymInt") else _core.to_integer
     return check(operation, parameter.name, value)
 
