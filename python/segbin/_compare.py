@@ -31,7 +31,7 @@ def compare(actual: ArrayLike, golden: ArrayLike, *, dtype: DTypeLike | None = N
     """Check ``actual`` against ``golden`` by CANN's precision standard.
 
     An element's relative error is ``|actual - golden| / (|golden| + 1e-7)``. Integers must be
-    equal. NaN matches only NaN, and an infinity only itself.
+    equal, unless ``dtype`` is given. NaN matches only NaN, and an infinity only itself.
 
     Args:
         actual: The result to check.
