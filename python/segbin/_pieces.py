@@ -5,9 +5,11 @@ operator on stand-ins, so that the rules and their messages stay the operator's 
 """
 
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -17,10 +19,12 @@ from numpy.typing import NDArray
 import segbin
 
 Shape = tuple[int, ...]
+Box = tuple[slice, ...]
 
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 _POSITION = re.compile(r"(?<=\w\[)\d+(, \d+)*(?=\] must be in )")
 _ROUNDED_AT_ONCE = 1 << 16  # Elements, so that the temporaries stay in the cache.
+_SEARCHED_AT_ONCE = 1 << 20  # Elements, enough to hide the cost of a task.
 
 
 class Described(Protocol):
@@ -115,9 +119,24 @@ def add_dense_counts(
     segbin.bincount(values, weights, out=totals[1:], **options)
     if can_tally and totals.sum() == tally_if_all_count:
         return
-    if values.min(initial=0) < 0:
+    for box, flipped in _flipped_where_negative(values, max(_SEARCHED_AT_ONCE, 4 * totals.size)):
         # Bin v + size is bin ~v from the end, and ~v is negative for the values counted above.
-        segbin.bincount(~values, weights, out=totals[:-1, ::-1], **options)
+        addends = None if weights is None else weights[box]
+        segbin.bincount(flipped, addends, out=totals[box[0], ::-1], **options)
+
+
+def _flipped_where_negative(values: NDArray[Any], limit: int) -> Iterator[tuple[Box, NDArray[Any]]]:
+    """Gives ``~values[box]`` for each box of at most ``limit`` elements that has a negative one."""
+
+    def flipped(box: Box) -> NDArray[Any] | None:
+        return ~values[box] if values[box].min(initial=0) < 0 else None
+
+    parts = list(boxes(values.shape, limit))
+    # On one thread, NumPy searches more slowly than the operator counts.
+    with ThreadPoolExecutor(segbin.get_num_threads()) as threads:
+        for box, found in zip(parts, threads.map(flipped, parts), strict=True):
+            if found is not None:
+                yield box, found
 
 
 def steps_within(extents: Sequence[int], limit: int) -> list[int]:
@@ -127,6 +146,21 @@ def steps_within(extents: Sequence[int], limit: int) -> list[int]:
         steps.insert(0, max(1, min(extent, limit)))
         limit //= steps[0]
     return steps
+
+
+def boxes(shape: Shape, limit: int, *, fortran: bool = False) -> Iterator[Box]:
+    """Cuts an array into boxes of at most ``limit`` elements, each contiguous, in storage order."""
+    if fortran:
+        yield from (box[::-1] for box in boxes(shape[::-1], limit))
+    elif 0 in shape:
+        yield tuple(slice(0, extent) for extent in shape)
+    else:
+        yield from itertools.product(
+            *(
+                [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
+                for extent, step in zip(shape, steps_within(shape, limit), strict=True)
+            )
+        )
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import references
 import segbin
 from command_line import SEGBIN, error_of, pieces_of, result_of, run, save
+from segbin import _pieces
 from support import (
     FLOATS,
     ID_DTYPES,
@@ -102,6 +103,12 @@ def test_bincount(rng, batch, length, weight_dtype, masked, options, stores, pie
     assert_result(expected, piece_size, "bincount x.npy --out-of-range drop", *given)
 
 
+def test_a_masked_value_does_not_set_the_number_of_bins():
+    x = np.array([[1, 2**50, 0], [-1, 3, 2**50]], order="F")
+    save(x=x, mask=np.ascontiguousarray((x >= 0) & (x < 4)))
+    assert result_of("bincount x.npy --mask mask.npy").tolist() == [[1, 1, 0, 0], [0, 0, 0, 1]]
+
+
 @examples
 @given(
     generators,
@@ -133,6 +140,18 @@ def test_one_stray_value_in_long_rows(stray):
     values[2, 70] = stray
     save(input=values)
     assert_result(references.dense_bincount(values, 2), 200, "dense-bincount input.npy --size 2")
+
+
+@pytest.mark.parametrize("shape", [(3, 400), (100, 40)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_negative_values_in_some_parts_of_a_piece(shape, weighted, monkeypatch):
+    monkeypatch.setattr(_pieces, "_SEARCHED_AT_ONCE", 1)
+    rng = np.random.default_rng(0)
+    values = rng.choice([-2, -1, 0, 1, 2], shape, p=[0.02, 0.02, 0.4, 0.4, 0.16])
+    weights = quarters(rng, values.shape, np.float32 if weighted else None)
+    save(input=values, weights=weights if weighted else np.float32([]))
+    line = "dense-bincount input.npy --size 2 --weights weights.npy"
+    assert_result(references.dense_bincount(values, 2, weights), 1 << 20, line)
 
 
 def test_dense_counts_pass_the_limit_of_float32():

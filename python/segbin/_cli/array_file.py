@@ -1,11 +1,9 @@
 """An array in a file, of which only a piece is in memory at a time."""
 
-import itertools
 import math
 import mmap
 import os
 import stat
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -13,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segbin._cli import dtypes, npy
-from segbin._pieces import Shape, stand_in, steps_within
-
-Box = tuple[slice, ...]
+from segbin._pieces import Box, Shape, stand_in
 
 PIECE_BYTES = 64 << 20
 """Large enough to hide the cost of a call and of a mapping; a few of them are held at once."""
@@ -26,21 +22,6 @@ _OTHER_FORMATS = {
     b"\x89HDF": "an HDF5 file",
     **{bytes([0x80, protocol]): "a pickle, which is never loaded" for protocol in range(2, 6)},
 }
-
-
-def boxes(shape: Shape, limit: int, *, fortran: bool = False) -> Iterator[Box]:
-    """Cuts an array into boxes of at most ``limit`` elements, each contiguous, in storage order."""
-    if fortran:
-        yield from (box[::-1] for box in boxes(shape[::-1], limit))
-    elif 0 in shape:
-        yield tuple(slice(0, extent) for extent in shape)
-    else:
-        yield from itertools.product(
-            *(
-                [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
-                for extent, step in zip(shape, steps_within(shape, limit), strict=True)
-            )
-        )
 
 
 def shape_of(box: Box) -> Shape:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 import segbin
 from segbin import _pieces
 from segbin._cli import array_file
-from segbin._cli.array_file import ArrayFile, Box, boxes, origin_of, shape_of
+from segbin._cli.array_file import ArrayFile, origin_of, shape_of
 from segbin._cli.progress import Progress
-from segbin._pieces import Shape, positions_from, round_once
+from segbin._pieces import Box, Shape, boxes, positions_from, round_once
 
 _SCRATCH_BYTES_PER_ID = 16
 _STREAM_BUFFER_BYTES = 1 << 20  # Stays in the cache between being read and being counted.
@@ -78,9 +78,14 @@ def segment_sum(
 def _bins_for_values(x: ArrayFile, mask: ArrayFile | None) -> int:
     largest = -1
     for _, (values, kept) in _pieces_of("scanning", x, mask):
-        counted = values if kept is None else values[kept != 0]
-        if counted.size > 0:
-            largest = max(largest, int(counted.max()))
+        if kept is not None:  # The operator applies a mask ten times as fast as NumPy does.
+            order: Any = "F" if x.is_fortran else "C"
+            counts = segbin.bincount(
+                values.ravel(order), mask=kept.ravel(order), out_of_range="drop"
+            )
+            largest = max(largest, len(counts) - 1)
+        elif values.size > 0:
+            largest = max(largest, int(values.max()))
     # The operator refuses a value whose bins cannot fit in memory, and names the remedy.
     return len(segbin.bincount([largest], out_of_range="drop"))
 
