@@ -183,6 +183,7 @@ def test_an_output_keeps_its_link_and_its_permissions():
     ("path", "cause"),
     [
         ("absent/y.npy", "No such file or directory"),
+        ("x.npy/y.npy", "Not a directory"),
         ("pipe.npy", "exists, and is not a regular file"),
         ("./x.npy", "is also an input, and would be overwritten"),
     ],

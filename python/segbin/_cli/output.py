@@ -30,7 +30,7 @@ def check(path: str, inputs: Iterable[BinaryIO]) -> None:
     """Finds before the work starts what would otherwise waste it, or destroy something."""
     target = Path(os.path.realpath(path))
     with _blaming(path):
-        target.parent.stat()
+        os.stat(f"{target.parent}/")  # The slash demands a folder.
     if target.exists():
         if not target.is_file():
             raise ValueError(f"{path}: exists, and is not a regular file")
