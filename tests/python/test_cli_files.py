@@ -217,8 +217,10 @@ def test_a_write_that_runs_out_of_room_changes_nothing():
 
 
 @pytest.mark.usefixtures("old_output")
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_the_write_changes_nothing(number):
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 128 + signal.SIGTERM)]
+)
+def test_a_signal_during_the_write_changes_nothing(number, status):
     code = f"""if True:
         import os, signal, sys
         from segbin import _cli
@@ -228,7 +230,7 @@ def test_a_signal_during_the_write_changes_nothing(number):
     """
     command = [sys.executable, "-c", code, "exp-segsum", "x.npy", "-o", "y.npy"]
     process = subprocess.run(command, capture_output=True, check=False)
-    assert (process.returncode, process.stderr) == (128 + number, b"")
+    assert (process.returncode, process.stderr) == (status, b"")
 
 
 @pytest.mark.usefixtures("old_output")

@@ -50,6 +50,10 @@ def main() -> int:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
     status = run()
+    if status == _SIGNALLED + signal.SIGINT:
+        # A shell goes on with its loop or script unless the signal itself ends the process.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
     if status >= _ERROR:
         # What could not be printed is still buffered, and would fail again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
