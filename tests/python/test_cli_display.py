@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import segbin
-from command_line import SEGBIN, Terminal, pieces_of, run, save
+from command_line import SEGBIN, Terminal, error_of, pieces_of, run, save
 from segbin._cli import progress, streaming
 from support import ROOT, bfloat16
 
@@ -62,6 +62,17 @@ def test_a_full_standard_output_is_an_error():
             [*SEGBIN, "info"], stdout=full, stderr=subprocess.PIPE, check=False
         )
     assert (process.returncode, process.stderr) == (2, b"segbin: No space left on device\n")
+
+
+def test_closed_output_streams_do_not_turn_a_pass_into_a_failure():
+    save(x=[1.0])
+    command = shlex.join([*SEGBIN, "compare", "x.npy", "x.npy"])
+    assert subprocess.call(f"{command} >&- 2>&-", shell=True) == 0
+
+
+def test_a_closed_standard_input_is_an_error(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert error_of("histogram") == "standard input is closed"
 
 
 @pytest.mark.parametrize("dtype", [np.float32, bfloat16])

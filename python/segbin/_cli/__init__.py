@@ -46,6 +46,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> int:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the caller, who wants none of it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)

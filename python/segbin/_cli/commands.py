@@ -88,6 +88,8 @@ def exp_segsum(args: Namespace) -> int:
 
 
 def histogram(args: Namespace) -> int:
+    if args.file == "-" and sys.stdin is None:
+        raise ValueError("standard input is closed")
     with (
         contextlib.nullcontext(sys.stdin.buffer)
         if args.file == "-"
