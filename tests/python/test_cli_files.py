@@ -73,6 +73,15 @@ def test_raw_binary_has_one_axis_or_the_shape_of_the_input():
     assert_same_bits(weighted.view(bfloat16), COUNTS.astype(bfloat16))
 
 
+def test_a_raw_result_takes_the_shape_of_the_golden_file():
+    save(golden=np.asfortranarray(VALUES), flat=VALUES.ravel())
+    VALUES.tofile("y.bin")
+    line = "compare y.bin golden.npy --actual-dtype int32"
+    assert run(line).status == 0
+    assert "must have the shape of golden" in error_of(line, "--actual-shape", 6)
+    assert "must have the shape of golden" in error_of("compare flat.npy golden.npy")
+
+
 class Marker:
     """Leaves a folder behind if it is unpickled."""
 

@@ -45,6 +45,10 @@ class ArrayFile:
         return math.prod(self.shape)
 
     @property
+    def is_raw(self) -> bool:
+        return self.offset == 0
+
+    @property
     def strides(self) -> Shape:
         return tuple(
             self.dtype.itemsize
@@ -176,7 +180,7 @@ def _raw_shape(
 def _check_size(array: ArrayFile, present: int) -> None:
     needed = array.size * array.dtype.itemsize
     if present != needed:
-        problem = "is truncated" if array.offset and present < needed else "has the wrong size"
+        problem = "has the wrong size" if array.is_raw or present > needed else "is truncated"
         raise ValueError(
             f"{problem}: {array.dtype.name} of shape {array.shape} takes {needed} bytes, "
             f"but there are {present}"

@@ -5,6 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -102,6 +103,8 @@ def histogram(args: Namespace) -> int:
 
 def compare(args: Namespace) -> int:
     with _operands(args, "actual", "golden") as (actual, golden):
+        if actual.is_raw and args.actual_shape is None and actual.size == golden.size:
+            actual = replace(actual, shape=golden.shape)
         found = streaming.compare(actual, golden, args.dtype)
         rule = "MERE < threshold and MARE < 10 threshold" if found.threshold else "equal elements"
         lines = {
