@@ -143,6 +143,12 @@ def test_any_result_can_be_plotted_and_its_name_stays_text(x):
     assert r">$\frac{a$ &lt;b&gt;.npy<" in Path("a.svg").read_text()
 
 
+def test_a_name_in_any_script_is_plotted_without_warnings(recwarn):
+    np.save("数据.npy", [0])
+    assert run("bincount 数据.npy --plot a.png").status == 0
+    assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
+
+
 def test_progress_is_shown_on_a_terminal_only_and_then_erased(monkeypatch):
     save(x=np.zeros(8, np.int64))
     monkeypatch.setenv("TERM", "xterm")

@@ -1,6 +1,7 @@
 """Draws a histogram, or a heat map for a batch of them."""
 
 import math
+import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -41,4 +42,7 @@ def draw(counts: NDArray[Any], source: str, path: str, file: BinaryIO) -> None:
     axes.set_xlabel("value")
     axes.locator_params(axis="x", integer=True)
     axes.set_title(text.printable(Path(source).name), parse_math=False, usetex=False)
-    figure.savefig(file, format=path.rpartition(".")[2].lower())
+    with warnings.catch_warnings():
+        # A letter that the font lacks is drawn as a box, which is no reason to alarm the user.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure.savefig(file, format=path.rpartition(".")[2].lower())
