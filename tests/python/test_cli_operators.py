@@ -276,10 +276,10 @@ def test_an_error_names_the_file_and_the_place_in_it(line, message):
     [
         "histogram rows.npy",
         "segment-sum rows.npy ids.npy --num-segments 9",
-        "segment-sum columns.npy ids.npy --num-segments 9",
         "bincount rows.npy --weights columns.npy",
-        "dense-bincount rows.npy --size 9",
-        "compare rows.npy columns.npy",
+        pytest.param("segment-sum columns.npy ids.npy --num-segments 9", marks=pytest.mark.full),
+        pytest.param("dense-bincount rows.npy --size 9", marks=pytest.mark.full),
+        pytest.param("compare rows.npy columns.npy", marks=pytest.mark.full),
     ],
 )
 def test_memory_does_not_grow_with_the_input(line):

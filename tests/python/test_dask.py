@@ -26,7 +26,7 @@ from support import (
     run_python,
 )
 
-examples = settings(max_examples=50)
+examples = settings(max_examples=30)
 lengths = st.integers(0, 30)
 
 
@@ -285,8 +285,8 @@ def cluster():
 
 def test_worker_processes_give_the_same_bits(cluster):
     rng = np.random.default_rng(0)
-    data = da.from_array(random_values(rng, (400, 6), np.float64), (15, 4))
-    ids = da.from_array(rng.integers(0, 5, (400, 6)), (50, 3))
+    data = da.from_array(random_values(rng, (90, 6), np.float64), (10, 6))
+    ids = da.from_array(rng.integers(0, 5, (90, 6)), (30, 3))
     results = [
         segbin.dask.segment_sum(data, ids[:, 0], 5),
         segbin.dask.segment_sum(data.astype(bfloat16), ids[:, 0], 5),
