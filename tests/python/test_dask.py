@@ -219,6 +219,7 @@ def test_a_bad_id_is_named_by_its_place_in_the_whole_array():
     [
         (lambda x: segbin.dask.segment_sum(x, x[1:], 2), ValueError, r"must have shape \(6,\)"),
         (lambda x: segbin.dask.segment_sum(x, x, 2, dtype="float32"), TypeError, "dtype"),
+        (lambda x: segbin.dask.segment_sum(x, None, 2), TypeError, "segment_ids must be an array"),
         (lambda x: segbin.dask.bincount(x * 1.0), TypeError, "integer dtype"),
         (lambda x: segbin.dask.bincount(x, x[1:]), ValueError, "weights must have the shape"),
         (lambda x: segbin.dask.bincount(x, out_of_range="clip"), ValueError, "out_of_range"),

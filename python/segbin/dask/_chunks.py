@@ -13,9 +13,9 @@ from segbin import _pieces
 from segbin._arrays import ListKind, as_numpy
 
 
-def as_array(where: str, value: Any, kind: ListKind = "any") -> Any:
-    """Anything but a Dask array or None becomes a NumPy array."""
-    if value is None or isinstance(value, da.Array):
+def as_array(where: str, value: Any, kind: ListKind = "any", *, optional: bool = False) -> Any:
+    """Anything but a Dask array, or None for an optional one, becomes a NumPy array."""
+    if isinstance(value, da.Array) or (optional and value is None):
         return value
     if is_dask_collection(value):
         return da.asarray(value)

@@ -90,8 +90,8 @@ def bincount(
     """``segbin.bincount``. Without ``length``, the result's last axis has an unknown size."""
     arrays = [
         as_array("bincount: x", x, "ids"),
-        as_array("bincount: weights", weights),
-        as_array("bincount: mask", mask, "mask"),
+        as_array("bincount: weights", weights, optional=True),
+        as_array("bincount: mask", mask, "mask", optional=True),
     ]
     plan = _pieces.plan_bincount(
         *described("bincount", *arrays),
@@ -156,7 +156,7 @@ def dense_bincount(
 ) -> da.Array:
     """``segbin.dense_bincount``. Negative values count in the row above, also across chunks."""
     input = as_array("dense_bincount: input", input, "ids")
-    weights = as_array("dense_bincount: weights", weights, "float32")
+    weights = as_array("dense_bincount: weights", weights, "float32", optional=True)
     require_known("dense_bincount: input", input, slice(-1 if weights is None else None))
     require_known("dense_bincount: weights", weights)
     (values,) = described("dense_bincount", input)
@@ -203,7 +203,7 @@ def byte_histogram(data: ArrayLike, mask: ArrayLike | None = None) -> da.Array:
         "byte_histogram",
         segbin.byte_histogram,
         as_array("byte_histogram: data", data, "bytes"),
-        as_array("byte_histogram: mask", mask, "mask"),
+        as_array("byte_histogram: mask", mask, "mask", optional=True),
     )
 
 
