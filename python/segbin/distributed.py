@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 import segbin
 from segbin import _pieces
 from segbin._extras import require
+from segbin._groupings import SegmentIds
 from segbin._types import ArrayLike, DTypeLike, OutOfRange
 
 if not TYPE_CHECKING:
@@ -35,8 +36,8 @@ class _Partial(NamedTuple):
 
 def segment_sum(
     data: torch.Tensor,
-    segment_ids: ArrayLike,
-    num_segments: SupportsIndex,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None = None,
     *,
     dtype: DTypeLike | None = None,
     out: torch.Tensor | None = None,
@@ -62,7 +63,7 @@ def segment_sum(
             out_of_range=out_of_range,
         )
         outputs = _outputs("segment_sum", dtype, out, accumulate)
-        return _Partial(sums, segbin.segment_sum(data[:0], [], num_segments, **outputs).dtype)
+        return _Partial(sums, segbin.segment_sum(data[:0], [], len(sums), **outputs).dtype)
 
     sums, result_dtype, _ = _agreed("segment_sum", local, group)
     totals = _AllReduce.apply(sums, group)

@@ -107,6 +107,14 @@ def test_dense_bincount(rng, shape, size, weight_dtype, reshaped, binary):
     assert_lazy_result(lazy, references.dense_bincount(values, size, weights, binary))
 
 
+def test_segments_stand_for_the_ids_and_their_count():
+    segments = segbin.Segments([1, -1, 1, 0], 3, out_of_range="drop")
+    data = da.from_array(np.array([1.0, 2, 4, 8]), 2)
+    assert_lazy_result(segbin.dask.segment_sum(data, segments), np.array([8.0, 5, 0]))
+    with pytest.raises(TypeError, match="num_segments"):
+        segbin.dask.segment_sum(data, [1, 1, 1, 0])
+
+
 @pytest.mark.parametrize("chunks", [1, (1, 3), ((1, 0, 1), (3,))])
 def test_a_negative_value_folds_into_the_chunk_above(chunks):
     values = da.from_array(np.array([[0, 1, 1], [2, -1, 0]]), chunks)

@@ -87,6 +87,12 @@ def test_segment_sum(rank):
 
 
 @on_both_ranks
+def test_segments_stand_for_the_ids_and_their_count(rank):
+    segments = segbin.Segments([rank, 1], 3)
+    assert segbin.distributed.segment_sum(torch.tensor([1.0, 2]), segments).tolist() == [1, 5, 0]
+
+
+@on_both_ranks
 def test_a_sum_travels_wide_and_is_rounded_once(rank):
     data = torch.tensor([[1, 2**-30], [2**-8, 0]][rank], dtype=torch.bfloat16)
     assert segbin.distributed.segment_sum(data, [0, 0], 1).tolist() == [1.0078125]

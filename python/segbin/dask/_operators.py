@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 import segbin
 from segbin import _pieces
+from segbin._groupings import SegmentIds, unpack_segments
 from segbin._types import ArrayLike, DTypeLike, OutOfRange
 from segbin.dask._chunks import as_array, bounded, chunks_of, cut, described, require_known
 from segbin.dask._tree import map_chunks, sum_over_chunks, widened
@@ -30,8 +31,8 @@ def _sum_rows(data: NDArray[Any], ids: NDArray[Any], **options: Any) -> Any:
 
 def segment_sum(
     data: ArrayLike,
-    segment_ids: ArrayLike,
-    num_segments: SupportsIndex,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None = None,
     *,
     dtype: DTypeLike | None = None,
     precise: bool = False,
@@ -42,10 +43,11 @@ def segment_sum(
     The result has one chunk along its first axis, and is chunked like ``data`` along the others.
     """
     data = as_array("segment_sum: data", data)
-    ids = as_array("segment_sum: segment_ids", segment_ids, "ids")
-    options: dict[str, Any] = {"precise": precise, "out_of_range": out_of_range}
+    _, ids, count, policy = unpack_segments("segment_sum", segment_ids, num_segments, out_of_range)
+    ids = as_array("segment_sum: segment_ids", ids, "ids")
+    options: dict[str, Any] = {"precise": precise, "out_of_range": policy}
     rows, row_ids = described("segment_sum", data, ids)
-    plan = _pieces.plan_segment_sum(rows, row_ids, num_segments, dtype=dtype, **options)
+    plan = _pieces.plan_segment_sum(rows, row_ids, count, dtype=dtype, **options)
     segments = plan.shape[0]
     row_chunks, *column_chunks = chunks_of(data, ids)
     column_chunks = bounded(column_chunks, segments * plan.wide.itemsize)
