@@ -44,8 +44,7 @@ Call giving_index(Call call) {
   };
   call.run = [plan, run = call.run](const Views& views, const Context& context) {
     Views inner{views.inputs, std::nullopt};
-    const Tensor index =
-        views.out ? Tensor(*views.out) : Tensor(kInt64, plan(inner, context).shape);
+    Tensor index = views.out ? Tensor(*views.out) : Tensor(kInt64, plan(inner, context).shape);
     inner.inputs.emplace("index", index);
     run(inner, context);
     return index;
