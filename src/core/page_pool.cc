@@ -90,6 +90,7 @@ Pages take_pages(std::int64_t bytes) {
   return pages;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): take_pages has read the capacity already.
 void return_pages(Pages pages) noexcept {
   const std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock || pages.bytes > pool_capacity()) return unmap(pages);

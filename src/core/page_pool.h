@@ -19,6 +19,6 @@ std::int64_t pool_capacity();
 /// At least `bytes`, with arbitrary contents. Throws `std::bad_alloc`.
 Pages take_pages(std::int64_t bytes);
 
-void return_pages(Pages pages) noexcept;
+void return_pages(Pages pages) noexcept;  // NOLINT(bugprone-exception-escape)
 
 }  // namespace segbin::core
