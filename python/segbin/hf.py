@@ -95,9 +95,12 @@ def _chunk_scan(
         dt = dt + dt_bias.to(dt.dtype)
     if dt_softplus:
         dt = torch.nn.functional.softplus(dt)
+    if initial_states is not None:
+        # The cache overwrites its state with the final one, but the backward pass still needs it.
+        initial_states = initial_states.to(torch.float32, copy=torch.is_grad_enabled())
     return ssd_scan(
         *(value.float() for value in (hidden_states, dt.clamp(*dt_limit), A, B, C)),
         D=None if D is None else D.float(),
-        initial_state=None if initial_states is None else initial_states.float(),
+        initial_state=initial_states,
         return_final_state=return_final_states,
     )

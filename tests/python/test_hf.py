@@ -69,18 +69,20 @@ def assert_unchanged_by_enabling(compute, tolerance=1e-4):
         torch.testing.assert_close(ours, theirs, rtol=0, atol=atol)
 
 
+def logits_and_gradients(model, tokens, **options):
+    output = model(tokens, labels=tokens, **options)
+    gradients = torch.autograd.grad(output.loss, [*model.parameters()], materialize_grads=True)
+    return output.logits, *gradients
+
+
 def scans():
     modules = (f"transformers.models.{name}.modeling_{name}" for name in CONFIGS)
     return [vars(importlib.import_module(name)).get("mamba2_chunk_scan") for name in modules]
 
 
 def test_logits_and_gradients(model):
-    def train():
-        output = model.train()(TOKENS, labels=TOKENS, use_cache=False)
-        gradients = torch.autograd.grad(output.loss, [*model.parameters()], materialize_grads=True)
-        return output.logits, *gradients
-
-    assert_unchanged_by_enabling(train)
+    model.train()
+    assert_unchanged_by_enabling(lambda: logits_and_gradients(model, TOKENS, use_cache=False))
 
 
 def test_greedy_generation_with_padding(model):
@@ -94,12 +96,11 @@ def test_greedy_generation_with_padding(model):
     assert_unchanged_by_enabling(generate)
 
 
-@torch.no_grad()
-def test_a_prompt_in_two_parts_continues_from_the_cache(model):
+def test_a_prompt_in_two_parts_continues_and_trains_through_the_cache(model):
     def prefill():
         first = model(TOKENS[:, :20], use_cache=True)
         cache = {name: value for name, value in first.items() if name != "logits"}
-        return (model(TOKENS[:, 20:], use_cache=True, **cache).logits,)
+        return logits_and_gradients(model, TOKENS[:, 20:], use_cache=True, **cache)
 
     assert_unchanged_by_enabling(prefill)
 
