@@ -9,11 +9,15 @@ import inspect
 import math
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from segbin._extras import require
+from segbin._ssd_scan import ssd_scan
+
+if not TYPE_CHECKING:
+    require("torch", "segbin.hf", "hf")
 
 import torch
-
-from segbin._ssd_scan import ssd_scan
 
 __all__ = ["disable", "enable"]
 
@@ -29,6 +33,7 @@ def enable() -> None:
     """Replace the scan of each model. Calling it again changes nothing.
 
     Raises:
+        ImportError: transformers is not installed.
         RuntimeError: This release of transformers has another scan. Nothing is then replaced.
     """
     if _originals:
@@ -46,7 +51,7 @@ def disable() -> None:
 
 
 def _find_scan(model: str) -> tuple[ModuleType, Callable[..., Any]]:
-    version = importlib.import_module("transformers").__version__
+    version = require("transformers", "segbin.hf", "hf").__version__
     name = f"transformers.models.{model}.modeling_{model}"
     refusal = f"segbin.hf: transformers {version} is not recognised, so nothing was changed"
     try:

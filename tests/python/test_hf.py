@@ -1,6 +1,7 @@
 """segbin.hf against transformers' own models, small and with random weights."""
 
 import importlib
+import runpy
 import sys
 from unittest import mock
 
@@ -158,3 +159,10 @@ def test_an_unknown_release_is_refused_and_left_alone(change, monkeypatch):
         segbin.hf.enable()
     monkeypatch.undo()
     assert scans() == before
+
+
+@pytest.mark.parametrize("package", ["torch", "transformers"])
+def test_a_missing_package_is_named_with_its_extra(package, monkeypatch):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(ImportError, match=rf"segbin.hf needs {package}.*'segbin\[hf\]'"):
+        runpy.run_path(segbin.hf.__file__)["enable"]()
