@@ -95,7 +95,7 @@ def _chunk_scan(
     return_final_states: bool = False,
     **kwargs: Any,
 ) -> Any:
-    """Like transformers, it prepares ``dt`` in its own dtype, and scans and returns float32."""
+    """Like transformers, it prepares ``dt`` in its own dtype, and scans in float32."""
     if dt_bias is not None:
         dt = dt + dt_bias.to(dt.dtype)
     if dt_softplus:
@@ -103,9 +103,12 @@ def _chunk_scan(
     if initial_states is not None:
         # The cache overwrites its state with the final one, but the backward pass still needs it.
         initial_states = initial_states.to(torch.float32, copy=torch.is_grad_enabled())
-    return ssd_scan(
+    y, final_state = ssd_scan(
         *(value.float() for value in (hidden_states, dt.clamp(*dt_limit), A, B, C)),
         D=None if D is None else D.float(),
         initial_state=initial_states,
-        return_final_state=return_final_states,
+        return_final_state=True,
     )
+    if D is not None:  # transformers adds `D * x` last, which widens `y` in a float64 model.
+        y = y.to(torch.promote_types(y.dtype, D.dtype))
+    return (y, final_state) if return_final_states else y

@@ -117,9 +117,12 @@ def test_each_option_of_the_scan(options, dtype):
     x, B, C = torch.randn(3, 2, 37, 4, 8, dtype=dtype)
     dt, A = torch.randn(2, 37, 4, dtype=dtype), -torch.rand(4)
     states = {"initial_states": torch.randn(2, 4, 8, 8, dtype=dtype), "return_final_states": True}
-    assert_unchanged_by_enabling(
-        lambda: modeling_mamba2.mamba2_chunk_scan(x, dt, A, B, C, 16, **states, **options), 1e-5
-    )
+
+    def scan():
+        for D in (None, torch.linspace(1, 2, 4, dtype=dtype)):
+            yield from modeling_mamba2.mamba2_chunk_scan(x, dt, A, B, C, 16, D, **states, **options)
+
+    assert_unchanged_by_enabling(lambda: [*scan()], 1e-5)
 
 
 @pytest.mark.parametrize(
