@@ -170,6 +170,15 @@ def test_a_state_too_large_is_a_memory_error(size):
         segbin.ssd_scan(x, x[..., 0], [1], x, x, return_final_state=True)
 
 
+@pytest.mark.parametrize("shape", [(2**50, 0, 1, 1), (1, 2**50, 1, 0)], ids=str)
+def test_empty_inputs_take_no_work_however_long_their_other_axes(shape):
+    B = np.empty(shape, np.float32)
+    x = B[:, :, :0]
+    inputs = (x, np.empty(x.shape[:3], np.float32), [], B, B)
+    assert segbin.ssd_scan(*inputs).shape == x.shape
+    assert segbin.ssd_scan_backward(x, *inputs).B.shape == shape
+
+
 @pytest.mark.parametrize("omitted", [(), ("D", "initial_state")], ids=str)
 def test_opcheck(omitted):
     inputs = draw(omitted=omitted)

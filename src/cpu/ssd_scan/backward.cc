@@ -39,9 +39,10 @@ struct Shared {
   Shared(const Sizes& all_sizes, Arena& arena)
       : sizes(all_sizes),
         spans(core::ceil_div(sizes.tokens, kSpan)),
-        // A group without heads still has gradients of B and C to give.
-        blocks_per_group(
-            std::max<std::int64_t>(core::ceil_div(sizes.heads_per_group, kMaxBlockHeads), 1)),
+        // A group without heads still has gradients of B and C to give, unless those are empty.
+        blocks_per_group(sizes.heads == 0 && sizes.tokens > 0 && sizes.state_size > 0
+                             ? 1
+                             : core::ceil_div(sizes.heads_per_group, kMaxBlockHeads)),
         blocks(sizes.batches * sizes.groups * blocks_per_group),
         span_chunks(std::min(count_chunks({0, sizes.tokens}), kSpanChunks)),
         checkpoints(arena.matrix(sizes.state_size, sizes.channels,
