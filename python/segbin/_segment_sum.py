@@ -1,6 +1,10 @@
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
-from segbin._groupings import SegmentIds, unpack_segments
+from numpy import ndarray
+
+from segbin import _core
+from segbin._backend import backend
+from segbin._groupings import SegmentIds, Segments, unpack_segments
 from segbin._types import Array, ArrayLike, DTypeLike, OutOfRange
 
 
@@ -43,10 +47,19 @@ def segment_sum(
         >>> segbin.segment_sum([1.0, 2.0, 4.0], [0, -1, 1], 3, out_of_range="drop")
         array([1., 4., 0.])
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_sum", segment_ids, num_segments, out_of_range, data, out
+    # Each further Python call would add a tenth to the time of a small sum.
+    chosen: Any
+    if out is None and type(data) is ndarray and type(segment_ids) is ndarray:
+        chosen = _core
+    elif isinstance(segment_ids, Segments):
+        chosen, segment_ids, num_segments, out_of_range = unpack_segments(
+            "segment_sum", segment_ids, num_segments, out_of_range, data, out
+        )
+    else:
+        chosen = backend(data, out, segment_ids)
+    return chosen.segment_sum(
+        data, segment_ids, num_segments, dtype, precise, out_of_range, out, accumulate
     )
-    return chosen.segment_sum(data, ids, count, dtype, precise, policy, out, accumulate)
 
 
 unsorted_segment_sum = segment_sum
