@@ -180,9 +180,9 @@ nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
   if (result) return result;
   if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();
   PyErr_Clear();  // That is how torch's allocator fails.
-  throw Error(ErrorCode::kOutOfMemory, std::string(operation) + ": cannot allocate a " +
-                                           std::string(name_of(plan.dtype)) + " result of shape " +
-                                           to_string(plan.shape));
+  throw Error(ErrorCode::kOutOfMemory,
+              std::string(operation) + ": cannot allocate a result of shape " +
+                  to_string(plan.shape) + " and dtype " + std::string(name_of(plan.dtype)));
 }
 
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan) {

@@ -22,7 +22,7 @@ std::int64_t checked_bytes(std::string_view where, DType dtype, const Dims& shap
   }
   const auto bytes = core::dense_bytes(dtype, shape);
   if (!bytes) {
-    fail(ErrorCode::kOutOfMemory, where, "a ", dtype, " array of shape ", shape,
+    fail(ErrorCode::kOutOfMemory, where, "an array of shape ", shape, " and dtype ", dtype,
          " cannot be indexed in 64 bits");
   }
   return *bytes;
@@ -56,8 +56,8 @@ std::shared_ptr<void> allocate_elements(DType dtype, const Dims& shape) {
     const auto buffer = std::make_shared<core::Buffer>(bytes);
     return {buffer, buffer->data()};
   } catch (const std::bad_alloc&) {
-    fail(ErrorCode::kOutOfMemory, "Tensor", "cannot allocate ", bytes, " bytes for a ", dtype,
-         " array of shape ", shape);
+    fail(ErrorCode::kOutOfMemory, "Tensor", "cannot allocate ", bytes,
+         " bytes for an array of shape ", shape, " and dtype ", dtype);
   }
 }
 

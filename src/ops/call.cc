@@ -23,8 +23,8 @@ MutableTensorView result_layout(std::string_view op, const Call::Output& output)
   if (!out) {
     if (output.accumulate) fail(ErrorCode::kInvalidValue, op, "accumulate needs out");
     if (!core::dense_bytes(output.dtype, output.shape)) {
-      fail(ErrorCode::kOutOfMemory, op, "a ", output.dtype, " result of shape ", output.shape,
-           " cannot be indexed in 64 bits");
+      fail(ErrorCode::kOutOfMemory, op, "a result of shape ", output.shape, " and dtype ",
+           output.dtype, " cannot be indexed in 64 bits");
     }
     return {nullptr, output.dtype, output.shape};
   }
@@ -122,8 +122,8 @@ Tensor Call::obtain_result() const {
   try {
     return {result_.dtype(), result_.shape()};
   } catch (const Error&) {
-    fail(ErrorCode::kOutOfMemory, op_, "cannot allocate a ", result_.dtype(), " result of shape ",
-         result_.shape());
+    fail(ErrorCode::kOutOfMemory, op_, "cannot allocate a result of shape ", result_.shape(),
+         " and dtype ", result_.dtype());
   }
 }
 
