@@ -164,6 +164,14 @@ def test_aggregate_derivatives(reduce, weight_shape):
     check_derivatives(lambda x, weight=None: segbin.aggregate(x, graph, weight, reduce), *inputs)
 
 
+@pytest.mark.parametrize("reduce", ["sum", "max"])
+@pytest.mark.parametrize("weight_shape", [(6,), (6, 2)])
+def test_either_input_of_aggregate_may_be_constant(reduce, weight_shape):
+    graph, x, weight = segbin.Graph(EDGE_INDEX, NODES), leaf(5, 2, 1), leaf(*weight_shape)
+    check_derivatives(lambda w: segbin.aggregate(x.detach(), graph, w, reduce), weight)
+    check_derivatives(lambda x: segbin.aggregate(x, graph, weight.detach(), reduce), x)
+
+
 @pytest.mark.parametrize(
     "kind", [np.array, torch.tensor, lambda x: torch.tensor(x).requires_grad_()]
 )

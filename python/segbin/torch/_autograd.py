@@ -34,7 +34,7 @@ class Derivatives:
         results: The names under which the formulas find the results, if ``result`` is not to hold
             them all.
         only_for: Maps a saved tensor to the one input whose gradient needs it. Where that gradient
-            is not among the arguments' ``needed`` ones, ``backward`` gets None for the tensor.
+            is not among the arguments' ``needed`` ones, the tensor is not saved for ``backward``.
     """
 
     inputs: tuple[str, ...]
@@ -107,7 +107,8 @@ def _unpack(tensor: torch.Tensor) -> forward_ad.UnpackedDualTensor:
 
 
 def _restore(ctx: Any, saved: Iterable[torch.Tensor | None]) -> Arguments:
-    return Arguments(**ctx.unsaved | dict(zip(ctx.derivatives.saved, saved, strict=True)))
+    pairs = zip(ctx.derivatives.saved, saved, strict=True)
+    return Arguments(**ctx.unsaved | {name: value for name, value in pairs if value is not None})
 
 
 def _below_autograd(op: Any, keys: Any, arguments: Arguments) -> Any:
