@@ -33,7 +33,7 @@ class Segments:
         *,
         out_of_range: OutOfRange = "raise",
     ) -> None:
-        self._ids = _core.group_ids(segment_ids, num_segments, out_of_range)
+        self._ids = _core.group_ids(unwrap_ids(segment_ids), num_segments, out_of_range)
         self._num_segments = num_segments.__index__()
 
     @property
@@ -75,7 +75,7 @@ class Graph:
             raise ValueError(
                 f"Graph: num_nodes must be a count or a pair of counts, got {len(counts)} values"
             )
-        self._edge_index = _core.group_edges(edge_index, *counts)
+        self._edge_index = _core.group_edges(unwrap_ids(edge_index), *counts)
         self._num_nodes = counts[0].__index__(), counts[1].__index__()
 
     @property
@@ -99,6 +99,17 @@ class Graph:
 
 
 SegmentIds: TypeAlias = ArrayLike | Segments
+
+
+def unwrap_ids(ids: Any) -> Any:
+    """``torch.func`` wraps even integers to track gradients, and a wrapper has no memory."""
+    torch = sys.modules.get("torch")
+    # Another thread may still be importing it.
+    if torch is None or not isinstance(ids, getattr(torch, "Tensor", ())):
+        return ids
+    while not torch.compiler.is_compiling() and torch._C._functorch.is_gradtrackingtensor(ids):
+        ids = torch._C._functorch.get_unwrapped(ids)
+    return ids
 
 
 def _shared_with(chosen: Any, ids: Any) -> Any:

@@ -203,6 +203,14 @@ def test_a_gradient_outlives_its_graph():
     assert x.grad.tolist() == [2, 2, 1, 1, 0]
 
 
+def test_groupings_can_be_made_under_a_transform():
+    def total(x, edge_index):
+        pooled = segbin.aggregate(x, segbin.Graph(edge_index, NODES))
+        return segbin.segment_sum(pooled, segbin.Segments(edge_index[1, :4], 3)).sum()
+
+    assert torch.func.grad(total)(leaf(5), torch.tensor(EDGE_INDEX)).tolist() == [2, 2, 1, 1, 0]
+
+
 def test_operators_take_edges_that_no_graph_holds():
     x = torch.arange(5.0)
     result, _ = torch.ops.segbin.aggregate(x, torch.tensor(EDGE_INDEX), *NODES)

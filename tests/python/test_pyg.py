@@ -246,5 +246,24 @@ def test_autocast_and_transforms_agree(name):
     assert (fused - exact).norm() < 2**-5 * exact.norm()
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [*((name, {}) for name in segbin.pyg.__all__), ("GCNConv", {"cached": True})],
+    ids=str,
+)
+def test_a_transform_may_take_the_edge_indexas_an_argument(name, options, calls):
+    arguments = features(), edges()
+    for transform in (torch.func.jacrev, torch.func.functionalize):
+        torch.testing.assert_close(*(transform(f)(*arguments) for f in layers(name, **options)))
+    assert calls == ["group_edges", "aggregate"]
+
+
+def test_gcn_learns_edge_weights_over_fixed_features():
+    pair, x, edge_index = layers("GCNConv"), features().detach(), edges()
+    weight = torch.rand(edge_index.shape[1], dtype=torch.float64, requires_grad=True)
+    assert_agree(pair, x, edge_index, weight)
+    torch.testing.assert_close(*(torch.func.jacrev(f, 2)(x, edge_index, weight) for f in pair))
+
+
 def test_the_example_reaches_pygs_accuracy():
     assert runpy.run_path(ROOT / "examples/karate_club.py")["main"]() == 0

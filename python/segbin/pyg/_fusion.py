@@ -56,7 +56,7 @@ def can_fuse(layer: MessagePassing, stock: type, edge_index: Any, *features: Any
         and edge_index.dtype in (torch.int32, torch.int64)
         and edge_index.ndim == 2
         and len(edge_index) == 2
-        and not torch._C._functorch.is_batchedtensor(edge_index)
+        and not torch._C._functorch.is_functorch_wrapped_tensor(edge_index)
         and all(x is None or (holds_floats(x) and x.ndim == 2) for x in features)
     )
 
