@@ -181,6 +181,37 @@ def test_batches_and_edge_features_take_pygs_path(calls):
     assert calls == []
 
 
+@pytest.mark.parametrize("kind", ["forward", "full_backward"])
+@pytest.mark.parametrize(("name", "linear"), [("GCNConv", "lin"), ("SAGEConv", "lin_l")])
+@pytest.mark.parametrize("outputs", [2, 20])
+def test_a_hook_on_a_linear_map_sees_what_it_sees_in_pyg(kind, name, linear, outputs):
+    pair, seen = layers(name, outputs=outputs), []
+    for layer in pair:
+        register = getattr(getattr(layer, linear), f"register_{kind}_hook")
+        register(lambda module, inputs, result: seen.append(result))
+    assert_agree(pair, features(), edges())
+    stock, fused = seen
+    torch.testing.assert_close(fused, stock)
+
+
+@every_layer
+def test_a_replaced_aggregation_is_used(name):
+    pair = layers(name)
+    for layer in pair:
+        layer.aggr_module = nn.aggr.MaxAggregation()
+    assert_agree(pair, features(), edges())
+
+
+def test_a_subclass_gets_only_matrices_in_message_and_aggregate():
+    class ForMatrices(segbin.pyg.SAGEConv):
+        def message_and_aggregate(self, adj_t, x):
+            return adj_t @ x[0]
+
+    stock, layer = layers("SAGEConv")[0], ForMatrices(FEATURES, 5).double()
+    layer.load_state_dict(stock.state_dict())
+    assert_agree((stock, layer), features(), edges())
+
+
 def test_a_subclass_keeps_its_own_messages():
     class Doubling(segbin.pyg.SAGEConv):
         def message(self, x_j):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
-from torch_geometric.nn import Linear, MessagePassing
+from torch_geometric.nn import Linear, MessagePassing, aggr
 
 from segbin import Graph, aggregate
 from segbin._types import Reduce
@@ -20,10 +20,17 @@ _REDUCTIONS: dict[str, Reduce] = {
     "max": "max",
     "min": "min",
 }
+_AGGREGATIONS = {
+    "sum": aggr.SumAggregation,
+    "mean": aggr.MeanAggregation,
+    "max": aggr.MaxAggregation,
+    "min": aggr.MinAggregation,
+}
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
 _HOOKS = [f"_{step}_forward_{when}hooks" for step in _STEPS for when in ("pre_", "")]
-_UNFUSED_METHODS = ("message", "aggregate", "update", "edge_update")
+_METHODS = ("message", "aggregate", "message_and_aggregate", "update", "edge_update")
+_MODULE_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 
 
 class Adjacency(NamedTuple):
@@ -37,8 +44,8 @@ class Adjacency(NamedTuple):
         return result
 
 
-def can_fuse(layer: MessagePassing, stock: type, edge_index: Any, *features: Any) -> bool:
-    """Whether ``layer`` would do just what PyG's ``stock`` does, and on tensors that segbin takes.
+def can_fuse(layer: MessagePassing, base: type, edge_index: Any, *features: Any) -> bool:
+    """Whether ``layer`` would do just what ``base`` does, and on tensors that segbin takes.
 
     ``features`` are matrices with a row for each node, or None.
     """
@@ -46,12 +53,13 @@ def can_fuse(layer: MessagePassing, stock: type, edge_index: Any, *features: Any
         not (torch.compiler.is_compiling() or torch._C._is_tracing())
         and isinstance(layer.aggr, str)
         and layer.aggr in _REDUCTIONS
+        and is_unmodified(layer.aggr_module, _AGGREGATIONS[_REDUCTIONS[layer.aggr]])
         and layer.flow == "source_to_target"
         and layer.node_dim in (0, -2)
         and layer.decomposed_layers == 1
         and not layer.explain
         and not any(getattr(layer, hooks) for hooks in _HOOKS)
-        and not _overrides_a_step(layer, stock)
+        and not _overrides_a_step(layer, base)
         and is_plain(edge_index)
         and edge_index.dtype in (torch.int32, torch.int64)
         and edge_index.ndim == 2
@@ -61,13 +69,18 @@ def can_fuse(layer: MessagePassing, stock: type, edge_index: Any, *features: Any
     )
 
 
-def _overrides_a_step(layer: MessagePassing, stock: type) -> bool:
+def _overrides_a_step(layer: MessagePassing, base: type) -> bool:
     # PyG gives each class a generated `propagate`, unless the class has one of its own.
     origin = layer.propagate.__module__
     return not (origin.startswith("torch_geometric.") or origin.endswith("_propagate")) or any(
-        name in vars(layer) or getattr(type(layer), name) is not getattr(stock, name)
-        for name in _UNFUSED_METHODS
+        name in vars(layer) or getattr(type(layer), name) is not getattr(base, name)
+        for name in _METHODS
     )
+
+
+def is_unmodified(module: Any, kind: type) -> bool:
+    """Whether ``module`` is of just that class, and no hook sees its calls."""
+    return type(module) is kind and not any(getattr(module, hooks) for hooks in _MODULE_HOOKS)
 
 
 def is_plain(value: Any) -> bool:
@@ -83,9 +96,8 @@ def commutes(layer: MessagePassing, linear: Any) -> bool:
     """Whether the weight matrix of ``linear`` can be applied before or after the aggregation."""
     return (
         _REDUCTIONS[layer.aggr] in ("sum", "mean")
-        and type(linear) is Linear
+        and is_unmodified(linear, Linear)
         and type(linear.weight) is torch.nn.Parameter  # It is not while it is lazy.
-        and not (linear._forward_hooks or linear._forward_pre_hooks)
     )
 
 

@@ -44,7 +44,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
         edge_index = unwrap_ids(edge_index)
         sources, targets = pair(x)
         uses_edge_attr = edge_attr is not None and self.lin_edge is not None
-        is_fused = not uses_edge_attr and can_fuse(self, nn.GATConv, edge_index, sources, targets)
+        is_fused = not uses_edge_attr and can_fuse(self, GATConv, edge_index, sources, targets)
         counts = node_counts(sources, targets, size) if is_fused else None
         if counts is None:
             # PyG reads these types from the source of the first class that has this name.

@@ -48,7 +48,7 @@ class GCNConv(nn.GCNConv):  # type: ignore[misc]
             edge_index, edge_weight = self._cached_edge_index
         return (
             self.fuse
-            and can_fuse(self, nn.GCNConv, edge_index, x)
+            and can_fuse(self, GCNConv, edge_index, x)
             and (edge_weight is None or (holds_floats(edge_weight) and edge_weight.ndim == 1))
         )
 

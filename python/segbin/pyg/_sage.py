@@ -11,6 +11,7 @@ from segbin.pyg._fusion import (
     can_fuse,
     commutes,
     graph_of,
+    is_unmodified,
     node_counts,
     pair,
 )
@@ -25,7 +26,7 @@ class SAGEConv(nn.SAGEConv):  # type: ignore[misc]
     def forward(self, x: Any, edge_index: Any, size: Any = None) -> Any:
         edge_index = unwrap_ids(edge_index)
         sources, targets = pair(x)
-        is_fused = self.fuse and can_fuse(self, nn.SAGEConv, edge_index, sources, targets)
+        is_fused = self.fuse and can_fuse(self, SAGEConv, edge_index, sources, targets)
         counts = node_counts(sources, targets, size) if is_fused else None
         if counts is None:
             # PyG reads these types from the source of the first class that has this name.
@@ -36,7 +37,9 @@ class SAGEConv(nn.SAGEConv):  # type: ignore[misc]
             sources = self.lin(sources).relu()
         out = self._from_neighbours(Adjacency(graph_of(edge_index, counts)), sources)
         if self.root_weight and targets is not None:
-            out = add_to_new(out, self.lin_r(targets))
+            # A hook, or another kind of module, may have kept the array that `lin_l` returned.
+            add = add_to_new if is_unmodified(self.lin_l, nn.Linear) else Tensor.add
+            out = add(out, self.lin_r(targets))
         return functional.normalize(out, p=2.0, dim=-1) if self.normalize else out
 
     def message_and_aggregate(self, adj_t: Any, x: Any) -> Any:
