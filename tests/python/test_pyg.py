@@ -289,6 +289,16 @@ def test_a_transform_may_take_the_edge_indexas_an_argument(name, options, calls)
     assert calls == ["group_edges", "aggregate"]
 
 
+@every_layer
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("outputs", [2, 20])
+def test_autocast_gives_pygs_dtype(name, bias, outputs):
+    pair, x = layers(name, outputs=outputs, bias=bias), features().float()
+    with torch.autocast("cpu", torch.bfloat16):
+        stock, fused = (outcome(layer.float(), x, edges())[0] for layer in pair)
+    assert fused.dtype == stock.dtype
+
+
 def test_gcn_learns_edge_weights_over_fixed_features():
     pair, x, edge_index = layers("GCNConv"), features().detach(), edges()
     weight = torch.rand(edge_index.shape[1], dtype=torch.float64, requires_grad=True)

@@ -141,6 +141,14 @@ def graph_of(edge_index: Tensor, counts: tuple[int, int]) -> Graph:
     return remembered(edge_index, counts, lambda: Graph(edge_index, counts))
 
 
+def promoted(result: Tensor, *operands: Tensor | None) -> Tensor:
+    """``result`` in the dtype that PyG's arithmetic with ``operands`` gives, as under autocast."""
+    for operand in operands:
+        if operand is not None:
+            result = result.to(torch.promote_types(result.dtype, operand.dtype))
+    return result
+
+
 def add_to_new(result: Tensor, addend: Tensor) -> Tensor:
     """``result + addend``, in place if that gives the same, to spare a large array."""
     if result.dtype != addend.dtype or torch._C._are_functorch_transforms_active():

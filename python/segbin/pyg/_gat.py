@@ -8,7 +8,7 @@ from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from segbin import Graph, Segments, segment_reduce_backward, segment_softmax
 from segbin._groupings import unwrap_ids
-from segbin.pyg._fusion import Adjacency, can_fuse, node_counts, pair, remembered
+from segbin.pyg._fusion import Adjacency, can_fuse, node_counts, pair, promoted, remembered
 
 
 class _Edges(NamedTuple):
@@ -62,7 +62,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
         alpha = functional.dropout(alpha, self.dropout, self.training)
 
         heads = rows.view(len(rows), self.heads, self.out_channels)
-        out = self.message_and_aggregate(Adjacency(edges.graph, alpha), heads)
+        out = promoted(self.message_and_aggregate(Adjacency(edges.graph, alpha), heads), alpha)
         out = out.flatten(1) if self.concat else out.mean(dim=1)
         if self.res is not None and targets is not None:
             out = out + self.res(targets)
@@ -99,4 +99,4 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
     def _attend(self, rows: Tensor, *attentions: Tensor) -> Any:
         """Each head's dot product with each of ``attentions``, in one product of matrices."""
         matrix = torch.cat([torch.block_diag(*attention[0]) for attention in attentions])
-        return functional.linear(rows, matrix).split(self.heads, dim=1)
+        return promoted(functional.linear(rows, matrix), matrix).split(self.heads, dim=1)

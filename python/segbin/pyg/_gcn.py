@@ -14,6 +14,7 @@ from segbin.pyg._fusion import (
     commutes,
     graph_of,
     holds_floats,
+    promoted,
     remembered,
 )
 
@@ -32,10 +33,10 @@ class GCNConv(nn.GCNConv):  # type: ignore[misc]
             return super().forward(x, edge_index, edge_weight)
         adjacency = self._adjacency(x, edge_index, edge_weight)
         if self._aggregates_first(x):
-            return torch.nn.functional.linear(
-                self.message_and_aggregate(adjacency, x), self.lin.weight, self.bias
-            )
-        out = self.message_and_aggregate(adjacency, self.lin(x))
+            out = self.message_and_aggregate(adjacency, x)
+            out = torch.nn.functional.linear(out, self.lin.weight, self.bias)
+            return promoted(out, adjacency.weight, self.bias)
+        out = promoted(self.message_and_aggregate(adjacency, self.lin(x)), adjacency.weight)
         return out if self.bias is None else add_to_new(out, self.bias)
 
     def message_and_aggregate(self, adj_t: Any, x: Tensor) -> Any:
