@@ -1,5 +1,6 @@
 #include "graph/graph.h"
 
+#include <cstring>
 #include <fstream>
 #include <string_view>
 
@@ -113,7 +114,7 @@ graphStatus aclgrphDumpGraph(const Graph& graph, const char* file, std::size_t l
     if (!file) fail("file is null");
     const GraphState& state = Access::state(graph);
     const std::vector<const Node*> nodes = detail::in_dependency_order(state.kept);
-    const std::string path = std::string(std::string_view(file).substr(0, length)) + ".txt";
+    const std::string path = std::string(file, strnlen(file, length)) + ".txt";
     std::ofstream out(path);
     for (const Node* node : nodes) write_node(out, *node);
     for (const Operator& op : state.outputs) out << "output " << quote(op.GetName()) << '\n';

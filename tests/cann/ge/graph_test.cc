@@ -339,7 +339,8 @@ TEST_F(GeGraph, LooksUpAndDumpsItsOperators) {
   expect_failure(graph.FindOpByName("other", found), {"\"other\""});
 
   const std::string path = testing::TempDir() + "segbin_dump_" + std::to_string(getpid());
-  ASSERT_EQ(aclgrphDumpGraph(graph, path.c_str(), path.size()), GRAPH_SUCCESS);
+  const std::vector<char> unterminated(path.begin(), path.end());
+  ASSERT_EQ(aclgrphDumpGraph(graph, unterminated.data(), path.size()), GRAPH_SUCCESS);
   std::ifstream file(path + ".txt");
   EXPECT_EQ(std::string(std::istreambuf_iterator<char>(file), {}), R"("input" = Data()
 "a \"b\"" = Identity(x: "input")
