@@ -20,7 +20,8 @@ SEGBIN_CANN_API Status GEInitialize(const std::map<AscendString, AscendString>& 
 SEGBIN_CANN_API Status GEInitialize(const std::map<std::string, std::string>& options);
 SEGBIN_CANN_API Status GEFinalize();
 
-/// The reason for this thread's latest failure, or "" if there has been none.
+/// The reason for this thread's latest failure, or "" if there has been none. This text and
+/// that of the warnings are cut to under 4 KiB, and then end in "...".
 SEGBIN_CANN_API std::string GEGetErrorMsg();
 inline AscendString GEGetErrorMsgV2() { return GEGetErrorMsg().c_str(); }
 

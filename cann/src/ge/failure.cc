@@ -1,5 +1,6 @@
 #include "ge/failure.h"
 
+#include <array>
 #include <cstddef>
 #include <new>
 
@@ -10,14 +11,25 @@ namespace {
 
 constexpr std::size_t kMaxQuotedLength = 300;
 
-thread_local std::string latest_error;
-thread_local std::string latest_warnings;
+// A thread's own objects are destroyed before a program's static ones, whose destructors may still
+// use a `Session`. So these have no destructor.
+using Message = std::array<char, 4096>;
+thread_local Message latest_error;
+thread_local Message latest_warnings;
+
+void store(std::string text, Message& message) {
+  constexpr std::string_view kCutMark = "...";
+  if (text.size() >= message.size()) {
+    text.replace(message.size() - 1 - kCutMark.size(), std::string::npos, kCutMark);
+  }
+  message[text.copy(message.data(), text.size())] = '\0';
+}
 
 }  // namespace
 
-std::string GEGetErrorMsg() { return latest_error; }
+std::string GEGetErrorMsg() { return latest_error.data(); }
 
-std::string GEGetWarningMsg() { return latest_warnings; }
+std::string GEGetWarningMsg() { return latest_warnings.data(); }
 
 namespace detail {
 
@@ -41,12 +53,13 @@ std::string explain(const std::exception& error) {
 }
 
 void set_error(std::string_view entry_point, std::string_view reason) {
-  latest_error = concat(entry_point, ": ", reason);
+  store(concat(entry_point, ": ", reason), latest_error);
 }
 
 void set_warnings(const std::vector<std::string>& warnings) {
-  latest_warnings.clear();
-  for (const std::string& warning : warnings) latest_warnings += warning + '\n';
+  std::string lines;
+  for (const std::string& warning : warnings) lines += warning + '\n';
+  store(lines, latest_warnings);
 }
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <thread>
@@ -376,6 +377,23 @@ TEST_F(GeSession, NeedsInitialisation) {
   GEFinalize();
   EXPECT_EQ(run(segment_sum_graph()), GE_CLI_GE_NOT_INITIALIZED);
   EXPECT_THAT(GEGetErrorMsgV2().GetString(), testing::HasSubstr("GEInitialize"));
+}
+
+TEST_F(GeSession, ReportsAFailureWhileTheProgramExits) {
+  struct Application {
+    ~Application() {
+      session.RemoveGraph(7);
+      std::fputs(GEGetErrorMsg().c_str(), stderr);
+    }
+    Session session{Options()};
+  };
+  const auto fail_and_exit = [] {
+    static Application application;
+    application.session.RemoveGraph(1);
+    std::exit(3);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(fail_and_exit(), testing::ExitedWithCode(3), "RemoveGraph: there is no graph 7");
 }
 
 TEST_F(GeSession, RunsOneGraphOnManyThreads) {

@@ -273,5 +273,14 @@ TEST_F(TensorFlowParser, WarnsOfParametersThatHaveNoEffect) {
   EXPECT_EQ(GEGetWarningMsg(), "the parameter \"out_nodes\" has no effect\n");
 }
 
+TEST_F(TensorFlowParser, CutsVeryLongWarnings) {
+  Options parameters;
+  for (int key = 0; key < 1000; ++key) parameters[std::to_string(key).c_str()] = "";
+  ASSERT_EQ(aclgrphParseTensorFlow(path_of("unsorted.pb").c_str(), parameters, graph_),
+            GRAPH_SUCCESS);
+  EXPECT_EQ(GEGetWarningMsg().size(), 4095U);
+  EXPECT_THAT(GEGetWarningMsg(), testing::EndsWith("..."));
+}
+
 }  // namespace
 }  // namespace ge::test
