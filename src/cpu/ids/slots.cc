@@ -1,6 +1,7 @@
 #include "cpu/ids/slots.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <type_traits>
 
@@ -71,6 +72,31 @@ HWY_INLINE auto load_saturated(const std::int64_t* ids) {
   return hn::IfThenElse(hn::Eq(high, hn::BroadcastSignBit(low)), low, limit);
 }
 
+/// Gives a function that moves the chosen lanes of a vector to its front.
+template <typename D>
+HWY_INLINE auto compressor([[maybe_unused]] D d, hn::Mask<D> chosen) {
+  if constexpr (hn::MaxLanes(D()) > 8) {
+    // CompressStore would use the instruction's memory form, which is very slow on Zen 4.
+    return [chosen](hn::Vec<D> values) HWY_ATTR { return hn::Compress(values, chosen); };
+  } else {
+    // Highway 1.0 emulates Compress with a table that GCC copies to the stack at every use.
+    static constexpr auto kOrders = [] {
+      std::array<std::array<std::uint8_t, 8>, 256> orders{};
+      for (int bits = 0; bits < 256; ++bits) {
+        for (int lane = 0, count = 0; lane < 8; ++lane) {
+          if ((bits >> lane & 1) != 0) orders[bits][count++] = lane;
+        }
+      }
+      return orders;
+    }();
+    std::uint8_t bits[8];
+    hn::StoreMaskBits(d, chosen, bits);
+    const auto lanes = hn::LoadU(hn::Rebind<std::uint8_t, D>(), kOrders[bits[0]].data());
+    const auto order = hn::IndicesFromVec(d, hn::PromoteTo(d, lanes));
+    return [order](hn::Vec<D> values) HWY_ATTR { return hn::TableLookupLanes(values, order); };
+  }
+}
+
 /// Selects from the whole vectors of a block, and returns how many ids those were. Valid ids fit
 /// 32 bits, so one that has been saturated is still outside every window.
 template <bool kMasked, typename Id>
@@ -98,9 +124,9 @@ std::int64_t select_vectors(const Id* ids, const IdBlock& block, const Selector&
     largest = hn::Max(largest, hn::Or(id, skipped));
     const auto slot = hn::BitCast(du, hn::Or(hn::Sub(id, first), skipped));
     const auto inside = hn::Lt(slot, size);
-    // CompressStore would use the instruction's memory form, which is very slow on Zen 4.
-    hn::StoreU(hn::Compress(slot, inside), du, slots + count);
-    hn::StoreU(hn::Compress(hn::LoadU(du, labels + i), inside), du, selected_labels + count);
+    const auto compress = compressor(du, inside);
+    hn::StoreU(compress(slot), du, slots + count);
+    hn::StoreU(compress(hn::LoadU(du, labels + i)), du, selected_labels + count);
     count += static_cast<std::int64_t>(hn::CountTrue(du, inside));
   }
   const bool negative = !hn::AllFalse(d, hn::Lt(signs, hn::Zero(d)));
