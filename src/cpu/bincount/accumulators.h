@@ -69,6 +69,40 @@ class Counts final : public ExactAccumulator<Cell> {
   }
 };
 
+/// Counts for a table that outgrows the core's cache: the low byte of each is kept in a table a
+/// quarter of the size, and only its carries go to the large one.
+class CarriedCounts final : public ExactAccumulator<std::int32_t> {
+ public:
+  CarriedCounts(const core::MutableElements& result, bool accumulate, std::int64_t length)
+      : ExactAccumulator(result, accumulate, length) {
+    traits_.front_bytes = 1;
+    traits_.works_in_place = false;
+  }
+
+  void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
+    count_slots(entries, reinterpret_cast<std::int32_t*>(table));
+  }
+
+  void read_and_add(core::Range positions, IdReader& reader, core::Range window, std::byte* table,
+                    std::byte* front) const override {
+    auto* const counts = reinterpret_cast<std::int32_t*>(table);
+    auto* const low_bytes = reinterpret_cast<std::uint8_t*>(front);
+    std::memset(low_bytes, 0, window.size);
+    for (const core::Range block : core::Chunks(positions, kBlockIds)) {
+      const Entries entries = reader.select(block, window);
+      if (entries.has_long_runs()) {
+        add(block, entries, table);
+        continue;
+      }
+      for_each_slot(entries, [counts, low_bytes](std::uint32_t slot) {
+        if (++low_bytes[slot] == 0) [[unlikely]]
+          counts[slot] += 256;
+      });
+    }
+    for (std::int64_t slot = 0; slot < window.size; ++slot) counts[slot] += low_bytes[slot];
+  }
+};
+
 /// One for each id that occurs.
 template <typename Cell>
 class Presence final : public ExactAccumulator<Cell> {

@@ -41,6 +41,9 @@ auto with_accumulator(const BincountProblem& problem, const Use& use) {
       most > std::numeric_limits<std::int32_t>::max()) {
     return use(Counts<std::int64_t>(result, accumulate, most));
   }
+  const bool fits_cache = problem.bins < core::tuning().core_cache_bytes / 8;
+  if (!fits_cache && length / 2 >= problem.bins)
+    return use(CarriedCounts(result, accumulate, most));
   return use(Counts<std::int32_t>(result, accumulate, most));
 }
 

@@ -16,6 +16,8 @@ class Accumulator {
  public:
   struct Traits {
     std::int64_t slot_bytes;
+    /// If above 0, the updates go to a smaller table of the worker's, with this many bytes a slot.
+    std::int64_t front_bytes = 0;
     /// The bytes read for each id, besides the id itself.
     std::int64_t summand_bytes = 0;
     double nanoseconds_per_id;
@@ -40,10 +42,12 @@ class Accumulator {
   /// Adds the entries of `block`, a range of positions among all the ids.
   virtual void add(core::Range block, const Entries& entries, std::byte* table) const = 0;
 
-  /// Reads the ids of `block`, and adds those in `window`.
-  virtual void read_and_add(core::Range block, IdReader& reader, core::Range window,
-                            std::byte* table) const {
-    add(block, reader.select(block, window), table);
+  /// Reads the ids at `positions`, and adds those in `window`. `front` is as `Traits` says.
+  virtual void read_and_add(core::Range positions, IdReader& reader, core::Range window,
+                            std::byte* table, std::byte* /*front*/) const {
+    for (const core::Range block : core::Chunks(positions, traits_.block_ids)) {
+      add(block, reader.select(block, window), table);
+    }
   }
 
   /// Adds the `count` slots of a later part's table.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/isa.h"
+
 namespace segbin::cpu {
 namespace {
 
@@ -12,7 +14,8 @@ using core::CountStrategy;
 // Nanoseconds on one core of Ice Lake, fitted to `./dev bench sweep`.
 constexpr double kPerTableByte = 0.08;  // To clear it and store it.
 constexpr double kPerInputByte = 0.09;
-constexpr double kPerIdSelected = 0.2;  // To find whether it is in a window.
+constexpr double kPerIdSelected = 0.2;  // To find whether it is in a window, with AVX-512.
+constexpr double kPerIdSelectedElsewhere = 0.6;
 constexpr double kPerTask = 100;
 // What an update costs more when it misses each cache, with as many in flight as the core allows.
 constexpr double kPerFirstLevelMiss = 0.5;
@@ -48,8 +51,11 @@ class CostModel {
     // Summands shorter than a cache line are read whether or not they are in the window.
     const double read_bytes =
         id_bytes_ + summand_bytes * (summand_bytes < core::kCacheLineBytes ? 1 : share);
-    const double updating = (windows > 1 ? kPerIdSelected : 0) +
-                            share * (traits_.nanoseconds_per_id + misses(window_bytes));
+    const double selecting =
+        core::active_isa() == core::Isa::kAvx512 ? kPerIdSelected : kPerIdSelectedElsewhere;
+    const double updating =
+        (windows > 1 ? selecting : 0) +
+        share * (traits_.nanoseconds_per_id + misses(window_bytes * hot_share()));
     const double reading = read_bytes * kPerInputByte;
     const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
     const double task =
@@ -63,7 +69,8 @@ class CostModel {
   double affordable_parts(int threads) const {
     const double input_bytes = length_ * (id_bytes_ + static_cast<double>(traits_.summand_bytes));
     return std::max(input_bytes, 0x1p19 * threads / batches_) /
-           (table_bytes_ + 2 * core::kThreadGapBytes);
+           (table_bytes_ * (traits_.front_bytes > 0 ? 1 + hot_share() : 1) +
+            2 * core::kThreadGapBytes);
   }
 
   /// Whether a table for the whole result costs less than one more pass over the ids.
@@ -72,6 +79,12 @@ class CostModel {
   }
 
  private:
+  /// The size of the table that the updates go to, as a share of the whole one's.
+  double hot_share() const {
+    if (traits_.front_bytes == 0) return 1;
+    return static_cast<double>(traits_.front_bytes) / static_cast<double>(traits_.slot_bytes);
+  }
+
   double misses(double bytes) const {
     const auto beyond = [&](double cache_bytes) { return std::max(0.0, 1 - cache_bytes / bytes); };
     // The input streams through each cache too, and leaves the table only a part of it.

@@ -41,6 +41,8 @@ ScatterPlan::ScatterPlan(const Scatter& scatter, core::Threads available) : thre
   const core::Int128 stride = (bytes / core::kCacheLineBytes + 1) * core::kCacheLineBytes;
   table_stride = static_cast<std::int64_t>(stride);  // If that wraps, the allocation fails.
   layout.reserve(stride * (is_split ? parts : threads.count()));
+  front_stride = core::round_up(window_size * traits.front_bytes, core::kCacheLineBytes);
+  fronts_at = layout.reserve(core::Int128{front_stride} * threads.count());
 }
 
 Tile ScatterPlan::tile(const Scatter& scatter, std::int64_t index) const {

@@ -67,9 +67,13 @@ void RowSums::add(Range block, const Entries& entries, std::byte* table) const {
   adder_.scatter(block, entries, table, table_width_);
 }
 
-void RowSums::read_and_add(Range block, IdReader& reader, Range window, std::byte* table) const {
-  if (traits_.slot_bytes == 4) return adder_.scatter_words(block, reader, window, table);
-  add(block, reader.select(block, window), table);
+void RowSums::read_and_add(Range positions, IdReader& reader, Range window, std::byte* table,
+                           std::byte* front) const {
+  if (traits_.slot_bytes != 4)
+    return Accumulator::read_and_add(positions, reader, window, table, front);
+  for (const Range block : core::Chunks(positions, traits_.block_ids)) {
+    adder_.scatter_words(block, reader, window, table);
+  }
 }
 
 void RowSums::merge(const std::byte* later, std::int64_t count, std::byte* table) const {

@@ -23,8 +23,8 @@ class RowSums final : public Accumulator {
   std::byte* result_table() const override;
   void start(core::Range slots, std::byte* table) const override;
   void add(core::Range block, const Entries& entries, std::byte* table) const override;
-  void read_and_add(core::Range block, IdReader& reader, core::Range window,
-                    std::byte* table) const override;
+  void read_and_add(core::Range positions, IdReader& reader, core::Range window, std::byte* table,
+                    std::byte* front) const override;
   void merge(const std::byte* later, std::int64_t count, std::byte* table) const override;
   void store(core::Range slots, const std::byte* table) const override;
 

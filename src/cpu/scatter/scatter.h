@@ -62,6 +62,8 @@ struct ScatterPlan {
   std::int64_t tiles;
   std::int64_t table_stride = 0;  // In bytes: between workers for kTiles, and parts for kSplit.
   std::int64_t window_gap = 0;    // In bytes, within a table of kSplit.
+  std::int64_t fronts_at = 0;     // See Accumulator::Traits::front_bytes.
+  std::int64_t front_stride = 0;
   core::ScratchLayout layout;
 };
 

@@ -14,8 +14,8 @@ std::int64_t offset_of(std::int64_t slot, const Scatter& scatter, const ScatterP
 }
 
 bool fill_tables(const Scatter& scatter, const ScatterPlan& plan, std::byte* tables) {
-  return core::parallel_runs(plan.threads, plan.tiles * plan.parts, [&](Range run, int /*worker*/) {
-    TileFiller filler(scatter, plan);
+  return core::parallel_runs(plan.threads, plan.tiles * plan.parts, [&](Range run, int worker) {
+    TileFiller filler(scatter, plan, tables, worker);
     for (std::int64_t task = run.first; task < run.end(); ++task) {
       const Tile tile = plan.tile(scatter, task % plan.tiles);
       const std::int64_t part = task / plan.tiles;

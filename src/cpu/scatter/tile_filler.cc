@@ -7,8 +7,10 @@ namespace segbin::cpu {
 
 using core::Range;
 
-TileFiller::TileFiller(const Scatter& scatter, const ScatterPlan& plan)
+TileFiller::TileFiller(const Scatter& scatter, const ScatterPlan& plan, std::byte* tables,
+                       int worker)
     : scatter_(scatter),
+      front_(tables + plan.fronts_at + worker * plan.front_stride),
       parts_(plan.parts),
       batch_bytes_(scatter.bins() * scatter.accumulator.traits().slot_bytes),
       reader_(scatter.ids) {
@@ -41,12 +43,9 @@ bool TileFiller::fill(const Tile& tile, std::int64_t part, std::byte* table) {
 
 void TileFiller::add_batches(Range batches, Range ids, Range window, std::byte* table) {
   if (batches_per_block_ > 1) return add_short_batches(batches, window, table);
-  const Accumulator& accumulator = scatter_.accumulator;
   for (std::int64_t i = 0; i < batches.size; ++i) {
-    const Range positions = ids.shifted((batches.first + i) * scatter_.length);
-    for (const Range block : core::Chunks(positions, accumulator.traits().block_ids)) {
-      accumulator.read_and_add(block, reader_, window, table + i * batch_bytes_);
-    }
+    scatter_.accumulator.read_and_add(ids.shifted((batches.first + i) * scatter_.length), reader_,
+                                      window, table + i * batch_bytes_, front_);
   }
 }
 

@@ -10,7 +10,7 @@ namespace segbin::cpu {
 /// One thread's means of adding ids to the tables of tiles.
 class TileFiller {
  public:
-  TileFiller(const Scatter& scatter, const ScatterPlan& plan);
+  TileFiller(const Scatter& scatter, const ScatterPlan& plan, std::byte* tables, int worker);
 
   /// Starts `table` and adds one part of the ids of each of the tile's batches. Returns false if it
   /// has met an id that ends the run.
@@ -21,6 +21,7 @@ class TileFiller {
   void add_short_batches(core::Range batches, core::Range window, std::byte* table);
 
   const Scatter& scatter_;
+  std::byte* front_;
   std::int64_t parts_;
   std::int64_t batch_bytes_;  // Of a table.
   IdReader reader_;

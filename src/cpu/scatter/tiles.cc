@@ -12,7 +12,7 @@ bool for_each_tile(const Scatter& scatter, const ScatterPlan& plan, std::byte* t
                    const Finish& finish) {
   const Accumulator& accumulator = scatter.accumulator;
   return core::parallel_runs(plan.threads, plan.tiles, [&](core::Range run, int worker) {
-    TileFiller filler(scatter, plan);
+    TileFiller filler(scatter, plan, tables, worker);
     for (std::int64_t index = run.first; index < run.end(); ++index) {
       const Tile tile = plan.tile(scatter, index);
       std::byte* const table =
