@@ -17,6 +17,9 @@ EdgeList edges_of(const OnGraph& on) {
   return EdgeList::of_graph(on.edge_index, on.sources, on.targets);
 }
 
+/// Made within each call, since making it is a call of the library too, and may fail like one.
+Graph graph_of(const OnGraph& on) { return {view_of(on.edge_index), on.sources, on.targets}; }
+
 /// `function(views, context, ids and count, or segments)` runs, and `planner` plans.
 template <typename Function, typename Planner>
 void bind(Call& call, const Segmented& by, Function function, Planner planner) {
@@ -158,9 +161,9 @@ Call Segmented::softmax_backward(const Array& grad, const Array& y) const {
 Call OnGraph::aggregate(const Array& x, const std::optional<Array>& weight, Reduce reduce) const {
   Call call("aggregate", Family::kGroups, {{"x", x}});
   if (weight) call.inputs.emplace("weight", *weight);
-  const auto calling = [=, graph = Graph(view_of(edge_index), sources, targets)](auto* function) {
+  const auto calling = [=, on = *this](auto* function) {
     return [=](const Views& views, const Context& context) {
-      return function(*views["x"], graph,
+      return function(*views["x"], graph_of(on),
                       {views["weight"], reduce, views.out, index_destination(views)}, context);
     };
   };
@@ -185,10 +188,10 @@ Call OnGraph::backward(const Array& grad, const Array& x, const std::optional<Ar
   Call call("aggregate_backward", Family::kGroups, {{"grad", grad}});
   if (weight) call.inputs.emplace("weight", *weight);
   const Array index = add_index(call, edges_of(*this), x, weight, reduce);
-  const auto calling = [=, graph = Graph(view_of(edge_index), sources, targets)](auto* function) {
+  const auto calling = [=, on = *this](auto* function) {
     return [=](const Views& views, const Context& context) {
-      return function(*views["grad"], graph, {views["weight"], reduce, views["index"], views.out},
-                      context);
+      return function(*views["grad"], graph_of(on),
+                      {views["weight"], reduce, views["index"], views.out}, context);
     };
   };
   call.run = calling(aggregate_backward);
@@ -203,9 +206,9 @@ Call OnGraph::weight_backward(const Array& grad, const Array& x, bool per_head,
                               Reduce reduce) const {
   Call call("aggregate_weight_backward", Family::kExp, {{"grad", grad}, {"x", x}});
   const Array index = add_index(call, edges_of(*this), x, std::nullopt, reduce);
-  const auto calling = [=, graph = Graph(view_of(edge_index), sources, targets)](auto* function) {
+  const auto calling = [=, on = *this](auto* function) {
     return [=](const Views& views, const Context& context) {
-      return function(*views["grad"], *views["x"], graph,
+      return function(*views["grad"], *views["x"], graph_of(on),
                       {per_head, reduce, views["index"], views.out}, context);
     };
   };
