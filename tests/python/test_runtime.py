@@ -50,7 +50,7 @@ def test_sums_and_counts_have_the_same_bits_on_every_instruction_set():
         from calls import make_calls
         print(segbin.info()["isa"])
         for call in make_calls(scale=50):
-            if not call.name.startswith("exp_segsum"):
+            if not call.name.startswith(("exp_segsum", "segment_softmax")):  # These take exp.
                 print(hashlib.sha256(call()).hexdigest())
     """
     isas = segbin.info()["available_isas"]
