@@ -14,8 +14,8 @@ using core::CountStrategy;
 // Nanoseconds on one core of Ice Lake, fitted to `./dev bench sweep`.
 constexpr double kPerTableByte = 0.08;  // To clear it and store it.
 constexpr double kPerInputByte = 0.09;
-constexpr double kPerIdSelected = 0.2;  // To find whether it is in a window, with AVX-512.
-constexpr double kPerIdSelectedElsewhere = 0.6;
+constexpr double kPerIdSelected = 0.4;  // To find whether it is in a window, with AVX-512.
+constexpr double kPerIdSelectedElsewhere = 0.7;
 constexpr double kPerTask = 100;
 // What an update costs more when it misses each cache, with as many in flight as the core allows.
 constexpr double kPerFirstLevelMiss = 0.5;
