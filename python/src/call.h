@@ -56,7 +56,6 @@ class Call {
     }
     if (!tensor_argument_) return numpy::adopt(operation_, without_gil(compute));
 
-    // A tensor over foreign memory cannot be resized or freed early, so torch allocates its own.
     const Plan planned = plan();
     nb::object result = torch::allocate(operation_, tensor_argument_, planned);
     destination = torch::view_of_new(result, planned);

@@ -1,12 +1,13 @@
 #include "torch_tensors.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <memory>
+#include <functional>
+#include <numeric>
 #include <string>
+
+#include "numpy_arrays.h"
 
 namespace segbin::python::torch {
 namespace {
@@ -92,15 +93,49 @@ void* data_of(nb::handle tensor) {
   return PyLong_AsVoidPtr(tensor.attr(library()->names.data_ptr)().ptr());
 }
 
-// First touching a large result in 4 KiB pages takes longer than computing it. NumPy's allocator
-// gives this advice by itself; torch's does not.
-void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePageBytes = 2 << 20;
-  if (bytes >= 2 * kHugePageBytes && std::align(kHugePageBytes, 1, data, bytes) != nullptr) {
-    madvise(data, bytes - bytes % kHugePageBytes, MADV_HUGEPAGE);
+// torch maps each large tensor afresh, and clearing those pages takes longer than computing the
+// result. The library's memory is reused instead, at the price that it cannot be resized.
+constexpr std::int64_t kLeastPooledBytes = 4 << 20;
+
+// This and the next give null if there is no memory.
+nb::object allocate_pooled(const char* operation, nb::handle like, const Plan& plan,
+                           std::int64_t bytes) {
+  std::optional<Tensor> memory;
+  try {
+    memory.emplace(DType::kUInt8, Dims{bytes});
+  } catch (const Error&) {
+    return {};
   }
-#endif
+  nb::list shape;
+  for (const std::int64_t size : plan.shape) shape.append(size);
+  const nb::object owner = library()->module.attr("from_numpy")(numpy::adopt(operation, *memory));
+  // Unlike a view of `owner`, this is a tensor that autograd lets the user change in place.
+  const nb::object result = like.attr(library()->names.new_empty)(
+      0, nb::arg("dtype") = library()->dtypes[static_cast<int>(plan.dtype)]);
+  return result.attr("set_")(owner.attr("untyped_storage")(), 0, shape);
+}
+
+nb::object allocate_in_torch(nb::handle like, const Plan& plan) {
+  // torch parses sizes given one by one 0.7 us faster than a list of them, and a keyword costs it
+  // 0.3 us. Every result has an axis.
+  const auto& names = library()->names;
+  std::array<nb::object, kMaxRank> sizes;
+  std::array<PyObject*, kMaxRank + 2> arguments;
+  std::size_t count = 0;
+  arguments[count++] = like.ptr();
+  for (int axis = 0; axis < plan.shape.size(); ++axis) {
+    sizes[axis] = nb::int_(plan.shape[axis]);
+    arguments[count++] = sizes[axis].ptr();
+  }
+  const nb::handle dtype = library()->dtypes[static_cast<int>(plan.dtype)];
+  arguments[count] = dtype.ptr();
+  const nb::handle keywords = like.attr(names.dtype).is(dtype) ? nb::handle() : names.dtype_keyword;
+
+  nb::object result = nb::steal(
+      PyObject_VectorcallMethod(names.new_empty.ptr(), arguments.data(), count, keywords.ptr()));
+  if (!result && PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();
+  if (!result) PyErr_Clear();  // That is how torch's allocator fails.
+  return result;
 }
 
 }  // namespace
@@ -160,35 +195,18 @@ std::optional<DType> dtype_from(nb::handle value) {
 }
 
 nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
-  // torch parses sizes given one by one 0.7 us faster than a list of them, and a keyword costs it
-  // 0.3 us. Every result has an axis.
-  const auto& names = library()->names;
-  std::array<nb::object, kMaxRank> sizes;
-  std::array<PyObject*, kMaxRank + 2> arguments;
-  std::size_t count = 0;
-  arguments[count++] = like.ptr();
-  for (int axis = 0; axis < plan.shape.size(); ++axis) {
-    sizes[axis] = nb::int_(plan.shape[axis]);
-    arguments[count++] = sizes[axis].ptr();
-  }
-  const nb::handle dtype = library()->dtypes[static_cast<int>(plan.dtype)];
-  arguments[count] = dtype.ptr();
-  const nb::handle keywords = like.attr(names.dtype).is(dtype) ? nb::handle() : names.dtype_keyword;
-
-  nb::object result = nb::steal(
-      PyObject_VectorcallMethod(names.new_empty.ptr(), arguments.data(), count, keywords.ptr()));
+  const std::int64_t bytes =
+      std::accumulate(plan.shape.begin(), plan.shape.end(), size_of(plan.dtype), std::multiplies());
+  nb::object result = bytes >= kLeastPooledBytes ? allocate_pooled(operation, like, plan, bytes)
+                                                 : allocate_in_torch(like, plan);
   if (result) return result;
-  if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();
-  PyErr_Clear();  // That is how torch's allocator fails.
   throw Error(ErrorCode::kOutOfMemory,
               std::string(operation) + ": cannot allocate a result of shape " +
                   to_string(plan.shape) + " and dtype " + std::string(name_of(plan.dtype)));
 }
 
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan) {
-  MutableTensorView result(data_of(tensor), plan.dtype, plan.shape);
-  advise_huge_pages(result.data(), result.size() * size_of(plan.dtype));
-  return result;
+  return {data_of(tensor), plan.dtype, plan.shape};
 }
 
 void mark_written(nb::handle tensor) {

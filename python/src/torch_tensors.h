@@ -28,7 +28,7 @@ std::optional<DType> dtype_from(nb::handle value);
 /// A new tensor beside `like`, with unset elements.
 nb::object allocate(const char* operation, nb::handle like, const Plan& plan);
 
-/// Readies for writing a tensor that `allocate` returned for `plan`.
+/// For a tensor that `allocate` returned for `plan`.
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan);
 
 /// Tells autograd that `tensor` was overwritten, as torch's own in-place operators do.

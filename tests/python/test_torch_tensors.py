@@ -246,3 +246,33 @@ def test_an_unsupported_device_is_named():
         segbin.compare([1.0], torch.empty(1, device="meta"))
     with FakeTensorMode(), pytest.raises(ValueError, match="x must be on the CPU, got cuda"):
         segbin.exp_segsum(torch.empty(2, device="cuda"))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_large_result_reuses_memory_and_is_an_ordinary_tensor(dtype):
+    data = torch.ones(3, 1024, dtype=dtype, requires_grad=True)
+    ids = torch.tensor([4095, 0, 4095])
+    expected = torch.zeros(4096, 1024, dtype=dtype).index_add_(0, ids, data.detach())
+    address = segbin.segment_sum(data.detach(), ids, 4096).fill_(7).data_ptr()
+
+    result = segbin.segment_sum(data, ids, 4096)
+    other = segbin.segment_sum(data, ids, 4096)
+    assert result.data_ptr() == address != other.data_ptr()
+    assert result.is_contiguous()
+    assert torch.equal(result, expected)
+    result.mul_(2).sum().backward()
+    assert torch.equal(data.grad, torch.full_like(data, 2))
+    assert torch.equal(other.detach().share_memory_(), expected)
+
+
+def test_a_large_result_works_under_transforms_and_the_compiler():
+    def total(x):
+        return segbin.exp_segsum(x).sum()
+
+    x = torch.linspace(-1, 0, 2048).reshape(2, 1024)
+    expected = torch.autograd.functional.jacobian(total, x)
+    assert torch.equal(torch.vmap(torch.func.grad(total))(x), expected)
+    compiled = torch.compile(total, fullgraph=True, backend="aot_eager")
+    assert torch.equal(torch.autograd.functional.jacobian(compiled, x), expected)
+    with torch.inference_mode():
+        assert torch.equal(segbin.exp_segsum(x), torch.from_numpy(segbin.exp_segsum(x.numpy())))
