@@ -17,9 +17,8 @@ need_python_groups() {
 # with those under build/ and laid out alike, ccache compiles the library once for them all.
 with_build_settings() {
   mkdir -p build/tmp
-  TMPDIR=$PWD/build/tmp CCACHE_BASEDIR=$PWD CCACHE_DIR=${CCACHE_DIR:-$PWD/build/ccache} \
-    CMAKE_CXX_COMPILER_LAUNCHER=$(command -v ccache || true) CMAKE_EXPORT_COMPILE_COMMANDS=ON \
-    SKBUILD_BUILD_DIR=build/python CMAKE_ARGS=-DSEGBIN_WERROR=ON "$@"
+  TMPDIR=$PWD/build/tmp CMAKE_EXPORT_COMPILE_COMMANDS=ON SKBUILD_BUILD_DIR=build/python \
+    CMAKE_ARGS=-DSEGBIN_WERROR=ON with_ccache "$@"
 }
 
 # Installs the named dependency groups, and builds segbin into .venv.

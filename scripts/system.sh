@@ -1,14 +1,20 @@
 # shellcheck shell=bash disable=SC2034
 # The system packages that ./dev needs, by their Debian and Ubuntu names.
 
-BUILD_PACKAGES=(g++ cmake ninja-build libhwy-dev libprotozero-dev)
-PYTHON_PACKAGES=(python3-dev python3-venv ccache)
+BUILD_PACKAGES=(g++ cmake ninja-build libhwy-dev libprotozero-dev ccache)
+PYTHON_PACKAGES=(python3-dev python3-venv)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev pkg-config)
 LINT_PACKAGES=(git clang-format clang-tidy libomp-dev shellcheck)
 
 fail() {
   echo "dev: $*" >&2
   exit 2
+}
+
+# Runs a command that compiles. Builds with the same flags then compile each file once between them.
+with_ccache() {
+  CCACHE_BASEDIR=$PWD CCACHE_DIR=${CCACHE_DIR:-$PWD/build/ccache} \
+    CMAKE_CXX_COMPILER_LAUNCHER=$(command -v ccache || true) "$@"
 }
 
 # Installs those of the packages that are missing, and says so first.
