@@ -58,6 +58,10 @@ TEST(Info, ListsTheInstructionSetsAndNamesTheOneInUse) {
   on_every_isa([&] { used.push_back(info().isa); });
   EXPECT_EQ(used, info().available_isas);
   EXPECT_EQ(info().version, SEGBIN_VERSION);
+  // An emulated run knows its processor.
+  if (const char* best = std::getenv("SEGBIN_TEST_BEST_ISA")) {
+    EXPECT_EQ(info().isa, best);
+  }
 }
 
 TEST(IsaVariable, ForcesAnyAvailableInstructionSet) {
