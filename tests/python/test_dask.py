@@ -23,7 +23,6 @@ from support import (
     leading_shapes,
     quarters,
     random_values,
-    run_python,
 )
 
 examples = settings(max_examples=30)
@@ -259,19 +258,6 @@ def test_the_reduction_is_a_tree_that_no_setting_changes():
     with dask.config.set(split_every=2):
         lazy = segbin.dask.byte_histogram(da.zeros(200, dtype=np.uint8, chunks=1))
     assert max(map(len, lazy.dask.get_all_dependencies().values())) == 8
-
-
-def test_a_missing_extra_is_named():
-    printed = run_python("""
-        import importlib, sys
-        sys.modules.update(dask=None, torch=None)
-        for name in ("segbin.dask", "segbin.distributed"):
-            try:
-                importlib.import_module(name)
-            except ImportError as error:
-                print(str(error).rpartition(": ")[2])
-    """)
-    assert printed.splitlines() == ["pip install 'segbin[dask]'", "pip install 'segbin[torch]'"]
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """segbin.hf against transformers' own models, small and with random weights."""
 
 import importlib
-import runpy
 import sys
 from unittest import mock
 
@@ -62,7 +61,7 @@ def model(request):
 def assert_unchanged_by_enabling(compute, tolerance=1e-4):
     expected = compute()
     segbin.hf.enable()
-    with mock.patch.object(segbin.hf, "ssd_scan", wraps=segbin.ssd_scan) as scan:
+    with mock.patch.object(segbin.hf._scan, "ssd_scan", wraps=segbin.ssd_scan) as scan:
         actual = compute()
     assert scan.called
     for ours, theirs in zip(actual, expected, strict=True):
@@ -130,7 +129,7 @@ def test_each_option_of_the_scan(options, dtype):
     [("meta", {}), *(("cpu", {name: torch.ones(1)}) for name in ("z", "seq_idx", "cu_seqlens"))],
 )
 def test_other_devices_and_kernel_options_are_left_to_transformers(device, options):
-    original = mock.create_autospec(segbin.hf._chunk_scan)
+    original = mock.create_autospec(segbin.hf._scan._chunk_scan)
     with mock.patch.object(modeling_mamba2, "mamba2_chunk_scan", original):
         segbin.hf.enable()
         arguments = [torch.empty(1, device=device)] * 5
@@ -164,8 +163,7 @@ def test_an_unknown_release_is_refused_and_left_alone(change, monkeypatch):
     assert scans() == before
 
 
-@pytest.mark.parametrize("package", ["torch", "transformers"])
-def test_a_missing_package_is_named_with_its_extra(package, monkeypatch):
-    monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ImportError, match=rf"segbin.hf needs {package}.*'segbin\[hf\]'"):
-        runpy.run_path(segbin.hf.__file__)["enable"]()
+def test_enabling_without_transformers_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(ImportError, match=r"segbin.hf needs transformers.*'segbin\[hf\]'"):
+        segbin.hf.enable()

@@ -1,37 +1,17 @@
-"""Sums and counts over a ``torch.distributed`` process group, in which each rank holds some rows.
+"""Each operator as a call on one rank's rows, and a sum over the ranks."""
 
-Every rank of the group makes the same call and gets the whole result. Partial results travel as
-float64 or int64 and are rounded once. If the call fails on one rank, it raises on all of them.
-"""
-
-import hashlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
-
-import segbin
-from segbin import _pieces
-from segbin._extras import require
-from segbin._groupings import SegmentIds
-from segbin._types import ArrayLike, DTypeLike, OutOfRange
-
-if not TYPE_CHECKING:
-    require("torch", "segbin.distributed", "torch")
+from typing import Any, SupportsIndex
 
 import torch
 import torch.distributed as dist
 
-__all__ = ["bincount", "segment_sum"]
+import segbin
+from segbin import _pieces
+from segbin._groupings import SegmentIds
+from segbin._types import ArrayLike, DTypeLike, OutOfRange
+from segbin.distributed._agreement import Partial, agreed
 
-_ERRORS = (MemoryError, TypeError, ValueError, RuntimeError)
 _LOW_HALF = (1 << 32) - 1
-
-
-class _Partial(NamedTuple):
-    """One rank's wide sums, and the dtype of the result."""
-
-    sums: torch.Tensor
-    dtype: torch.dtype
-    may_overflow: bool = False
 
 
 def segment_sum(
@@ -52,7 +32,7 @@ def segment_sum(
     must run the backward pass.
     """
 
-    def local() -> _Partial:
+    def local() -> Partial:
         has_floats = _tensor("segment_sum: data", data).is_floating_point()
         sums = segbin.segment_sum(
             data,
@@ -63,9 +43,9 @@ def segment_sum(
             out_of_range=out_of_range,
         )
         outputs = _outputs("segment_sum", dtype, out, accumulate)
-        return _Partial(sums, segbin.segment_sum(data[:0], [], len(sums), **outputs).dtype)
+        return Partial(sums, segbin.segment_sum(data[:0], [], len(sums), **outputs).dtype)
 
-    sums, result_dtype, _ = _agreed("segment_sum", local, group)
+    sums, result_dtype, _ = agreed("segment_sum", local, group)
     totals = _AllReduce.apply(sums, group)
     return _deliver(totals + out if accumulate else totals, result_dtype, out)
 
@@ -90,7 +70,7 @@ def bincount(
     """
     is_open = length is None and out is None
 
-    def local() -> _Partial:
+    def local() -> Partial:
         # These have no values, but the true batch shape.
         ids = torch.atleast_1d(_tensor("bincount: x", x))[..., :0]
         addends = None
@@ -109,9 +89,9 @@ def bincount(
             dtype=torch.float64 if has_floats else torch.int64,
             out_of_range=out_of_range,
         )
-        return _Partial(counts, model.dtype, may_overflow=weights is not None and not has_floats)
+        return Partial(counts, model.dtype, may_overflow=weights is not None and not has_floats)
 
-    counts, result_dtype, may_overflow = _agreed("bincount", local, group, pad_last_axis=is_open)
+    counts, result_dtype, may_overflow = agreed("bincount", local, group, pad_last_axis=is_open)
     if may_overflow:
         totals = _joined(_AllReduce.apply(_halves(counts), group))
     else:
@@ -136,66 +116,6 @@ def _outputs(
     if out is None:
         return {"dtype": dtype, "accumulate": accumulate}
     return {"dtype": dtype, "out": _tensor(f"{operation}: out", out), "accumulate": True}
-
-
-def _agreed(
-    operation: str,
-    local: Callable[[], _Partial],
-    group: "dist.ProcessGroup | None",
-    *,
-    pad_last_axis: bool = False,
-) -> _Partial:
-    """Returns ``local()`` once it is known that all ranks have results that can be added."""
-    rank = dist.get_rank(group)
-    if rank < 0:
-        raise ValueError(f"{operation}: this process is not a member of group")
-    try:
-        partial = local()
-    except Exception as error:
-        _exchange(group, error=error)
-        raise
-    sums = partial.sums
-    shape = (*sums.shape[:-1], "any") if pad_last_axis else tuple(sums.shape)
-    form = f"shape {shape}, {partial.dtype}, requires_grad={sums.requires_grad}"
-    whole_form = f"{operation} {form} {sums.dtype} {partial.may_overflow}".encode()
-    digest = int.from_bytes(hashlib.blake2b(whole_form, digest_size=7).digest(), "little")
-    is_same, bins = _exchange(group, digest=digest, bins=sums.shape[-1])
-    if not is_same:
-        raise ValueError(f"{operation}: every rank must make the same call; rank {rank} has {form}")
-    if bins == sums.shape[-1]:
-        return partial
-    return partial._replace(sums=torch.nn.functional.pad(sums, (0, bins - sums.shape[-1])))
-
-
-def _exchange(
-    group: "dist.ProcessGroup | None",
-    *,
-    error: Exception | None = None,
-    digest: int = 0,
-    bins: int = 0,
-) -> tuple[bool, int]:
-    """Returns whether all digests are equal, and the most bins; or raises another rank's error."""
-    ranks = dist.get_world_size(group)
-    text = b"" if error is None else _encoded(error)
-    failed = ranks if error is None else dist.get_rank(group)
-    # One reduction of constant size, in which a minimum is the maximum of the negatives.
-    header = torch.tensor([-failed, -digest, digest, len(text), bins])
-    dist.all_reduce(header, dist.ReduceOp.MAX, group)
-    first_failed, least_digest = (-header[:2]).tolist()
-    greatest_digest, longest_text, most_bins = header[2:].tolist()
-    if first_failed < ranks:
-        message = torch.tensor(list(text.ljust(longest_text)), dtype=torch.uint8)
-        dist.broadcast(message, group=group, group_src=first_failed)
-        if error is None:
-            kind, *characters = message.tolist()
-            raise _ERRORS[kind](f"{bytes(characters).decode().rstrip()} (on rank {first_failed})")
-    return least_digest == greatest_digest, most_bins
-
-
-def _encoded(error: Exception) -> bytes:
-    """The index of its type in ``_ERRORS``, then its text. Nothing is pickled."""
-    kind = next((known for known in _ERRORS if isinstance(error, known)), RuntimeError)
-    return bytes([_ERRORS.index(kind)]) + str(error).encode(errors="replace")
 
 
 class _AllReduce(torch.autograd.Function):

@@ -1,25 +1,16 @@
-"""Runs the Mamba-2 layers of transformers on ``ssd_scan``, where they are on the CPU.
-
-``enable()`` covers Mamba2, Bamba, Zamba2, Falcon-H1, Nemotron-H and GraniteMoeHybrid, whether the
-model was made before the call or after it.
-"""
+"""Finds the scan in the module of each model, and puts ``ssd_scan`` in its place."""
 
 import importlib
 import inspect
 import math
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
-
-from segbin._extras import require
-from segbin._ssd_scan import ssd_scan
-
-if not TYPE_CHECKING:
-    require("torch", "segbin.hf", "hf")
+from typing import Any
 
 import torch
 
-__all__ = ["disable", "enable"]
+from segbin._extras import require
+from segbin._ssd_scan import ssd_scan
 
 _MODELS = ("mamba2", "bamba", "zamba2", "falcon_h1", "nemotron_h", "granitemoehybrid")
 _FUNCTION = "mamba2_chunk_scan"  # Each model's module has a copy of its own.
