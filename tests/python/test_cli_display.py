@@ -15,7 +15,7 @@ from PIL import Image
 import segbin
 from command_line import SEGBIN, Terminal, error_of, pieces_of, run, save
 from segbin._cli import progress, streaming
-from support import ROOT, bfloat16
+from support import bfloat16
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -160,13 +160,3 @@ def test_progress_is_shown_on_a_terminal_only_and_then_erased(monkeypatch):
         assert "counting 0 MiB" in run("histogram x.npy", stream=Terminal).err
         monkeypatch.setattr(progress, "QUIET_SECONDS", float("inf"))
         assert run("bincount x.npy", stream=Terminal).err == ""
-
-
-def test_the_sessions_in_the_manual():
-    page = (ROOT / "docs/cli.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    sessions = re.findall(r"^\$ segbin (.*)\n((?:[^$`].*\n)*)", page, re.MULTILINE)
-    assert sessions
-    for line, shown in sessions:
-        outcome = run("", *shlex.split(line))
-        assert outcome.out + outcome.err == shown

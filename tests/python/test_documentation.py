@@ -1,27 +1,30 @@
-"""Every example that a user might copy runs, and gives what it shows."""
+"""Every example that a user might copy runs and gives what it shows, and every reference holds."""
 
 import doctest
 import inspect
+import os
 import re
 import runpy
+import subprocess
+import sys
+import sysconfig
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import torch
 
+import manual
+import public_api
 import segbin
 from support import ROOT
 
-FUNCTIONS = [name for name in segbin.__all__ if inspect.isfunction(getattr(segbin, name))]
-PYTHON_BLOCK = re.compile(r"^```(?:python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
-
-def pages_with_python():
-    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")]):
-        code = "".join(PYTHON_BLOCK.findall(page.read_text()))
-        # Only the full run installs TensorFlow.
-        marks = [pytest.mark.full] if "tensorflow" in code else []
-        if code:
-            yield pytest.param(page, id=page.name, marks=marks)
+CALLABLES = [name for name in segbin.__all__ if callable(getattr(segbin, name))]
+RESULT_TYPES = {"Comparison", "Info", "SsdScanGradients"}
+HAS_GPU = segbin.info()["cuda"] and torch.cuda.is_available()
+for_each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
 
 
 def run_session(text, names, source, line=0):
@@ -33,27 +36,124 @@ def run_session(text, names, source, line=0):
     return session.globs
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_each_function_has_an_example(name):
-    run_session(getattr(segbin, name).__doc__, {"np": np, "segbin": segbin}, name)
+def run_python_block(block, names):
+    if block.code.startswith(">>>"):
+        names |= run_session(block.code, names, str(block.page), block.line)
+    else:
+        exec(compile("\n" * block.line + block.code, block.page, "exec"), names)
 
 
-def test_the_package_has_an_example():
-    run_session(segbin.__doc__, {}, "segbin")
+def run_console_block(block, _names):
+    """Each `$` line runs in a shell, and must print the lines that follow it."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    preamble, *steps = re.split(r"^\$ ", block.code, flags=re.MULTILINE)
+    assert not preamble, block
+    for step in steps:
+        command, _, shown = step.partition("\n")
+        process = subprocess.run(
+            command,
+            shell=True,
+            env=os.environ | {"PATH": path},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        assert process.stdout == shown, f"{block}: {command}"
 
 
-@pytest.mark.parametrize("page", list(pages_with_python()))
-def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text, names = page.read_text(), {"__name__": "example"}
-    for block in PYTHON_BLOCK.finditer(text):
-        code, line = block[1], text.count("\n", 0, block.start(1))
-        if code.startswith(">>>"):
-            names = run_session(code, names, str(page), line)
-        else:
-            exec(compile("\n" * line + code, page, "exec"), names)
+# By the text after a block's opening fence, which CONTRIBUTING.md explains.
+RUN_IN_ORDER = {"python": run_python_block, "pycon": run_python_block, "console": run_console_block}
+RUN_ALONE = {"python torchrun", "python tensorflow"}
+RUN_BY_CTEST = {"c", "cpp", "cmake", "sh installed"}  # In tests/package/manual.
+NOT_RUN = {"text", "sh setup", "sh benchmark"}
+
+
+def runner_of(block):
+    return RUN_IN_ORDER.get(block.kind.removesuffix(" gpu") if HAS_GPU else block.kind)
+
+
+@for_each_page
+def test_every_block_is_run_or_says_why_not(page):
+    known = {*RUN_IN_ORDER, *RUN_ALONE, *RUN_BY_CTEST, *NOT_RUN}
+    unknown = [
+        f"{block}: {block.kind!r}"
+        for block in manual.blocks(page)
+        if block.kind.removesuffix(" gpu") not in known
+    ]
+    assert not unknown, "see 'Samples in the manual' in CONTRIBUTING.md"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in manual.PAGES if any(map(runner_of, manual.blocks(page)))],
+    ids=lambda page: page.name,
+)
+def test_the_blocks_of_a_page_run_in_order(page):
+    names = {"__name__": "example"}
+    for block in manual.blocks(page):
+        if run := runner_of(block):
+            run(block, names)
+
+
+@pytest.mark.parametrize("block", manual.blocks_of_kind("python torchrun"), ids=str)
+def test_a_distributed_block_runs_on_two_ranks(block, tmp_path):
+    script = tmp_path / "sample.py"
+    script.write_text(block.code)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    on_a_free_local_port = ["--standalone", "--local-addr=127.0.0.1"]
+    subprocess.run([*torchrun, *on_a_free_local_port, script], check=True, timeout=600)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("block", manual.blocks_of_kind("python tensorflow"), ids=str)
+def test_a_tensorflow_block_runs(block):
+    run_python_block(block, {"__name__": "example"})
+
+
+@pytest.mark.parametrize("name", sorted({*CALLABLES} - RESULT_TYPES))
+def test_each_function_and_class_has_an_example(name):
+    run_session(inspect.getdoc(getattr(segbin, name)), {"np": np, "segbin": segbin}, name)
+
+
+@pytest.mark.parametrize("name", ["segbin", "segbin.dask"])
+def test_a_package_has_an_example(name):
+    run_session(sys.modules[name].__doc__, {}, name)
 
 
 def test_the_demo_agrees_with_numpy(capsys):
     assert runpy.run_path(ROOT / "examples/demo.py")["main"]() == 0
     assert f"instruction set {segbin.info()['isa']}" in capsys.readouterr().out
+
+
+def test_the_signatures_shown_are_the_real_ones():
+    text = "".join(block.code for block in manual.blocks_of_kind("text"))
+    shown = re.findall(rf"^({'|'.join(CALLABLES)})(\(.*?\))$", text, re.DOTALL | re.MULTILINE)
+    assert shown
+    for name, parameters in shown:
+        real = public_api.signature(getattr(segbin, name))
+        assert " ".join(parameters.replace('"', "'").split()) == real
+
+
+@for_each_page
+def test_links_within_the_project_resolve(page):
+    for link in manual.links(page):
+        address = urlsplit(link)
+        if not address.scheme:
+            target = page.parent / address.path if address.path else page
+            assert target.exists(), link
+            assert not address.fragment or address.fragment in manual.anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme = ROOT / "README.md"
+    assert {*manual.PAGES} <= {readme, *(ROOT / link for link in manual.links(readme))}
+
+
+def test_every_build_option_and_environment_variable_is_described():
+    sources = [ROOT / "CMakeLists.txt", *ROOT.glob("src/**/*.c[cu]")]
+    code = "".join(source.read_text() for source in sources)
+    settings = re.findall(r'(?:option\(|getenv\(")(SEGBIN_\w+)', code)
+    described = "".join(page.read_text() for page in manual.PAGES)
+    assert {"SEGBIN_CANN", "SEGBIN_ISA"} <= {*settings}
+    assert [name for name in settings if not re.search(rf"\b{name}\b", described)] == []
