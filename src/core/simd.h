@@ -8,7 +8,8 @@
 #define HWY_COMPILE_ALL_ATTAINABLE
 #define HWY_IS_DEBUG_BUILD 0  // Its assertions call into its library, and abort.
 #define HWY_DISABLE_PCLMUL_AES
-#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | SEGBIN_HWY_NEON | HWY_EMU128 | HWY_SCALAR)
+#define HWY_BROKEN_EMU128 1  // So that the portable kernels are the same with every compiler.
+#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | SEGBIN_HWY_NEON | HWY_SCALAR)
 
 #if defined(__aarch64__)
 #define SEGBIN_HWY_NEON HWY_NEON

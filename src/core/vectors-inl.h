@@ -17,7 +17,7 @@
 // Older Highway converts float16 rightly only where the processor does it: its emulation truncates
 // and loses infinities. Its bfloat16 narrowing truncates everywhere, so that is written out below.
 #undef SEGBIN_NATIVE_FLOAT16
-#define SEGBIN_NATIVE_FLOAT16 (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+#define SEGBIN_NATIVE_FLOAT16 (HWY_TARGET != HWY_SCALAR)
 
 HWY_BEFORE_NAMESPACE();
 namespace segbin::core::HWY_NAMESPACE {

@@ -4,9 +4,10 @@
 // nothing. Highway has neither the byte compress nor the bit transpose, hence the intrinsics.
 #ifdef __x86_64__
 
-// GCC 12 warns of the undefined vectors inside its own intrinsics.
+#ifndef __clang__  // GCC 12 warns of the undefined vectors inside its own intrinsics.
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
 
 #include <algorithm>
