@@ -6,6 +6,7 @@ project(
   LANGUAGES CXX)
 
 option(SEGBIN_CANN "Build the CANN-compatible layer" ${PROJECT_IS_TOP_LEVEL})
+option(SEGBIN_CUDA "Build the CUDA back end" OFF)
 option(SEGBIN_PYTHON "Build the Python module (pip sets this)" OFF)
 option(SEGBIN_TESTS "Build the tests and examples" OFF)
 option(SEGBIN_BENCHMARKS "Build the kernel benchmarks" OFF)
@@ -14,6 +15,10 @@ option(SEGBIN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+if(SEGBIN_CUDA)
+  include(cmake/Cuda.cmake)
 endif()
 
 include(GNUInstallDirs)

@@ -9,7 +9,7 @@ function(segbin_compile_options target)
                POSITION_INDEPENDENT_CODE ON)
   # Results are promised bit for bit, so the compiler may neither fuse nor reorder arithmetic,
   # even under a parent project's -ffast-math.
-  target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow
-                                           $<$<BOOL:${SEGBIN_WERROR}>:-Werror>)
+  set(options -fno-fast-math -ffp-contract=off)
+  list(APPEND options -Wall -Wextra -Wshadow $<$<BOOL:${SEGBIN_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
 endfunction()

@@ -61,6 +61,7 @@ add_library(
   ops/confusion_matrix.cc
   ops/dense_bincount.cc
   ops/exp_segsum.cc
+  ops/info.cc
   ops/segment_reductions.cc
   ops/segment_sum.cc
   ops/segmented.cc
@@ -84,6 +85,8 @@ set_target_properties(segbin PROPERTIES VERSION ${PROJECT_VERSION}
 # project with no build type would otherwise get them a hundred times slower.
 target_compile_options(segbin PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_compile_definitions(segbin PRIVATE SEGBIN_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(cuda)
 
 if(SEGBIN_INSTALL)
   install(TARGETS segbin EXPORT segbin-targets)

@@ -15,9 +15,12 @@ enum class ErrorCode {
   kCountOverflow,      ///< A count does not fit the integer result.
   kOutOfMemory,        ///< The result or the scratch memory cannot be allocated or indexed.
   kWorkspaceTooSmall,  ///< `Context::workspace` is smaller than `Plan::scratch_bytes`.
+  kInvalidDevice,      ///< Arrays are on different devices, or on one where the call cannot run.
+  kDeviceFailure,      ///< CUDA reported an error, perhaps from earlier work on the same GPU.
 };
 
-/// What every segbin function throws. A call that throws leaves `out` as it was.
+/// What every segbin function throws. A call that throws leaves `out` as it was, unless the
+/// code is `kDeviceFailure`.
 class SEGBIN_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}

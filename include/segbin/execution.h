@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "segbin/device.h"
 #include "segbin/dims.h"
 #include "segbin/dtype.h"
 
@@ -15,11 +16,14 @@ struct Context {
   /// The most threads to use; 0 means `get_num_threads()`. Small calls use fewer.
   int threads = 0;
   /// Supplies scratch memory, in at most one allocation made on the calling thread.
-  /// Null means the heap.
+  /// Null means the heap. For a call on a GPU it must give memory of that GPU, and not reuse it
+  /// before `stream` has finished with it; null then means `cudaMallocAsync`.
   std::pmr::memory_resource* allocator = nullptr;
   /// Scratch memory of any alignment, used in place of `allocator`. It must hold
-  /// `Plan::scratch_bytes`.
+  /// `Plan::scratch_bytes`, and lie on the call's device.
   std::optional<std::span<std::byte>> workspace = std::nullopt;
+  /// The `cudaStream_t` on which a call on a GPU queues its work. Null means the default stream.
+  void* stream = nullptr;
 };
 
 /// What a call will give and need. Each operator `f` has a `plan_f` with the same parameters, which
@@ -30,6 +34,8 @@ struct Plan {
   /// Exact for views of the same layout and the same thread count. Set `Context::threads` if the
   /// call will run on another thread or the default may change first.
   std::size_t scratch_bytes;
+  /// Where the call runs, and so where its result and scratch memory lie.
+  Device device = {};
 };
 
 /// What to do with an id that names no segment or bin.

@@ -4,6 +4,7 @@
 #include "segbin/bincount.h"
 #include "segbin/byte_histogram.h"
 #include "segbin/compare.h"
+#include "segbin/device.h"
 #include "segbin/dims.h"
 #include "segbin/dtype.h"
 #include "segbin/error.h"

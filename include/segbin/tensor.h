@@ -7,8 +7,10 @@
 #include <ranges>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "segbin/device.h"
 #include "segbin/dims.h"
 #include "segbin/dtype.h"
 #include "segbin/export.h"
@@ -60,7 +62,11 @@ class SEGBIN_API TensorView {
                                       const Dims& byte_strides,
                                       std::endian byte_order = std::endian::native);
 
+  /// The same view, of memory that lies on `device`. Nothing is copied. Views start on the CPU.
+  [[nodiscard]] TensorView on(Device device) const;
+
   const void* data() const noexcept { return data_; }
+  Device device() const noexcept { return device_; }
   DType dtype() const noexcept { return dtype_; }
   const Dims& shape() const noexcept { return shape_; }
   const Dims& byte_strides() const noexcept { return byte_strides_; }
@@ -72,7 +78,8 @@ class SEGBIN_API TensorView {
   /// Whether this is a plain C array: row-major without gaps, aligned, in native byte order.
   bool is_dense() const noexcept;
 
-  /// The elements in row-major order. Throws `Error` unless the view is dense and holds `T`.
+  /// The elements in row-major order. Throws `Error` unless the view is dense, holds `T` and is on
+  /// the CPU.
   template <Element T>
   std::span<const T> values() const {
     require_dense(dtype_of<T>());
@@ -87,6 +94,7 @@ class SEGBIN_API TensorView {
   Dims shape_;
   Dims byte_strides_;
   std::int64_t size_;
+  Device device_;
   DType dtype_;
   std::endian byte_order_ = std::endian::native;
 };
@@ -117,6 +125,10 @@ class MutableTensorView : public TensorView {
         TensorView::from_byte_strides(data, dtype, shape, byte_strides, byte_order));
   }
 
+  [[nodiscard]] MutableTensorView on(Device device) const {
+    return MutableTensorView(TensorView::on(device));
+  }
+
   void* data() const noexcept { return const_cast<void*>(TensorView::data()); }
 
   template <Element T>
@@ -132,11 +144,12 @@ class MutableTensorView : public TensorView {
 /// Copies share their elements.
 class SEGBIN_API Tensor : public MutableTensorView {
  public:
-  /// Allocates a dense array and leaves its elements unset. Throws `Error` if it cannot.
+  /// Allocates a dense array on the CPU and leaves its elements unset. Throws `Error` if it cannot.
   Tensor(DType dtype, const Dims& shape);
 
-  /// Refers to `view` without owning its memory.
-  explicit Tensor(const MutableTensorView& view) : MutableTensorView(view) {}
+  /// Refers to `view`, and keeps the `storage` that owns its memory, if any, alive.
+  explicit Tensor(const MutableTensorView& view, std::shared_ptr<void> storage = nullptr)
+      : MutableTensorView(view), storage_(std::move(storage)) {}
 
   template <Element T>
   std::span<T> values() const& {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "core/arithmetic.h"
 #include "core/tuning.h"
@@ -15,6 +16,11 @@ namespace segbin::core {
 
 class Elements {
  public:
+  struct Axis {
+    std::int64_t size;
+    std::int64_t stride;  // In bytes.
+  };
+
   explicit Elements(const TensorView& view);
 
   DType dtype() const { return dtype_; }
@@ -22,6 +28,11 @@ class Elements {
   const void* data() const { return data_; }
   /// Whether `data()` is a plain array of all the elements.
   bool is_dense() const { return is_dense_; }
+
+  /// Whether every element is aligned and in native byte order.
+  bool is_plain() const { return is_plain_; }
+  /// Innermost first, and merged wherever the strides allow.
+  std::span<const Axis> axes() const { return std::span(axes_).first(rank_); }
 
   /// If the rows of `width` elements are plain arrays at a constant distance, that distance in
   /// elements.
@@ -63,11 +74,6 @@ class Elements {
   }
 
  protected:
-  struct Axis {
-    std::int64_t size;
-    std::int64_t stride;  // In bytes.
-  };
-
   const void* view_strided(Range range, DType dtype, void* buffer) const;
 
   /// The address of `range` if it is a plain array, or else null.
@@ -81,10 +87,10 @@ class Elements {
   std::int64_t size_;
   DType dtype_;
   bool is_swapped_;
-  bool is_plain_;  // Aligned and in native byte order.
+  bool is_plain_;
   bool is_dense_;
   int rank_ = 0;
-  std::array<Axis, kMaxRank> axes_;  // Innermost first, and merged wherever the strides allow.
+  std::array<Axis, kMaxRank> axes_;
 };
 
 class MutableElements : public Elements {

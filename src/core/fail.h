@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/arithmetic.h"
+#include "segbin/device.h"
 #include "segbin/dims.h"
 #include "segbin/dtype.h"
 #include "segbin/error.h"
@@ -14,6 +15,7 @@ namespace segbin::core {
 
 inline std::string describe(std::string_view text) { return std::string(text); }
 inline std::string describe(DType dtype) { return std::string(name_of(dtype)); }
+inline std::string describe(Device device) { return to_string(device); }
 inline std::string describe(const Dims& dims) { return to_string(dims); }
 
 template <std::integral T>

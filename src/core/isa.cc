@@ -9,8 +9,7 @@
 #include "core/simd.h"
 #include "segbin/runtime.h"
 
-namespace segbin {
-namespace core {
+namespace segbin::core {
 namespace {
 
 #define SEGBIN_CPU_HAS(feature) (__builtin_cpu_supports(feature) != 0)
@@ -90,18 +89,4 @@ bool has_avx512_bit_algorithms() {
 #endif
 }
 
-}  // namespace core
-
-Info info() {
-  Info result{.version = SEGBIN_VERSION,
-              .isa = std::string(core::name_of(core::active_isa())),
-              .available_isas = {},
-              .threads = get_num_threads(),
-              .cuda = false};
-  for (const core::Isa isa : core::available_isas()) {
-    result.available_isas.emplace_back(core::name_of(isa));
-  }
-  return result;
-}
-
-}  // namespace segbin
+}  // namespace segbin::core

@@ -63,6 +63,11 @@ std::shared_ptr<void> allocate_elements(DType dtype, const Dims& shape) {
 
 }  // namespace
 
+std::string to_string(Device device) {
+  if (device == Device()) return "cpu";
+  return (device.kind == DeviceKind::kCuda ? "cuda:" : "cpu:") + std::to_string(device.index);
+}
+
 TensorView::TensorView(const void* data, DType dtype, const Dims& shape)
     : data_(data), shape_(shape), byte_strides_(shape), size_(1), dtype_(dtype) {
   checked_bytes("TensorView", dtype, shape);
@@ -85,6 +90,15 @@ TensorView TensorView::from_byte_strides(const void* data, DType dtype, const Di
   return view;
 }
 
+TensorView TensorView::on(Device device) const {
+  if (device != Device() && (device.kind != DeviceKind::kCuda || device.index < 0)) {
+    fail(ErrorCode::kInvalidDevice, "TensorView", "there is no device ", device);
+  }
+  TensorView view = *this;
+  view.device_ = device;
+  return view;
+}
+
 bool TensorView::is_dense() const noexcept {
   if (size_ == 0) return true;
   std::int64_t expected = size_of(dtype_);
@@ -104,6 +118,9 @@ void TensorView::require_size(std::size_t size) const {
 }
 
 void TensorView::require_dense(DType dtype) const {
+  if (device_ != Device()) {
+    fail(ErrorCode::kInvalidDevice, "values", "the tensor is on ", device_, ", not on the CPU");
+  }
   if (dtype != dtype_) {
     fail(ErrorCode::kInvalidDType, "values", "the tensor holds ", dtype_, ", not ", dtype);
   }

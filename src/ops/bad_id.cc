@@ -13,9 +13,13 @@ using core::Int128;
 using core::Range;
 
 /// Wide enough for both int64 and uint64.
-std::vector<Int128> read_ids(const TensorView& view, Range range) {
+std::vector<Int128> read_ids(std::string_view op, const TensorView& view, Range range) {
   std::vector<std::int64_t> bits(range.size);
-  core::Elements(view).read(range, bits.data());
+  if (view.device().kind == DeviceKind::kCuda) {
+    cuda::read_integers(op, view, range, bits.data());
+  } else {
+    core::Elements(view).read(range, bits.data());
+  }
   std::vector<Int128> ids(bits.begin(), bits.end());
   if (view.dtype() == DType::kUInt64) {
     for (Int128& id : ids) id = static_cast<std::uint64_t>(id);
@@ -35,11 +39,12 @@ std::string subscript(const Input& input, std::int64_t position) {
 
 void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, std::int64_t end,
                    const Unchecked& unchecked) {
-  for (const Range block : core::Chunks({0, inputs.begin()->view->size()}, 4096)) {
+  for (const Range block : core::Chunks({0, inputs.begin()->view->size()}, 1 << 16)) {
     std::vector<std::vector<Int128>> ids;
-    for (const Input& input : inputs) ids.push_back(read_ids(*input.view, block));
-    const std::vector<Int128> kept = unchecked.mask != nullptr ? read_ids(*unchecked.mask, block)
-                                                               : std::vector<Int128>(block.size, 1);
+    for (const Input& input : inputs) ids.push_back(read_ids(op, *input.view, block));
+    const std::vector<Int128> kept = unchecked.mask != nullptr
+                                         ? read_ids(op, *unchecked.mask, block)
+                                         : std::vector<Int128>(block.size, 1);
     for (std::int64_t i = 0; i < block.size; ++i) {
       if (kept[i] == 0 || (unchecked.ignore && ids[0][i] == *unchecked.ignore)) continue;
       for (std::size_t which = 0; which < ids.size(); ++which) {

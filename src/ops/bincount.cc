@@ -36,14 +36,19 @@ std::int64_t batch_count(const TensorView& x) { return core::product(x.shape(), 
 
 std::int64_t bins_for_values(const TensorView& x, const TensorView* mask, DType dtype,
                              const Context& context) {
+  const Device device =
+      ops::require_one_device(kOp, {{"x", &x}, {"mask", mask}}, ops::Kernels::kCpuAndCuda);
+  const bool is_on_cuda = device.kind == DeviceKind::kCuda;
   ops::require_data(kOp, {"x", &x});
   ops::require_data(kOp, {"mask", mask});
   ops::require_valid(kOp, context);
-  const core::Int128 largest = cpu::largest_id(x, mask, context);
+  const core::Int128 largest =
+      is_on_cuda ? cuda::largest_id(kOp, x, mask, context) : cpu::largest_id(x, mask, context);
   // One stray id can ask for terabytes, and the user should hear which option prevents that.
   // Asking the system takes a call, which results that plainly fit are spared.
   const core::Int128 bytes = (largest + 1) * (batch_count(x) * core::Int128{size_of(dtype)});
-  if (bytes > (64 << 20) && bytes > core::total_memory_bytes()) {
+  if (bytes > (64 << 20) &&
+      bytes > (is_on_cuda ? cuda::total_memory_bytes(kOp, device) : core::total_memory_bytes())) {
     fail(ErrorCode::kOutOfMemory, kOp, "x holds the value ", largest,
          ", and a bin for each value up to it does not fit in memory; pass length to fix the "
          "number of bins");
@@ -79,7 +84,11 @@ ops::Call check(const TensorView& x, const BincountOptions& options, const Conte
   ops::require_mask(kOp, mask.view, ids);
   Dims shape = x.shape();
   shape[x.rank() - 1] = bin_count(x, options, dtype, context);
-  return {kOp, {ids, weights, mask}, {dtype, shape, options.out, options.accumulate}, context};
+  return {kOp,
+          {ids, weights, mask},
+          {dtype, shape, options.out, options.accumulate},
+          context,
+          ops::Kernels::kCpuAndCuda};
 }
 
 auto problem_maker(const TensorView& x, const BincountOptions& options) {

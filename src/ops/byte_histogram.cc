@@ -13,7 +13,11 @@ ops::Call check(const TensorView& data, const ByteHistogramOptions& options,
   const ops::Input mask{"mask", ops::optional_view(options.mask)};
   ops::require_dtype(kOp, bytes, {DType::kUInt8});
   ops::require_mask(kOp, mask.view, bytes);
-  return {kOp, {bytes, mask}, {DType::kInt64, {256}, options.out, options.accumulate}, context};
+  return {kOp,
+          {bytes, mask},
+          {DType::kInt64, {256}, options.out, options.accumulate},
+          context,
+          ops::Kernels::kCpuAndCuda};
 }
 
 auto problem_maker(const TensorView& data, const ByteHistogramOptions& options) {

@@ -18,7 +18,19 @@ bool lacks_data(const TensorView& view) { return view.data() == nullptr && view.
   fail(ErrorCode::kInvalidValue, op, name, " has elements, so its data must not be null");
 }
 
-MutableTensorView result_layout(std::string_view op, const Call::Output& output) {
+void require_device_of(std::string_view op, Input input, Input model) {
+  if (input.view == nullptr || input.view->device() == model.view->device()) return;
+  fail(ErrorCode::kInvalidDevice, op, input.name, " must be on ", model.view->device(), ", as ",
+       model.name, " is, got ", input.view->device());
+}
+
+Input first_given(std::initializer_list<Input> inputs) {
+  return *std::ranges::find_if(inputs, [](Input input) { return input.view != nullptr; });
+}
+
+MutableTensorView result_layout(std::string_view op, std::initializer_list<Input> inputs,
+                                const Call::Output& output, Kernels kernels) {
+  const Device device = require_one_device(op, inputs, kernels);
   const auto& out = output.out;
   if (!out) {
     if (output.accumulate) fail(ErrorCode::kInvalidValue, op, "accumulate needs out");
@@ -26,8 +38,10 @@ MutableTensorView result_layout(std::string_view op, const Call::Output& output)
       fail(ErrorCode::kOutOfMemory, op, "a result of shape ", output.shape, " and dtype ",
            output.dtype, " cannot be indexed in 64 bits");
     }
-    return {nullptr, output.dtype, output.shape};
+    const MutableTensorView layout(nullptr, output.dtype, output.shape);
+    return device == Device() ? layout : layout.on(device);
   }
+  require_device_of(op, {output.name, &*out}, first_given(inputs));
   require_dtype(op, {output.name, &*out}, {output.dtype});
   if (out->shape() != output.shape) {
     fail(ErrorCode::kInvalidShape, op, output.name, " must have shape ", output.shape, ", got ",
@@ -90,6 +104,21 @@ void require_valid(std::string_view op, const Context& context) {
   core::pool_capacity();
 }
 
+Device require_one_device(std::string_view op, std::initializer_list<Input> inputs,
+                          Kernels kernels) {
+  for (const auto& [name, view] : inputs) {
+    if (view == nullptr || view->device() == Device()) continue;
+    if (kernels == Kernels::kCpuAndCuda && cuda::is_built()) continue;
+    fail(ErrorCode::kInvalidDevice, op, name, " must be on the CPU, got ", view->device(),
+         kernels == Kernels::kCpuOnly
+             ? "; this function has no CUDA kernel"
+             : "; this build has no CUDA back end (SEGBIN_CUDA=ON adds it)");
+  }
+  const Input first = first_given(inputs);
+  for (const Input& input : inputs) require_device_of(op, input, first);
+  return first.view->device();
+}
+
 void append_axis(std::string_view op, Dims& shape, std::int64_t size) {
   if (shape.size() == kMaxRank) {
     fail(ErrorCode::kInvalidShape, op, "the result may have at most ", kMaxRank,
@@ -99,10 +128,10 @@ void append_axis(std::string_view op, Dims& shape, std::int64_t size) {
 }
 
 Call::Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
-           const Context& context)
+           const Context& context, Kernels kernels)
     : op_(op),
       context_(context),
-      result_(result_layout(op, output)),
+      result_(result_layout(op, inputs, output, kernels)),
       has_out_(output.out.has_value()) {
   require_valid(op, context);
   if (has_out_ && lacks_data(result_)) null_argument_ = output.name;
@@ -120,8 +149,13 @@ Tensor Call::obtain_result() const {
   if (!null_argument_.empty()) fail_for_null(op_, null_argument_);
   if (has_out_) return Tensor(result_);
   try {
-    return {result_.dtype(), result_.shape()};
-  } catch (const Error&) {
+    if (!is_on_cuda()) return {result_.dtype(), result_.shape()};
+    const auto storage =
+        cuda::allocate(op_, result_.device(), result_.size() * size_of(result_.dtype()), context_);
+    const MutableTensorView view(storage.get(), result_.dtype(), result_.shape());
+    return Tensor(view.on(result_.device()), storage);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kOutOfMemory) throw;
     fail(ErrorCode::kOutOfMemory, op_, "cannot allocate a result of shape ", result_.shape(),
          " and dtype ", result_.dtype());
   }

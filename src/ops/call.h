@@ -9,6 +9,7 @@
 #include "core/problems.h"
 #include "cpu/backend.h"
 #include "cpu/groups/backend.h"
+#include "cuda/backend.h"
 #include "segbin/execution.h"
 #include "segbin/tensor.h"
 
@@ -36,6 +37,13 @@ void require_data(std::string_view op, Input input);
 void require_not_negative(std::string_view op, std::string_view name, std::int64_t value);
 void require_valid(std::string_view op, const Context& context);
 
+/// The back ends that have kernels for an operator.
+enum class Kernels { kCpuOnly, kCpuAndCuda };
+
+/// The device of all the arguments, on which the operator must be able to run.
+Device require_one_device(std::string_view op, std::initializer_list<Input> inputs,
+                          Kernels kernels = Kernels::kCpuOnly);
+
 /// Appends an axis to a result's shape.
 void append_axis(std::string_view op, Dims& shape, std::int64_t size);
 
@@ -51,21 +59,22 @@ class Call {
   };
 
   Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
-       const Context& context);
+       const Context& context, Kernels kernels = Kernels::kCpuOnly);
 
   const Dims& shape() const { return result_.shape(); }
 
   /// `make_problem(result)` gives the back end's problem.
   template <typename MakeProblem>
   Plan plan(const MakeProblem& make_problem) const {
-    return {result_.dtype(), result_.shape(), cpu::scratch_bytes(make_problem(result_), context_)};
+    return {result_.dtype(), result_.shape(), scratch_bytes(make_problem(result_)),
+            result_.device()};
   }
 
   /// `report_bad_id()` finds the id that the back end refused, and throws.
   template <typename MakeProblem, typename ReportBadId>
   Tensor run(const MakeProblem& make_problem, const ReportBadId& report_bad_id) const {
     Tensor result = obtain_result();
-    const core::Outcome outcome = cpu::run(make_problem(result), context_);
+    const core::Outcome outcome = solve(make_problem(result));
     if (outcome == core::Outcome::kBadId) report_bad_id();
     if (outcome != core::Outcome::kDone) report(outcome);
     return result;
@@ -81,6 +90,24 @@ class Call {
   Tensor obtain_result() const;
 
  private:
+  bool is_on_cuda() const { return result_.device().kind == DeviceKind::kCuda; }
+
+  template <typename Problem>
+  std::size_t scratch_bytes(const Problem& problem) const {
+    if constexpr (requires { cuda::scratch_bytes(problem, context_); }) {
+      if (is_on_cuda()) return cuda::scratch_bytes(problem, context_);
+    }
+    return cpu::scratch_bytes(problem, context_);
+  }
+
+  template <typename Problem>
+  core::Outcome solve(const Problem& problem) const {
+    if constexpr (requires { cuda::run(problem, context_); }) {
+      if (is_on_cuda()) return cuda::run(problem, context_);
+    }
+    return cpu::run(problem, context_);
+  }
+
   [[noreturn]] void report(core::Outcome outcome) const;
 
   std::string_view op_;

@@ -50,6 +50,7 @@ double threshold_of(Precision precision) {
 Comparison compare(const TensorView& actual, const TensorView& golden,
                    const CompareOptions& options, const Context& context) {
   ops::require_same_shape(kOp, {"actual", &actual}, {"golden", &golden});
+  ops::require_one_device(kOp, {{"actual", &actual}, {"golden", &golden}});
   ops::require_data(kOp, {"actual", &actual});
   ops::require_data(kOp, {"golden", &golden});
   ops::require_valid(kOp, context);

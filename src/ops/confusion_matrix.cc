@@ -18,7 +18,8 @@ ops::Call check(const TensorView& target, const core::IdPairs& pairs,
   return {kOp,
           {first, second},
           {DType::kInt64, {pairs.classes, pairs.classes}, options.out, options.accumulate},
-          context};
+          context,
+          ops::Kernels::kCpuAndCuda};
 }
 
 auto problem_maker(const TensorView& target, const core::IdPairs& pairs,

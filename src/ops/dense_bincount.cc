@@ -33,7 +33,11 @@ ops::Call check(const TensorView& input, std::int64_t size, const DenseBincountO
   }
   Dims shape = input.shape();
   shape[input.rank() - 1] = size;
-  return {kOp, {ids, weights}, {DType::kFloat32, shape, options.out}, context};
+  return {kOp,
+          {ids, weights},
+          {DType::kFloat32, shape, options.out},
+          context,
+          ops::Kernels::kCpuAndCuda};
 }
 
 auto problem_maker(const TensorView& input, const DenseBincountOptions& options) {
@@ -75,6 +79,9 @@ std::int64_t dense_bincount_size(const TensorView& size, DType input_dtype) {
   }
   if (size.rank() > 1 || size.size() != 1) {
     fail(ErrorCode::kInvalidShape, kOp, "size must have shape () or (1,), got ", size.shape());
+  }
+  if (size.device() != Device()) {
+    fail(ErrorCode::kInvalidDevice, kOp, "size must be on the CPU, got ", size.device());
   }
   ops::require_data(kOp, {"size", &size});
   std::int64_t value = 0;

@@ -21,7 +21,7 @@ ops::Call check_forward(const TensorView& x, const ExpSegsumOptions& options,
   ops::require_rank_at_least(kForward, input, 1);
   Dims shape = x.shape();
   ops::append_axis(kForward, shape, shape.back());
-  return {kForward, {input}, {x.dtype(), shape, options.out}, context};
+  return {kForward, {input}, {x.dtype(), shape, options.out}, context, ops::Kernels::kCpuAndCuda};
 }
 
 ops::Call check_backward(const TensorView& grad, const TensorView& y,
@@ -38,7 +38,8 @@ ops::Call check_backward(const TensorView& grad, const TensorView& y,
   return {kBackward,
           {grad_input, y_input},
           {y.dtype(), core::leading_axes(y.shape()), options.out},
-          context};
+          context,
+          ops::Kernels::kCpuAndCuda};
 }
 
 auto problem_maker(const TensorView& x) {

@@ -29,7 +29,8 @@ ops::Call check(const TensorView& data, const core::Segmentation& segments,
           {data_input, {"segment_ids", &segments.ids}},
           {result_dtype(data.dtype(), options), ops::with_rows(data.shape(), segments.count),
            options.out, options.accumulate},
-          context};
+          context,
+          ops::Kernels::kCpuAndCuda};
 }
 
 auto problem_maker(const TensorView& data, const core::Segmentation& segments,

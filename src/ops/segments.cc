@@ -39,6 +39,7 @@ Segments::Segments(const TensorView& segment_ids, std::int64_t num_segments,
   constexpr std::string_view kOp = "Segments";
   const core::Segmentation segments{segment_ids, num_segments, out_of_range};
   ops::require_groupable(kOp, segments);
+  ops::require_one_device(kOp, {{"segment_ids", &segment_ids}});
   ops::require_data(kOp, {"segment_ids", &segment_ids});
   ops::require_valid(kOp, context);
 
@@ -71,6 +72,7 @@ Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_
   ops::require_groupable(kOp, "the number of edges", edges);
   ops::require_groupable(kOp, "num_nodes", num_sources);
   ops::require_groupable(kOp, "num_nodes", num_targets);
+  ops::require_one_device(kOp, {{"edge_index", &edge_index}});
   ops::require_data(kOp, {"edge_index", &edge_index});
   ops::require_valid(kOp, context);
 

@@ -1,0 +1,84 @@
+// Each lane of a warp has its own copy of the 256 counters, all in one bank of shared memory, so no
+// two lanes ever conflict, whatever the bytes are.
+#include <algorithm>
+
+#include "core/memory.h"
+#include "cuda/counting.h"
+#include "cuda/shared_memory.h"
+#include "cuda/steps.h"
+
+namespace segbin::cuda {
+namespace {
+
+constexpr int kValues = 256;
+constexpr int kCounters = kValues * kWarpSize;
+
+using Words = Pack<std::uint32_t, kPackSize<std::uint32_t>>;
+
+template <bool kHasMask>
+__device__ void count_pack(const Words bytes, const Words mask, unsigned* own_counters) {
+#pragma unroll
+  for (int i = 0; i < int{kPackBytes}; ++i) {
+    const auto byte_of = [&](const Words& words) {
+      return words.values[i / 4] >> i % 4 * 8 & 0xFF;
+    };
+    if (!kHasMask || byte_of(mask) != 0) atomicAdd(&own_counters[byte_of(bytes) * kWarpSize], 1U);
+  }
+}
+
+template <bool kHasMask>
+__global__ void count_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, std::int64_t size,
+                            std::int64_t parts, Counter* totals) {
+  auto* const table = shared_memory<unsigned>();
+  unsigned* const own_counters = table + lane_index();
+  const std::int64_t packs = size / std::int64_t{kPackBytes};
+  for (const std::int64_t task : by_block(parts)) {
+    for (const std::int64_t counter : within_block(kCounters)) table[counter] = 0;
+    __syncthreads();
+
+    const core::Range part = core::Range{0, packs}.part(task, parts);
+    for (const std::int64_t at : Steps{part.first + threadIdx.x, part.end(), blockDim.x}) {
+      const Words kept = kHasMask ? reinterpret_cast<const Words*>(mask)[at] : Words();
+      count_pack<kHasMask>(reinterpret_cast<const Words*>(bytes)[at], kept, own_counters);
+    }
+    const std::int64_t left_over = packs * std::int64_t{kPackBytes} + threadIdx.x;
+    if (task == 0 && left_over < size && (!kHasMask || mask[left_over] != 0)) {
+      atomicAdd(&own_counters[bytes[left_over] * kWarpSize], 1U);
+    }
+    __syncthreads();
+
+    for (const std::int64_t value : within_block(kValues)) {
+      Counter count = 0;
+      for (int copy = 0; copy < kWarpSize; ++copy) {  // Each lane starts in another bank.
+        count += table[value * kWarpSize + (copy + lane_index()) % kWarpSize];
+      }
+      if (count != 0) atomicAdd(&totals[value], count);
+    }
+    __syncthreads();
+  }
+}
+
+bool has_packs(const TensorView& view) {
+  return view.is_dense() && core::is_aligned(view.data(), kPackBytes);
+}
+
+}  // namespace
+
+bool count_dense_bytes(const Queue& queue, const TensorView& bytes, const TensorView* mask,
+                       Counter* totals) {
+  if (!has_packs(bytes) || (mask != nullptr && !has_packs(*mask))) return false;
+  constexpr int kThreads = 512;
+  constexpr std::int64_t kBlocksPerProcessor = 4;
+  constexpr std::int64_t kLeastPartBytes = 32 << 10;
+  const std::int64_t useful_parts = std::min(queue.processors() * kBlocksPerProcessor,
+                                             core::ceil_div(bytes.size(), kLeastPartBytes));
+  const std::int64_t parts = std::max(useful_parts, core::ceil_div(bytes.size(), kMostPerTable));
+  queue.launch(mask != nullptr ? count_bytes<true> : count_bytes<false>,
+               {parts, kThreads, kCounters * sizeof(unsigned)},
+               static_cast<const std::uint8_t*>(bytes.data()),
+               static_cast<const std::uint8_t*>(mask != nullptr ? mask->data() : nullptr),
+               bytes.size(), parts, totals);
+  return true;
+}
+
+}  // namespace segbin::cuda

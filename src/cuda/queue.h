@@ -1,0 +1,89 @@
+// One call's way to its GPU: every use of the CUDA runtime passes through here, and is checked.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <string_view>
+
+#include "core/problems.h"
+#include "core/scratch.h"
+#include "segbin/device.h"
+#include "segbin/execution.h"
+
+namespace segbin::cuda {
+
+inline constexpr int kBlockThreads = 256;
+
+struct Grid {
+  /// How many blocks the work could occupy. The kernel may get fewer; see cuda/steps.h.
+  std::int64_t blocks;
+  int threads = kBlockThreads;
+  std::size_t shared_bytes = 0;
+};
+
+inline Grid thread_for_each(std::int64_t items) { return {core::ceil_div(items, kBlockThreads)}; }
+
+/// Makes the device current while it lives. As a memory resource, it gives stream-ordered memory.
+class Queue : private std::pmr::memory_resource {
+ public:
+  Queue(std::string_view op, Device device, const Context& context);
+  ~Queue() override;
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  cudaStream_t stream() const { return static_cast<cudaStream_t>(context_.stream); }
+  std::int64_t processors() const { return processors_; }
+  bool is_capturing() const;
+
+  /// The `finish` that runs a plan; see core/scratch.h.
+  auto with_scratch() const {
+    return [this](std::size_t bytes, const auto& run) {
+      const core::Outcome outcome = core::RunWithScratch{op_, context_}(bytes, run);
+      check(free_status_, "free scratch memory");
+      return outcome;
+    };
+  }
+
+  /// Throws `Error` unless `status` is success. `action` completes "CUDA failed to".
+  void check(cudaError_t status, std::string_view action) const;
+
+  /// Throws `Error` if the stream is being captured. `reason` says why the call must wait.
+  void require_may_wait(std::string_view reason) const;
+
+  template <typename... Parameters, typename... Arguments>
+  void launch(void (*kernel)(Parameters...), const Grid& grid,
+              const Arguments&... arguments) const {
+    if (grid.blocks == 0) return;
+    const cudaLaunchConfig_t config = configure(grid);
+    check(cudaLaunchKernelEx(&config, kernel, arguments...), "start a kernel");
+  }
+
+  void clear(void* memory, std::int64_t bytes) const;
+
+  /// Waits for all that has been queued, and copies from the device.
+  template <typename T>
+  void fetch(const T* from, std::int64_t count, T* to) const {
+    check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToHost, stream()),
+          "copy to the host");
+    check(cudaStreamSynchronize(stream()), "finish the stream's work");
+  }
+
+ private:
+  cudaLaunchConfig_t configure(const Grid& grid) const;
+
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override;
+  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override;
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  std::string_view op_;
+  Device device_;
+  Context context_;
+  int callers_device_ = 0;
+  int processors_ = 0;
+  cudaError_t free_status_ = cudaSuccess;  // Kept, as memory is freed in a destructor.
+};
+
+}  // namespace segbin::cuda
