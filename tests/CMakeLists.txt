@@ -1,18 +1,8 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_executable(
-  segbin_tests
-  core/convert_test.cc
-  core/runtime_test.cc
-  core/tensor_test.cc
-  ops/bincount_test.cc
-  ops/byte_histogram_test.cc
-  ops/compare_test.cc
-  ops/every_operator_test.cc
-  ops/exp_segsum_test.cc
-  ops/groups_test.cc
-  ops/segment_sum_test.cc
-  ops/ssd_scan_test.cc
+# It does not link the library, as the emulated GPU has a build of its own.
+add_library(
+  segbin_test_support STATIC
   reference/array.cc
   reference/groups.cc
   reference/operators.cc
@@ -20,19 +10,45 @@ add_executable(
   support/backends.cc
   support/call.cc
   support/checks.cc
+  support/cpu_target.cc
   support/group_calls.cc
   support/layout.cc
   support/memory.cc
   support/random.cc
-  support/samples.cc)
-segbin_compile_options(segbin_tests)
-target_include_directories(segbin_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(segbin_tests PRIVATE SEGBIN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(segbin_tests PRIVATE segbin::segbin GTest::gmock_main OpenMP::OpenMP_CXX)
-if(BUILD_SHARED_LIBS)
-  # The tests force instruction sets and strategies, which a shared library keeps to itself.
-  target_sources(segbin_tests PRIVATE $<TARGET_OBJECTS:segbin>)
-endif()
+  support/samples.cc
+  support/seeds.cc)
+segbin_compile_options(segbin_test_support)
+target_include_directories(segbin_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src
+                                                      ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(segbin_test_support PUBLIC SEGBIN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(segbin_test_support PUBLIC GTest::gmock OpenMP::OpenMP_CXX)
+
+function(segbin_add_test_program name)
+  add_executable(${name} ${ARGN})
+  segbin_compile_options(${name})
+  target_link_libraries(${name} PRIVATE segbin_test_support segbin::segbin GTest::gmock_main)
+  if(BUILD_SHARED_LIBS)
+    # The tests force instruction sets and strategies, which a shared library keeps to itself.
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:segbin>)
+  endif()
+endfunction()
+
+# These run on a GPU as well.
+add_library(segbin_operator_tests OBJECT ops/bincount_test.cc ops/byte_histogram_test.cc
+                                         ops/exp_segsum_test.cc ops/segment_sum_test.cc)
+segbin_compile_options(segbin_operator_tests)
+target_link_libraries(segbin_operator_tests PRIVATE segbin_test_support)
+
+segbin_add_test_program(
+  segbin_tests
+  $<TARGET_OBJECTS:segbin_operator_tests>
+  core/convert_test.cc
+  core/runtime_test.cc
+  core/tensor_test.cc
+  ops/compare_test.cc
+  ops/every_operator_test.cc
+  ops/groups_test.cc
+  ops/ssd_scan_test.cc)
 
 # The tests use more threads than there may be cores, where spinning makes them many times slower.
 set(environment ENVIRONMENT OMP_WAIT_POLICY=passive)
@@ -41,4 +57,5 @@ gtest_discover_tests(segbin_tests TEST_FILTER "-*Full.*" DISCOVERY_MODE PRE_TEST
 gtest_discover_tests(segbin_tests TEST_FILTER "*Full.*" DISCOVERY_MODE PRE_TEST
                      PROPERTIES ${environment} LABELS full)
 
+add_subdirectory(cuda)
 add_subdirectory(package)

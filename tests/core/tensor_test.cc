@@ -29,7 +29,7 @@ static_assert(!std::convertible_to<std::vector<float>, MutableTensorView>);
 static_assert(!std::convertible_to<TensorView, MutableTensorView>);
 
 TEST(Dims, PrintsAsATuple) {
-  EXPECT_EQ(to_string({}), "()");
+  EXPECT_EQ(to_string(Dims()), "()");
   EXPECT_EQ(to_string({5}), "(5,)");
   EXPECT_EQ(to_string({2, -3}), "(2, -3)");
 }
@@ -160,6 +160,15 @@ TEST(Overlap, IsExactForSlicesOfAHugeArray) {
   EXPECT_FALSE(core::overlaps_itself(slice(0, {kRows, 15}, {1, kRows})));
   EXPECT_FALSE(core::overlaps_itself(slice(0, {3, kRows, 5}, {5, 15, 1})));
   EXPECT_TRUE(core::overlaps_itself(slice(0, {15, kRows}, {1, 14})));
+}
+
+TEST(TensorView, KnowsItsDeviceAndShowsNoValuesOfAGpu) {
+  const std::vector<float> values{1, 2};
+  const TensorView on_gpu = TensorView(values).on(Device::cuda(1));
+  EXPECT_EQ(to_string(TensorView(values).device()), "cpu");
+  EXPECT_EQ(to_string(on_gpu.device()), "cuda:1");
+  EXPECT_TRUE(throws([&] { on_gpu.values<float>(); }, kInvalidDevice, {"cuda:1"}));
+  EXPECT_TRUE(throws([&] { (void)on_gpu.on(Device::cuda(-1)); }, kInvalidDevice, {"cuda:-1"}));
 }
 
 }  // namespace

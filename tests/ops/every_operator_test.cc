@@ -20,15 +20,6 @@
 namespace segbin::test {
 namespace {
 
-// Has an `out`, of values that no call gives.
-Call with_out(Call call) {
-  if (!call.out) {
-    const Array result = call.result();
-    call.out = Array(result.dtype(), result.shape(), 77);
-  }
-  return call;
-}
-
 TEST(EveryOperator, IsRightOnOneToEightThreads) {
   for (const Call& call : sample_calls()) EXPECT_TRUE(is_right(call, Backends::kAll));
 }
@@ -102,6 +93,21 @@ TEST(EveryOperator, RefusesAnOutOfTheWrongShapeOrDType) {
     EXPECT_TRUE(is_refused(call, kInvalidShape, {"out", to_string(longer)}));
     call.out = Array(kUInt16, right.shape(), 77);
     EXPECT_TRUE(is_refused(call, kInvalidDType, {"uint16"}));
+  }
+}
+
+TEST(EveryOperator, RefusesAnyOneArgumentOnAGpu) {
+  for (const Call& sample : sample_calls()) {
+    const Call call = with_out(sample);
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    for (const auto& [name, view] : placed.views().inputs) {
+      Views views = placed.views();
+      views.inputs.at(name) = view.on(Device::cuda());
+      EXPECT_TRUE(throws([&] { call.run(views, {}); }, kInvalidDevice, {"cuda:0"})) << call;
+    }
+    Views views = placed.views();
+    views.out = views.out->on(Device::cuda());
+    EXPECT_TRUE(throws([&] { call.run(views, {}); }, kInvalidDevice, {"cuda:0"})) << call;
   }
 }
 

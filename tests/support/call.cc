@@ -124,6 +124,14 @@ Array Call::result(const Context& context) const {
   return to_array(run(views, context));
 }
 
+Call with_out(Call call) {
+  if (!call.out) {
+    const Array result = call.result();
+    call.out = Array(result.dtype(), result.shape(), 77);
+  }
+  return call;
+}
+
 std::ostream& operator<<(std::ostream& stream, const Call& call) {
   stream << call.name << " with";
   const auto describe = [&](const std::string& name, const Array& array) {

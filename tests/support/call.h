@@ -62,6 +62,9 @@ struct Call {
   void bind(const Op& op, Run* run_function, MakePlan* plan_function, Arguments arguments);
 };
 
+/// Gives the call an `out`, of values that no call gives, unless it has one.
+Call with_out(Call call);
+
 std::ostream& operator<<(std::ostream& stream, const Call& call);
 
 /// A call's arguments in their layouts, against guard pages. The inputs are read-only.

@@ -12,6 +12,7 @@
 #include "support/backends.h"
 #include "support/call.h"
 #include "support/random.h"
+#include "support/seeds.h"
 
 namespace segbin::test {
 
@@ -42,11 +43,6 @@ testing::AssertionResult is_refused(const Call& call, ErrorCode code,
 /// Checks that `action` throws `code` with each of `words` as a whole word of its message.
 testing::AssertionResult throws(const std::function<void()>& action, ErrorCode code,
                                 const std::vector<std::string>& words = {});
-
-/// A property test, with the seeds from 0 up to `rounds`. For a longer search, the environment
-/// variables SEGBIN_TEST_SEED and SEGBIN_TEST_ROUNDS replace the first seed and the count.
-testing::AssertionResult holds_for_seeds(
-    int rounds, const std::function<testing::AssertionResult(Random&)>& property);
 
 /// The property that the call which `draw` makes `is_right` in a random layout.
 testing::AssertionResult is_right_for_seeds(int rounds, const std::function<Call(Random&)>& draw);
