@@ -1,5 +1,5 @@
 # CANN's interfaces on top of segbin's public API.
-add_library(segbin_cann)
+add_library(segbin_cann src/common/wording.cc)
 add_library(segbin::cann ALIAS segbin_cann)
 
 # The runtime and the two-phase operators.
@@ -15,6 +15,7 @@ target_sources(
           src/acl/stream.cc
           src/aclnn/descriptor.cc
           src/aclnn/executor.cc
+          src/aclnn/init.cc
           src/aclnn/operand.cc
           src/aclnn/operators.cc)
 

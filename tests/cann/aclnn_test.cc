@@ -217,17 +217,21 @@ TEST_F(Aclnn, SegsumKeepsToWhatCannAllows) {
   expect_invalid(plan_segsum(tensor(nullptr, {1, 2}), tensor(nullptr, {1, 2, 2})),
                  "self must have rank 3 or 4, but has shape (1, 2)");
   expect_invalid(plan_segsum(tensor(nullptr, Ints(5, 1)), tensor(nullptr, Ints(6, 1))), "rank");
-  expect_invalid(plan_segsum(x, tensor(nullptr, {1, 1, 2, 3})), "(1, 1, 2, 3)");
+  expect_invalid(plan_segsum(x, tensor(nullptr, {1, 1, 2, 3})),
+                 "Size: out must have shape (1, 1, 2, 2), got (1, 1, 2, 3)");
   expect_invalid(
       plan_segsum(tensor(nullptr, shape, ACL_FLOAT, {.format = ACL_FORMAT_FRACTAL_NZ}), y),
       "aclFormat 29");
   expect_invalid(plan_segsum(tensor(nullptr, shape, ACL_FLOAT, {.offset = 1, .storage = {2}}), y),
                  "reaches element 2 of a storage of shape (2,)");
   expect_invalid(plan_backward(x, x, tensor(nullptr, {1, 1})), "gradOutput must have rank 4 or 5");
-  expect_invalid(plan_backward(y, tensor(nullptr, {1, 1, 3, 3}), x), "(1, 1, 3, 3)");
+  expect_invalid(plan_backward(y, tensor(nullptr, {1, 1, 3, 3}), x),
+                 "gradOutput must have the shape of gradSelf, (1, 1, 3, 3)");
+  expect_invalid(plan_backward(y, y, tensor(nullptr, {1, 1, 3})), "gradInput must have shape");
 
   void* const shared = allocate(64);
-  expect_invalid(plan_segsum(tensor(shared, shape), tensor(shared, {1, 1, 2, 2})), "overlap");
+  expect_invalid(plan_segsum(tensor(shared, shape), tensor(shared, {1, 1, 2, 2})),
+                 "out must not overlap self");
   EXPECT_OK(aclDestroyTensor(x));
   expect_invalid(plan_segsum(x, y), "self was destroyed");
 }
@@ -264,9 +268,10 @@ TEST_F(Aclnn, BincountKeepsToWhatCannAllows) {
   expect_invalid(tensor(nullptr, {3}, ACL_UINT16), nullptr, 0, "but is uint16");
   expect_invalid(tensor(nullptr, {1, 3}, ACL_INT32), nullptr, 0, "self must have rank 1");
   expect_invalid(ids, tensor(nullptr, {3}, ACL_BF16), 0, "but is bfloat16");
-  expect_invalid(ids, tensor(nullptr, {2}, ACL_INT32), 0, "(2,)");
+  expect_invalid(ids, tensor(nullptr, {2}, ACL_INT32), 0,
+                 "weights must have the shape of self, (3,)");
   expect_invalid(ids, tensor(nullptr, {3}, ACL_FLOAT), 0, "int64");
-  expect_invalid(ids, nullptr, 5, "minlength");
+  expect_invalid(ids, nullptr, 5, "minlength must be at most the last axis of out");
   expect_invalid(ids, nullptr, -1, "minlength");
 }
 
@@ -280,7 +285,8 @@ TEST_F(Aclnn, ABadIdFailsWhenTheStreamGetsThere) {
     EXPECT_OK(aclrtMemcpyAsync(ids, 8, later, 8, ACL_MEMCPY_HOST_TO_DEVICE, stream_));
     EXPECT_OK(launch(aclnnBincount));
     gate.open();
-    EXPECT_TRUE(fails(aclrtSynchronizeStream(stream_), 100000, "queued by aclnnBincount failed"));
+    EXPECT_TRUE(fails(aclrtSynchronizeStream(stream_), 100000,
+                      "queued by aclnnBincount failed: self[1] must be in [0, 2)"));
     EXPECT_THAT(download<std::int32_t>(out, 2), ElementsAre(5, 5));
   }
 }

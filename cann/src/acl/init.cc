@@ -1,3 +1,5 @@
+#include "acl/init.h"
+
 #include <unistd.h>
 
 #include <atomic>
@@ -6,8 +8,6 @@
 #include "acl/acl.h"
 #include "acl/device.h"
 #include "acl/status.h"
-#include "aclnn/aclnn_base.h"
-#include "aclnn/call.h"
 
 namespace segbin::acl {
 namespace {
@@ -16,13 +16,14 @@ enum class Phase { kNew, kInitialized, kFinalized };
 
 std::atomic<Phase> phase = Phase::kNew;
 
+}  // namespace
+
 void require_readable_config(const char* path, int status) {
   if (path && *path != '\0' && access(path, R_OK) != 0) {
     throw Failure(status, std::string("cannot read the configuration file '") + path + "'");
   }
 }
 
-}  // namespace
 }  // namespace segbin::acl
 
 using namespace segbin::acl;
@@ -47,10 +48,3 @@ aclError aclFinalize() {
     synchronize_all_streams();
   });
 }
-
-aclnnStatus aclnnInit(const char* configPath) {
-  return aclnn_call(__func__,
-                    [&] { require_readable_config(configPath, ACLNN_ERR_PARAM_INVALID); });
-}
-
-aclnnStatus aclnnFinalize() { return ACLNN_SUCCESS; }

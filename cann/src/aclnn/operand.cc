@@ -6,6 +6,7 @@
 #include <string>
 
 #include "aclnn/call.h"
+#include "common/wording.h"
 
 namespace segbin::acl {
 namespace {
@@ -43,25 +44,12 @@ bool contains(std::initializer_list<T> choices, T value) {
   return std::find(choices.begin(), choices.end(), value) != choices.end();
 }
 
-std::string spell(DType dtype) { return std::string(name_of(dtype)); }
-std::string spell(int rank) { return std::to_string(rank); }
-
-// "a, b or c".
-template <typename T>
-std::string spell_choices(std::initializer_list<T> choices) {
-  std::string text;
-  for (const T& choice : choices) {
-    if (!text.empty()) text += &choice == choices.end() - 1 ? " or " : ", ";
-    text += spell(choice);
-  }
-  return text;
-}
-
 DType checked_dtype(aclDataType given, const char* name, std::initializer_list<DType> allowed) {
   const std::optional<DType> dtype = to_dtype(given);
   if (dtype && contains(allowed, *dtype)) return *dtype;
-  refuse_argument(name, "must be " + spell_choices(allowed) + ", but is " +
-                            (dtype ? spell(*dtype) : "aclDataType " + std::to_string(given)));
+  refuse_argument(
+      name, "must be " + cann::one_of(allowed, name_of) + ", but is " +
+                (dtype ? std::string(name_of(*dtype)) : "aclDataType " + std::to_string(given)));
 }
 
 }  // namespace
@@ -73,7 +61,8 @@ Operand::Operand(const aclTensor* tensor, const char* name, std::initializer_lis
       dtype_(checked_dtype(descriptor_.layout.dtype, name, dtypes)) {
   const Layout& layout = descriptor_.layout;
   if (!contains(ranks, layout.shape.size())) {
-    refuse_argument(name, "must have rank " + spell_choices(ranks) + ", but has shape " +
+    const auto spell = [](int rank) { return std::to_string(rank); };
+    refuse_argument(name, "must have rank " + cann::one_of(ranks, spell) + ", but has shape " +
                               to_string(layout.shape));
   }
   if (!contains(kPlainFormats, layout.format)) {

@@ -1,12 +1,13 @@
 // What CANN allows each two-phase operator, and the segbin call that it becomes.
-#include <functional>
 #include <initializer_list>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "aclnn/call.h"
 #include "aclnn/executor.h"
 #include "aclnnop/aclnn_ops_math.h"
+#include "common/wording.h"
 #include "segbin/bincount.h"
 #include "segbin/exp_segsum.h"
 
@@ -22,20 +23,32 @@ constexpr DTypes kWeightTypes = {kFloat32, kFloat16, kFloat64, kInt8, kInt16,
                                  kInt32,   kInt64,   kUInt8,   kBool};
 constexpr DTypes kBinTypes = {kInt32, kInt64, kFloat32, kFloat64};
 
+constexpr cann::Renaming kSelf[] = {{"x", "self"}};
+constexpr cann::Renaming kGradients[] = {
+    {"grad", "gradOutput"}, {"y", "gradSelf"}, {"out", "gradInput"}};
+
 // `call(f, operands, context)` passes the operands to `f`, which is `plan` and later `run`.
 template <typename Call, typename Planner, typename Runner>
-Operation make_operation(const char* name, Operands operands, Planner plan, Runner run, Call call) {
-  return {name, std::move(operands), std::bind_front(call, plan), std::bind_front(call, run)};
+Operation make_operation(const char* name, Operands operands,
+                         std::span<const cann::Renaming> renamings, Planner plan, Runner run,
+                         Call call) {
+  const auto bind = [&](auto f) {
+    return [=](const Operands& bound, const Context& context) {
+      return cann::in_cann_terms(renamings, [&] { return call(f, bound, context); });
+    };
+  };
+  return {name, std::move(operands), bind(plan), bind(run)};
 }
 
 Operation exp_segsum_operation(const aclTensor* self, const aclTensor* out) {
-  return make_operation(
-      "aclnnExpSegsum",
-      {.inputs = {Operand(self, "self", kSegsumTypes, {3, 4})},
-       .output = Operand(out, "out", kSegsumTypes, {4, 5})},
-      plan_exp_segsum, exp_segsum, [](auto f, const Operands& operands, const Context& context) {
-        return f(operands.inputs[0].view(), {.out = operands.output.view()}, context);
-      });
+  return make_operation("aclnnExpSegsum",
+                        {.inputs = {Operand(self, "self", kSegsumTypes, {3, 4})},
+                         .output = Operand(out, "out", kSegsumTypes, {4, 5})},
+                        kSelf, plan_exp_segsum, exp_segsum,
+                        [](auto f, const Operands& operands, const Context& context) {
+                          return f(operands.inputs[0].view(), {.out = operands.output.view()},
+                                   context);
+                        });
 }
 
 Operation exp_segsum_backward_operation(const aclTensor* grad, const aclTensor* y,
@@ -44,7 +57,7 @@ Operation exp_segsum_backward_operation(const aclTensor* grad, const aclTensor* 
                         {.inputs = {Operand(grad, "gradOutput", kSegsumTypes, {4, 5}),
                                     Operand(y, "gradSelf", kSegsumTypes, {4, 5})},
                          .output = Operand(out, "gradInput", kSegsumTypes, {3, 4})},
-                        plan_exp_segsum_backward, exp_segsum_backward,
+                        kGradients, plan_exp_segsum_backward, exp_segsum_backward,
                         [](auto f, const Operands& operands, const Context& context) {
                           return f(operands.inputs[0].view(), operands.inputs[1].view(),
                                    {.out = operands.output.view()}, context);
@@ -57,7 +70,7 @@ Operation bincount_operation(const aclTensor* self, const aclTensor* weights,
   if (weights) inputs.push_back(Operand(weights, "weights", kWeightTypes, {1}));
   return make_operation(
       "aclnnBincount", {.inputs = std::move(inputs), .output = Operand(out, "out", kBinTypes, {1})},
-      plan_bincount, bincount,
+      kSelf, plan_bincount, bincount,
       [minlength](auto f, const Operands& operands, const Context& context) {
         BincountOptions options{.minlength = minlength, .out = operands.output.view()};
         if (operands.inputs.size() > 1) options.weights = operands.inputs[1].view();

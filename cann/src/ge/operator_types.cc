@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "common/wording.h"
 #include "ge/failure.h"
 #include "graph/operator_factory.h"
 #include "segbin/bincount.h"
@@ -12,7 +13,10 @@ namespace ge {
 namespace detail {
 namespace {
 
+using segbin::cann::in_cann_terms;
+
 constexpr int kMaxSegmentSumRank = 8;
+constexpr segbin::cann::Renaming kSegmentSumNames[] = {{"data", "x"}};
 
 Value infer_nothing(const Call&) { return {}; }
 
@@ -63,8 +67,9 @@ Value infer_segment_sum(const Call& call) {
   }
   if (!x.shape || !ids.shape) return {.type = x.type};
 
-  const segbin::Plan plan =
-      segbin::plan_segment_sum(view_of(x), view_of(ids), segments.value_or(1));
+  const segbin::Plan plan = in_cann_terms(kSegmentSumNames, [&] {
+    return segbin::plan_segment_sum(view_of(x), view_of(ids), segments.value_or(1));
+  });
   if (!segments) return {.type = x.type};
   return {.type = x.type, .shape = plan.shape};
 }

@@ -4,6 +4,7 @@
 #include <new>
 #include <vector>
 
+#include "common/wording.h"
 #include "ge/data_types.h"
 #include "ge/failure.h"
 
@@ -44,12 +45,7 @@ Value refer_to(const Tensor& tensor, const std::string& what) {
 void require_type(const Value& value, std::initializer_list<DataType> types,
                   const std::string& what) {
   if (std::ranges::count(types, value.type) > 0) return;
-  std::string expected;
-  for (const DataType& type : types) {
-    if (!expected.empty()) expected += &type == types.end() - 1 ? " or " : ", ";
-    expected += name_of(type);
-  }
-  fail(what, " must be ", expected, ", but is ", name_of(value.type));
+  fail(what, " must be ", segbin::cann::one_of(types, name_of), ", but is ", name_of(value.type));
 }
 
 std::optional<std::int64_t> read_integer(const Value& value, const std::string& what) {

@@ -148,7 +148,7 @@ TEST_F(GeSegmentSum, RefusesWhatCannDoes) {
       {{floats({1, 2}, {2, 1, 1, 1, 1, 1, 1, 1, 1}), ids, two}, "rank 1 to 8"},
       {{x, tensor<std::uint8_t>(DT_UINT8, {0, 1}, {2}), two}, "but is DT_UINT8"},
       {{floats({1, 2}, {2, 1}), ints({0, 1}, {2, 1}), two}, "segment_ids"},
-      {{x, ints({0}, {1}), two}, "segment_ids"},
+      {{x, ints({0}, {1}), two}, "\": segment_ids must have shape (2,), one id for each row of x,"},
       {{x, ints({0, -1}, {2}), two}, "-1"},
       {{x, ints({0, 77}, {2}), two}, "77"},
       {{x, ids, ints({0}, {})}, "num_segments must be positive"},
