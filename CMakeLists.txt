@@ -23,6 +23,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
+include(cmake/Exports.cmake)
 
 add_subdirectory(src)
 if(SEGBIN_CANN)

@@ -45,6 +45,7 @@ target_include_directories(segbin_cann SYSTEM PRIVATE ${SEGBIN_PROTOZERO_INCLUDE
 set(header_dir ${CMAKE_INSTALL_INCLUDEDIR}/segbin-cann)
 
 segbin_compile_options(segbin_cann)
+segbin_export_only(segbin_cann acl* _ZN2ge* _ZNK2ge*)
 target_compile_features(segbin_cann INTERFACE cxx_std_17)
 target_include_directories(
   segbin_cann

@@ -70,6 +70,7 @@ add_library(
 add_library(segbin::segbin ALIAS segbin)
 
 segbin_compile_options(segbin)
+segbin_export_only(segbin _ZN6segbin* _ZNK6segbin* _ZT[ISV]N6segbin*)
 target_compile_features(segbin PUBLIC cxx_std_20)
 target_include_directories(
   segbin

@@ -1,4 +1,4 @@
-# Builds and installs segbin as shared libraries, and runs the example against the installed copy.
+# Builds and installs segbin as shared libraries, and checks them and the examples that link them.
 cmake_minimum_required(VERSION 3.25)
 project(shared LANGUAGES CXX)
 enable_testing()
@@ -14,16 +14,20 @@ ExternalProject_Add(
   CMAKE_ARGS ${toolchain} -DBUILD_SHARED_LIBS=ON -DCMAKE_INSTALL_PREFIX=${prefix}
              -DCMAKE_INSTALL_LIBDIR=lib
   BUILD_ALWAYS ON)
-ExternalProject_Add(
-  example
-  DEPENDS segbin
-  SOURCE_DIR ${segbin_dir}/examples/cpp
-  BINARY_DIR example
-  CMAKE_ARGS ${toolchain} -DCMAKE_PREFIX_PATH=${prefix}
-  INSTALL_COMMAND "")
-add_test(NAME example COMMAND ${PROJECT_BINARY_DIR}/example/cluster_means)
 
-add_test(NAME exports COMMAND ${CMAKE_NM} --dynamic --defined-only --demangle
-                              ${prefix}/lib/libsegbin.so)
-set_tests_properties(exports PROPERTIES PASS_REGULAR_EXPRESSION "segbin::segment_sum"
-                                        FAIL_REGULAR_EXPRESSION "segbin::(core|cpu|ops)::|hwy::")
+foreach(examples IN ITEMS cpp cann)
+  ExternalProject_Add(
+    ${examples}
+    DEPENDS segbin
+    SOURCE_DIR ${segbin_dir}/examples/${examples}
+    BINARY_DIR ${examples}
+    CMAKE_ARGS ${toolchain} -DCMAKE_PREFIX_PATH=${prefix}
+    INSTALL_COMMAND "")
+  add_test(NAME examples.${examples} COMMAND ${CMAKE_CTEST_COMMAND} --test-dir ${examples}
+                                             --output-on-failure --no-tests=error)
+endforeach()
+
+set(check ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh)
+add_test(NAME exports.segbin COMMAND ${check} ${prefix}/lib/libsegbin.so ${prefix}/include/segbin)
+add_test(NAME exports.cann COMMAND ${check} ${prefix}/lib/libsegbin_cann.so
+                                   ${prefix}/include/segbin-cann)
