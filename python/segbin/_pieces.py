@@ -22,7 +22,7 @@ Shape = tuple[int, ...]
 Box = tuple[slice, ...]
 
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
-_POSITION = re.compile(r"(?<=\w\[)\d+(, \d+)*(?=\] must be in )")
+_POSITION = re.compile(r"(?<=\w\[)\d+(, \d+)*(?=\] must )")
 _ROUNDED_AT_ONCE = 1 << 16  # Elements, so that the temporaries stay in the cache.
 _SEARCHED_AT_ONCE = 1 << 20  # Elements, enough to hide the cost of a task.
 

@@ -97,9 +97,21 @@ def test_a_huge_id_is_a_memory_error_that_points_to_length(huge):
         segbin.bincount([1, huge])
 
 
-def test_a_negative_id_is_named_or_dropped():
-    with pytest.raises(ValueError, match=r"bincount: x\[1, 0\].* -3\b"):
-        segbin.bincount([[0, 1], [-3, -4]])
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [
+        ({}, "not be negative"),
+        ({"minlength": 5}, "not be negative"),
+        ({"length": 5}, r"be in \[0, 5\)"),
+        ({"out": np.zeros((2, 5), int)}, r"be in \[0, 5\)"),
+    ],
+)
+def test_a_negative_id_is_named_with_a_range_only_if_one_was_given(options, rule):
+    with pytest.raises(ValueError, match=rf"^bincount: x\[1, 0\] must {rule}, got -3$"):
+        segbin.bincount([[0, 1], [-3, -4]], **options)
+
+
+def test_a_negative_id_may_be_dropped():
     assert segbin.bincount([-3, 1], out_of_range="drop").tolist() == [0, 1]
 
 

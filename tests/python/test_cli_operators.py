@@ -241,7 +241,8 @@ def test_the_status_of_compare(actual, golden, options, status):
             "segment-sum ones.npy ids.npy --num-segments 3",
             "ids.npy: segment_sum: segment_ids[77] must be in [0, 3), got -1",
         ),
-        ("bincount rows.npy", "rows.npy: bincount: x[7, 7] must be in [0, 1), got -1"),
+        ("bincount rows.npy", "rows.npy: bincount: x[7, 7] must not be negative, got -1"),
+        ("bincount rows.npy --length 4", "rows.npy: bincount: x[7, 7] must be in [0, 4), got -1"),
         (
             "segment-sum rows.npy ids.npy --num-segments 3",
             "ids.npy: segment_sum: segment_ids must have shape (10,), one id for each row of data, "

@@ -215,6 +215,8 @@ def test_a_bad_id_is_named_by_its_place_in_the_whole_array():
     ids = da.from_array(ids, 2)
     with pytest.raises(ValueError, match=r"x\[3, 5\] must be in \[0, 2\), got 7"):
         segbin.dask.bincount(ids, length=2).compute()
+    with pytest.raises(ValueError, match=r"x\[3, 5\] must not be negative, got -7"):
+        segbin.dask.bincount(-ids).compute()
     with pytest.raises(ValueError, match=r"segment_ids\[3\] must be in"):
         segbin.dask.segment_sum(ids, ids[:, 5], 2).compute()
     with pytest.raises(ValueError, match=r"prediction\[3, 5\] must be in"):
