@@ -33,6 +33,11 @@ endif()
 
 segbin_installed_project_test(package.find_package ${PROJECT_SOURCE_DIR}/examples/cpp)
 
+# The manual's commands are for the default build: static, with the CANN layer and no added flags.
+if(SEGBIN_CANN AND NOT BUILD_SHARED_LIBS AND NOT CMAKE_CXX_FLAGS)
+  segbin_installed_project_test(package.manual ${CMAKE_CURRENT_SOURCE_DIR}/manual)
+endif()
+
 # These two compile the library again.
 segbin_project_test(package.add_subdirectory ${CMAKE_CURRENT_SOURCE_DIR}/subdirectory)
 segbin_project_test(package.shared_library ${CMAKE_CURRENT_SOURCE_DIR}/shared)
