@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from bench import machine, report
+from bench.arguments import positive
 from bench.problems import Array
 
 _BINS = 1024
@@ -159,13 +160,11 @@ def _dask_rows(size: int, threads: int, rounds: int) -> list[dict[str, str]]:
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench large", description=__doc__)
     add = parser.add_argument
-    add("--mib", type=int, default=8192, metavar="SIZE", help="of the input (default: 8192)")
+    add("--mib", type=positive, default=8192, metavar="SIZE", help="of the input (default: 8192)")
     add("--folder", type=Path, help="for the input (default: the temporary folder)")
-    add("--threads", type=int, default=2, help="default: 2")
-    add("--rounds", type=int, default=3, help="default: 3")
+    add("--threads", type=positive, default=2, help="default: 2")
+    add("--rounds", type=positive, default=3, help="default: 3")
     args = parser.parse_args(arguments)
-    if min(args.mib, args.threads, args.rounds) < 1:
-        parser.error("--mib, --threads and --rounds must be positive")
     if args.folder and not args.folder.is_dir():
         parser.error(f"--folder must be an existing folder, got {args.folder}")
 
