@@ -4,10 +4,8 @@ Each ``plan_`` function checks a whole call before any data is read. It does so 
 operator on stand-ins, so that the rules and their messages stay the operator's own.
 """
 
-import contextlib
 import itertools
 import math
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,7 +20,6 @@ Shape = tuple[int, ...]
 Box = tuple[slice, ...]
 
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
-_POSITION = re.compile(r"(?<=\w\[)\d+(, \d+)*(?=\] must )")
 _ROUNDED_AT_ONCE = 1 << 16  # Elements, so that the temporaries stay in the cache.
 _SEARCHED_AT_ONCE = 1 << 20  # Elements, enough to hide the cost of a task.
 
@@ -161,21 +158,6 @@ def boxes(shape: Shape, limit: int, *, fortran: bool = False) -> Iterator[Box]:
                 for extent, step in zip(shape, steps_within(shape, limit), strict=True)
             )
         )
-
-
-@contextlib.contextmanager
-def positions_from(origin: Sequence[float]) -> Iterator[None]:
-    """Makes a bad id's error name its place in the whole input, for a piece at ``origin``."""
-
-    def shifted(position: re.Match[str]) -> str:
-        pairs = zip(origin, map(int, position[0].split(", ")), strict=False)
-        return ", ".join("?" if math.isnan(start) else str(start + index) for start, index in pairs)
-
-    try:
-        yield
-    except ValueError as error:
-        error.args = (_POSITION.sub(shifted, str(error), count=1),)
-        raise
 
 
 def overflow_error(dtype: object) -> ValueError:

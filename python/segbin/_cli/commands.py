@@ -1,7 +1,6 @@
 """What each command does with its parsed arguments. Each returns the exit status."""
 
 import contextlib
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -14,9 +13,8 @@ from numpy.typing import NDArray
 import segbin
 from segbin._cli import output, plot, streaming, text
 from segbin._cli.array_file import ArrayFile, Stated, inspect
+from segbin._errors import argument_at_fault
 
-# The operators' messages begin "operator: argument ...".
-_ARGUMENT_AT_FAULT = re.compile(r"\w+: (\w+)")
 _OPERAND_OF_ARGUMENT = {"segment_ids": "ids", "x": "input"}
 
 
@@ -40,8 +38,8 @@ def _operands(args: Namespace, *names: str, beside: BinaryIO | None = None) -> I
         try:
             yield [arrays.get(name) for name in names]
         except (MemoryError, TypeError, ValueError) as error:
-            found = _ARGUMENT_AT_FAULT.match(str(error))
-            if found and (array := arrays.get(_OPERAND_OF_ARGUMENT.get(found[1], found[1]))):
+            argument = argument_at_fault(error)
+            if argument and (array := arrays.get(_OPERAND_OF_ARGUMENT.get(argument, argument))):
                 error.args = (f"{array.file.name}: {error}",)
             raise
 

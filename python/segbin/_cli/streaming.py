@@ -17,7 +17,8 @@ from segbin import _pieces
 from segbin._cli import array_file
 from segbin._cli.array_file import ArrayFile, origin_of, shape_of
 from segbin._cli.progress import Progress
-from segbin._pieces import Box, Shape, boxes, positions_from, round_once
+from segbin._errors import positions_from
+from segbin._pieces import Box, Shape, boxes, round_once
 
 _SCRATCH_BYTES_PER_ID = 16
 _STREAM_BUFFER_BYTES = 1 << 20  # Stays in the cache between being read and being counted.

@@ -10,6 +10,7 @@ from dask.core import flatten
 from numpy.typing import NDArray
 
 from segbin import _pieces
+from segbin._errors import positions_from
 
 _FAN_IN = 8
 """Not Dask's ``split_every`` setting, as the order of the additions must be the same everywhere."""
@@ -26,7 +27,7 @@ def map_chunks(
 def _partial_result(
     kernel: Callable[..., Any], axes: Sequence[int], *blocks: Any, block_info: Any
 ) -> Any:
-    with _pieces.positions_from([start for start, _ in block_info[0]["array-location"]]):
+    with positions_from([start for start, _ in block_info[0]["array-location"]]):
         return np.expand_dims(kernel(*blocks), tuple(axes))
 
 
