@@ -56,6 +56,7 @@ void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
       }
     }
   }
+  fail(ErrorCode::kIdOutOfRange, op, "an id was out of range, but changed during the call");
 }
 
 }  // namespace segbin::ops

@@ -20,7 +20,7 @@ struct Unchecked {
 
 /// Throws for the first position at which one of `inputs`, which have the same shape, is outside
 /// `[0, end)`. There is no `end` where the ids themselves set the number of bins.
-void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
-                   std::optional<std::int64_t> end, const Unchecked& unchecked = {});
+[[noreturn]] void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
+                                std::optional<std::int64_t> end, const Unchecked& unchecked = {});
 
 }  // namespace segbin::ops

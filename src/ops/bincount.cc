@@ -37,11 +37,8 @@ std::int64_t batch_count(const TensorView& x) { return core::product(x.shape(), 
 std::int64_t bins_for_values(const TensorView& x, const TensorView* mask, DType dtype,
                              const Context& context) {
   const Device device =
-      ops::require_one_device(kOp, {{"x", &x}, {"mask", mask}}, ops::Kernels::kCpuAndCuda);
+      ops::require_readable(kOp, {{"x", &x}, {"mask", mask}}, context, ops::Kernels::kCpuAndCuda);
   const bool is_on_cuda = device.kind == DeviceKind::kCuda;
-  ops::require_data(kOp, {"x", &x});
-  ops::require_data(kOp, {"mask", mask});
-  ops::require_valid(kOp, context);
   const core::Int128 largest =
       is_on_cuda ? cuda::largest_id(kOp, x, mask, context) : cpu::largest_id(x, mask, context);
   // One stray id can ask for terabytes, and the user should hear which option prevents that.

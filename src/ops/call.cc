@@ -28,6 +28,29 @@ Input first_given(std::initializer_list<Input> inputs) {
   return *std::ranges::find_if(inputs, [](Input input) { return input.view != nullptr; });
 }
 
+void require_valid(std::string_view op, const Context& context) {
+  require_not_negative(op, "threads", context.threads);
+  // Bad settings in the environment are refused here, as a worker thread may not throw.
+  core::active_isa();
+  core::pool_capacity();
+}
+
+/// The device of all the arguments, on which the operator must be able to run.
+Device require_one_device(std::string_view op, std::initializer_list<Input> inputs,
+                          Kernels kernels) {
+  for (const auto& [name, view] : inputs) {
+    if (view == nullptr || view->device() == Device()) continue;
+    if (kernels == Kernels::kCpuAndCuda && cuda::is_built()) continue;
+    fail(ErrorCode::kInvalidDevice, op, name, " must be on the CPU, got ", view->device(),
+         kernels == Kernels::kCpuOnly
+             ? "; this function has no CUDA kernel"
+             : "; this build has no CUDA back end (SEGBIN_CUDA=ON adds it)");
+  }
+  const Input first = first_given(inputs);
+  for (const Input& input : inputs) require_device_of(op, input, first);
+  return first.view->device();
+}
+
 MutableTensorView result_layout(std::string_view op, std::initializer_list<Input> inputs,
                                 const Call::Output& output, Kernels kernels) {
   const Device device = require_one_device(op, inputs, kernels);
@@ -66,6 +89,10 @@ void require_dtype(std::string_view op, Input input, std::initializer_list<DType
   fail(ErrorCode::kInvalidDType, op, input.name, " must be ", names, ", got ", input.view->dtype());
 }
 
+void require_floats(std::string_view op, Input input) {
+  require_dtype(op, input, {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64});
+}
+
 void require_ids(std::string_view op, Input input) {
   if (input.view == nullptr || core::is_integer(input.view->dtype())) return;
   fail(ErrorCode::kInvalidDType, op, input.name, " must have an integer dtype or bool, got ",
@@ -97,26 +124,12 @@ void require_not_negative(std::string_view op, std::string_view name, std::int64
   if (value < 0) fail(ErrorCode::kInvalidValue, op, name, " must not be negative, got ", value);
 }
 
-void require_valid(std::string_view op, const Context& context) {
-  require_not_negative(op, "threads", context.threads);
-  // Bad settings in the environment are refused here, as a worker thread may not throw.
-  core::active_isa();
-  core::pool_capacity();
-}
-
-Device require_one_device(std::string_view op, std::initializer_list<Input> inputs,
-                          Kernels kernels) {
-  for (const auto& [name, view] : inputs) {
-    if (view == nullptr || view->device() == Device()) continue;
-    if (kernels == Kernels::kCpuAndCuda && cuda::is_built()) continue;
-    fail(ErrorCode::kInvalidDevice, op, name, " must be on the CPU, got ", view->device(),
-         kernels == Kernels::kCpuOnly
-             ? "; this function has no CUDA kernel"
-             : "; this build has no CUDA back end (SEGBIN_CUDA=ON adds it)");
-  }
-  const Input first = first_given(inputs);
-  for (const Input& input : inputs) require_device_of(op, input, first);
-  return first.view->device();
+Device require_readable(std::string_view op, std::initializer_list<Input> inputs,
+                        const Context& context, Kernels kernels) {
+  const Device device = require_one_device(op, inputs, kernels);
+  for (const Input& input : inputs) require_data(op, input);
+  require_valid(op, context);
+  return device;
 }
 
 void append_axis(std::string_view op, Dims& shape, std::int64_t size) {
@@ -161,12 +174,9 @@ Tensor Call::obtain_result() const {
   }
 }
 
-void Call::report(core::Outcome outcome) const {
-  if (outcome == core::Outcome::kOverflow) {
-    fail(ErrorCode::kCountOverflow, op_, "a count does not fit the result's dtype, ",
-         result_.dtype());
-  }
-  fail(ErrorCode::kIdOutOfRange, op_, "an id was out of range, but changed during the call");
+void Call::report_overflow() const {
+  fail(ErrorCode::kCountOverflow, op_, "a count does not fit the result's dtype, ",
+       result_.dtype());
 }
 
 }  // namespace segbin::ops

@@ -1,6 +1,7 @@
 // The rules that every operator shares, and the way from checked arguments to the back end.
 #pragma once
 
+#include <cassert>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -29,20 +30,20 @@ inline const TensorView* optional_view(const std::optional<TensorView>& view) {
 
 // Each check passes an input that was left out.
 void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed);
+void require_floats(std::string_view op, Input input);
 void require_ids(std::string_view op, Input input);
 void require_rank_at_least(std::string_view op, Input input, int rank);
 void require_same_shape(std::string_view op, Input input, Input model);
 void require_mask(std::string_view op, const TensorView* mask, Input model);
 void require_data(std::string_view op, Input input);
 void require_not_negative(std::string_view op, std::string_view name, std::int64_t value);
-void require_valid(std::string_view op, const Context& context);
 
 /// The back ends that have kernels for an operator.
 enum class Kernels { kCpuOnly, kCpuAndCuda };
 
-/// The device of all the arguments, on which the operator must be able to run.
-Device require_one_device(std::string_view op, std::initializer_list<Input> inputs,
-                          Kernels kernels = Kernels::kCpuOnly);
+/// The checks that must precede reading `inputs` outside a `Call`. Returns their device.
+Device require_readable(std::string_view op, std::initializer_list<Input> inputs,
+                        const Context& context, Kernels kernels = Kernels::kCpuOnly);
 
 /// Appends an axis to a result's shape.
 void append_axis(std::string_view op, Dims& shape, std::int64_t size);
@@ -76,10 +77,12 @@ class Call {
     Tensor result = obtain_result();
     const core::Outcome outcome = solve(make_problem(result));
     if (outcome == core::Outcome::kBadId) report_bad_id();
-    if (outcome != core::Outcome::kDone) report(outcome);
+    if (outcome == core::Outcome::kOverflow) report_overflow();
+    assert(outcome == core::Outcome::kDone);
     return result;
   }
 
+  /// For an operator that refuses no id.
   template <typename MakeProblem>
   Tensor run(const MakeProblem& make_problem) const {
     return run(make_problem, [] {});
@@ -108,7 +111,7 @@ class Call {
     return cpu::run(problem, context_);
   }
 
-  [[noreturn]] void report(core::Outcome outcome) const;
+  [[noreturn]] void report_overflow() const;
 
   std::string_view op_;
   const Context& context_;

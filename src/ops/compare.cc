@@ -50,10 +50,7 @@ double threshold_of(Precision precision) {
 Comparison compare(const TensorView& actual, const TensorView& golden,
                    const CompareOptions& options, const Context& context) {
   ops::require_same_shape(kOp, {"actual", &actual}, {"golden", &golden});
-  ops::require_one_device(kOp, {{"actual", &actual}, {"golden", &golden}});
-  ops::require_data(kOp, {"actual", &actual});
-  ops::require_data(kOp, {"golden", &golden});
-  ops::require_valid(kOp, context);
+  ops::require_readable(kOp, {{"actual", &actual}, {"golden", &golden}}, context);
   const auto precision = options.precision ? options.precision : precision_of(actual.dtype());
   const double threshold = precision ? threshold_of(*precision) : 0;
   if (actual.size() == 0) return {0, 0, threshold, true, std::nullopt};

@@ -9,15 +9,10 @@ namespace {
 constexpr std::string_view kForward = "exp_segsum";
 constexpr std::string_view kBackward = "exp_segsum_backward";
 
-void require_float(std::string_view op, ops::Input input) {
-  ops::require_dtype(op, input,
-                     {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64});
-}
-
 ops::Call check_forward(const TensorView& x, const ExpSegsumOptions& options,
                         const Context& context) {
   const ops::Input input{"x", &x};
-  require_float(kForward, input);
+  ops::require_floats(kForward, input);
   ops::require_rank_at_least(kForward, input, 1);
   Dims shape = x.shape();
   ops::append_axis(kForward, shape, shape.back());
@@ -28,7 +23,7 @@ ops::Call check_backward(const TensorView& grad, const TensorView& y,
                          const ExpSegsumOptions& options, const Context& context) {
   const ops::Input grad_input{"grad", &grad};
   const ops::Input y_input{"y", &y};
-  require_float(kBackward, y_input);
+  ops::require_floats(kBackward, y_input);
   ops::require_dtype(kBackward, grad_input, {y.dtype()});
   if (y.rank() < 2 || y.shape()[y.rank() - 2] != y.shape().back()) {
     ops::fail(ErrorCode::kInvalidShape, kBackward, "y must have shape (..., n, n), got ",

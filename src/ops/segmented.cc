@@ -52,10 +52,6 @@ void report_bad_segment_id(std::string_view op, const core::Segmentation& segmen
   report_bad_id(op, {{"segment_ids", &segments.ids}}, segments.count);
 }
 
-void require_floats(std::string_view op, Input input) {
-  require_dtype(op, input, {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64});
-}
-
 void require_floats_or_wide_integers(std::string_view op, Input input) {
   require_dtype(op, input,
                 {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64, DType::kInt32,

@@ -22,9 +22,8 @@ void require_groupable(std::string_view op, std::string_view what, std::int64_t 
 void require_groupable(std::string_view op, const core::Segmentation& segments);
 
 /// Throws for the first id that is out of range.
-void report_bad_segment_id(std::string_view op, const core::Segmentation& segments);
+[[noreturn]] void report_bad_segment_id(std::string_view op, const core::Segmentation& segments);
 
-void require_floats(std::string_view op, Input input);
 void require_floats_or_wide_integers(std::string_view op, Input input);
 
 /// Checks that `input` has a first axis of `rows`, one for each `unit`.

@@ -21,10 +21,6 @@ std::shared_ptr<const Stored> allocate(std::string_view op, std::int64_t ids, co
   }
 }
 
-[[noreturn]] void fail_for_changed_ids(std::string_view op) {
-  fail(ErrorCode::kIdOutOfRange, op, "an id was out of range, but changed during the call");
-}
-
 MutableTensorView row_of(const TensorView& matrix, int row) {
   auto* data = static_cast<std::byte*>(const_cast<void*>(matrix.data()));
   if (matrix.size() > 0) data += row * matrix.byte_strides()[0];
@@ -39,18 +35,14 @@ Segments::Segments(const TensorView& segment_ids, std::int64_t num_segments,
   constexpr std::string_view kOp = "Segments";
   const core::Segmentation segments{segment_ids, num_segments, out_of_range};
   ops::require_groupable(kOp, segments);
-  ops::require_one_device(kOp, {{"segment_ids", &segment_ids}});
-  ops::require_data(kOp, {"segment_ids", &segment_ids});
-  ops::require_valid(kOp, context);
+  ops::require_readable(kOp, {{"segment_ids", &segment_ids}}, context);
 
   const std::int64_t size = segment_ids.size();
   stored_ = allocate<core::StoredSegments>(kOp, size, [&] {
     return core::StoredSegments{{DType::kInt32, {size}}, {size, num_segments}};
   });
   const core::GroupingProblem problem{kOp, segments, stored_->ids, stored_->groups};
-  if (cpu::run(problem, context) == core::Outcome::kDone) return;
-  ops::report_bad_segment_id(kOp, segments);
-  fail_for_changed_ids(kOp);
+  if (cpu::run(problem, context) != core::Outcome::kDone) ops::report_bad_segment_id(kOp, segments);
 }
 
 const TensorView& Segments::segment_ids() const noexcept { return stored_->ids; }
@@ -72,9 +64,7 @@ Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_
   ops::require_groupable(kOp, "the number of edges", edges);
   ops::require_groupable(kOp, "num_nodes", num_sources);
   ops::require_groupable(kOp, "num_nodes", num_targets);
-  ops::require_one_device(kOp, {{"edge_index", &edge_index}});
-  ops::require_data(kOp, {"edge_index", &edge_index});
-  ops::require_valid(kOp, context);
+  ops::require_readable(kOp, {{"edge_index", &edge_index}}, context);
 
   stored_ = allocate<core::StoredGraph>(kOp, edge_index.size(), [&] {
     return core::StoredGraph{
@@ -84,12 +74,10 @@ Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_
     const TensorView ends = row_of(edge_index, row);
     const core::Segmentation nodes{ends, groups.view().count, OutOfRange::kRaise};
     const MutableTensorView copy = row_of(stored_->edge_index, row);
-    if (cpu::run(core::GroupingProblem{kOp, nodes, copy, groups}, context) ==
-        core::Outcome::kDone) {
-      return;
+    const core::GroupingProblem problem{kOp, nodes, copy, groups};
+    if (cpu::run(problem, context) != core::Outcome::kDone) {
+      ops::report_bad_id(kOp, {{name, &ends}}, nodes.count);
     }
-    ops::report_bad_id(kOp, {{name, &ends}}, nodes.count);
-    fail_for_changed_ids(kOp);
   };
   group(0, "edge_index[0]", stored_->by_source.groups);
   group(1, "edge_index[1]", stored_->by_target.groups);
