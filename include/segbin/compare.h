@@ -18,6 +18,9 @@ enum class Precision {
   kFloat8E5M2,  ///< 2^-2
 };
 
+/// The format that a float dtype is held to. None for integers, which must be equal.
+SEGBIN_API std::optional<Precision> precision_of(DType dtype) noexcept;
+
 struct CompareOptions {
   /// Whose threshold applies. By default that of `actual`'s dtype.
   std::optional<Precision> precision = std::nullopt;

@@ -72,22 +72,8 @@ DType to_dtype(const Argument& argument) {
 
 Precision to_precision(const Argument& argument) {
   if (text_of(argument.value) == "hifloat32") return Precision::kHiFloat32;
-  if (text_of(argument.value) == "float8_e4m3") return Precision::kFloat8E4M3;
-  switch (to_dtype(argument)) {
-    case DType::kFloat16:
-      return Precision::kFloat16;
-    case DType::kBFloat16:
-      return Precision::kBFloat16;
-    case DType::kFloat32:
-    case DType::kFloat64:
-      return Precision::kFloat32;
-    case DType::kFloat8E4M3:
-      return Precision::kFloat8E4M3;
-    case DType::kFloat8E5M2:
-      return Precision::kFloat8E5M2;
-    default:
-      refuse(argument, ErrorCode::kInvalidDType, "a float dtype or 'hifloat32'");
-  }
+  if (const auto precision = precision_of(to_dtype(argument))) return *precision;
+  refuse(argument, ErrorCode::kInvalidDType, "a float dtype or 'hifloat32'");
 }
 
 OutOfRange to_out_of_range(const Argument& argument) {

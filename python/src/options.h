@@ -22,7 +22,7 @@ bool to_flag(const Argument& argument);
 /// Takes a name, a `torch.dtype`, or whatever `numpy.dtype` does.
 DType to_dtype(const Argument& argument);
 
-/// Takes a float dtype, or the name of a format that has none.
+/// Takes a float dtype, or "hifloat32", a format that has none.
 Precision to_precision(const Argument& argument);
 
 OutOfRange to_out_of_range(const Argument& argument);

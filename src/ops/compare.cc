@@ -8,25 +8,6 @@ namespace {
 
 constexpr std::string_view kOp = "compare";
 
-/// None for integers, which must be equal.
-std::optional<Precision> precision_of(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat16:
-      return Precision::kFloat16;
-    case DType::kBFloat16:
-      return Precision::kBFloat16;
-    case DType::kFloat32:
-    case DType::kFloat64:
-      return Precision::kFloat32;
-    case DType::kFloat8E4M3:
-      return Precision::kFloat8E4M3;
-    case DType::kFloat8E5M2:
-      return Precision::kFloat8E5M2;
-    default:
-      return std::nullopt;
-  }
-}
-
 double threshold_of(Precision precision) {
   switch (precision) {
     case Precision::kFloat16:
@@ -46,6 +27,24 @@ double threshold_of(Precision precision) {
 }
 
 }  // namespace
+
+std::optional<Precision> precision_of(DType dtype) noexcept {
+  switch (dtype) {
+    case DType::kFloat16:
+      return Precision::kFloat16;
+    case DType::kBFloat16:
+      return Precision::kBFloat16;
+    case DType::kFloat32:
+    case DType::kFloat64:
+      return Precision::kFloat32;
+    case DType::kFloat8E4M3:
+      return Precision::kFloat8E4M3;
+    case DType::kFloat8E5M2:
+      return Precision::kFloat8E5M2;
+    default:
+      return std::nullopt;
+  }
+}
 
 Comparison compare(const TensorView& actual, const TensorView& golden,
                    const CompareOptions& options, const Context& context) {
