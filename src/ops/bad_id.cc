@@ -37,8 +37,8 @@ std::string subscript(const Input& input, std::int64_t position) {
 
 }  // namespace
 
-void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
-                   std::optional<std::int64_t> end, const Unchecked& unchecked) {
+void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
+                   const Unchecked& unchecked) {
   for (const Range block : core::Chunks({0, inputs.begin()->view->size()}, 1 << 16)) {
     std::vector<std::vector<Int128>> ids;
     for (const Input& input : inputs) ids.push_back(read_ids(op, *input.view, block));
@@ -49,10 +49,12 @@ void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
       if (kept[i] == 0 || (unchecked.ignore && ids[0][i] == *unchecked.ignore)) continue;
       for (std::size_t which = 0; which < ids.size(); ++which) {
         const Int128 id = ids[which][i];
-        if (id >= 0 && (!end || id < *end)) continue;
-        fail(ErrorCode::kIdOutOfRange, op, subscript(inputs.begin()[which], block.first + i),
-             end ? " must be in [0, " + std::to_string(*end) + ")" : " must not be negative",
-             ", got ", id);
+        if (id >= 0 && id < bound.end) continue;
+        const std::string element = subscript(inputs.begin()[which], block.first + i);
+        if (id < 0 && bound.is_inferred) {
+          fail(ErrorCode::kIdOutOfRange, op, element, " must not be negative, got ", id);
+        }
+        fail(ErrorCode::kIdOutOfRange, op, element, " must be in [0, ", bound.end, "), got ", id);
       }
     }
   }

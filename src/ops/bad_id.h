@@ -18,9 +18,15 @@ struct Unchecked {
   std::optional<std::int64_t> ignore = std::nullopt;
 };
 
-/// Throws for the first position at which one of `inputs`, which have the same shape, is outside
-/// `[0, end)`. There is no `end` where the ids themselves set the number of bins.
+/// Ids must be in `[0, end)`.
+struct Bound {
+  std::int64_t end;
+  /// The error for a negative id leaves out an `end` that the caller may never have seen.
+  bool is_inferred = false;
+};
+
+/// Throws for the first position at which one of `inputs`, which have the same shape, is bad.
 [[noreturn]] void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
-                                std::optional<std::int64_t> end, const Unchecked& unchecked = {});
+                                Bound bound, const Unchecked& unchecked = {});
 
 }  // namespace segbin::ops

@@ -112,7 +112,8 @@ Plan plan_bincount(const TensorView& x, const BincountOptions& options, const Co
 Tensor bincount(const TensorView& x, const BincountOptions& options, const Context& context) {
   const ops::Call call = check(x, options, context);
   return call.run(problem_maker(x, options), [&] {
-    ops::report_bad_id(kOp, {{"x", &x}}, options.out ? call.shape().back() : options.length,
+    ops::report_bad_id(kOp, {{"x", &x}},
+                       {.end = call.shape().back(), .is_inferred = !options.length},
                        {.mask = optional_view(options.mask)});
   });
 }

@@ -49,7 +49,7 @@ void require_groupable(std::string_view op, const core::Segmentation& segments) 
 }
 
 void report_bad_segment_id(std::string_view op, const core::Segmentation& segments) {
-  report_bad_id(op, {{"segment_ids", &segments.ids}}, segments.count);
+  report_bad_id(op, {{"segment_ids", &segments.ids}}, {segments.count});
 }
 
 void require_floats_or_wide_integers(std::string_view op, Input input) {

@@ -76,7 +76,7 @@ Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_
     const MutableTensorView copy = row_of(stored_->edge_index, row);
     const core::GroupingProblem problem{kOp, nodes, copy, groups};
     if (cpu::run(problem, context) != core::Outcome::kDone) {
-      ops::report_bad_id(kOp, {{name, &ends}}, nodes.count);
+      ops::report_bad_id(kOp, {{name, &ends}}, {nodes.count});
     }
   };
   group(0, "edge_index[0]", stored_->by_source.groups);

@@ -103,10 +103,10 @@ def test_a_huge_id_is_a_memory_error_that_points_to_length(huge):
         ({}, "not be negative"),
         ({"minlength": 5}, "not be negative"),
         ({"length": 5}, r"be in \[0, 5\)"),
-        ({"out": np.zeros((2, 5), int)}, r"be in \[0, 5\)"),
+        ({"out": np.zeros((2, 5), int)}, "not be negative"),
     ],
 )
-def test_a_negative_id_is_named_with_a_range_only_if_one_was_given(options, rule):
+def test_a_negative_id_is_named_with_a_range_only_if_length_is_given(options, rule):
     with pytest.raises(ValueError, match=rf"^bincount: x\[1, 0\] must {rule}, got -3$"):
         segbin.bincount([[0, 1], [-3, -4]], **options)
 

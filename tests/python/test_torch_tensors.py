@@ -276,3 +276,8 @@ def test_a_large_result_works_under_transforms_and_the_compiler():
     assert torch.equal(torch.autograd.functional.jacobian(compiled, x), expected)
     with torch.inference_mode():
         assert torch.equal(segbin.exp_segsum(x), torch.from_numpy(segbin.exp_segsum(x.numpy())))
+
+
+def test_a_negative_id_is_not_blamed_on_the_bins_that_were_inferred():
+    with pytest.raises(ValueError, match=r"^bincount: x\[1\] must not be negative, got -3$"):
+        segbin.bincount(torch.tensor([0, -3]))

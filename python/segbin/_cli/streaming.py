@@ -6,7 +6,6 @@ import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -101,14 +100,16 @@ def bincount(
         bins = max(bins, _bins_for_values(x, mask))
     totals = _zeros("bincount", (*plan.shape[:-1], bins), plan.wide)
     for box, (values, addends, kept) in _pieces_of("counting", x, weights, mask, totals=totals):
-        count = partial(segbin.bincount, values, mask=kept, out_of_range=options["out_of_range"])
         with positions_from(origin_of(box)):
-            try:
-                count(addends, out=totals[box[:-1]], accumulate=True)
-            except ValueError:
-                if options["length"] is None:
-                    count()  # Refuses a negative value without naming a range that nobody gave.
-                raise
+            segbin.bincount(
+                values,
+                addends,
+                length=options["length"],
+                mask=kept,
+                out=totals[box[:-1]],
+                accumulate=True,
+                out_of_range=options["out_of_range"],
+            )
     return round_once(totals, plan.dtype)
 
 
