@@ -99,7 +99,8 @@ class Array {
       if (dtype_ == DType::kBool) return from(std::uint8_t()) != 0 ? 1 : 0;
       if (dtype_ == DType::kInt8) return from(std::int8_t());
       if (dtype_ == DType::kInt16) return from(std::int16_t());
-      return dtype_ == DType::kUInt16 ? from(std::uint16_t()) : from(std::uint32_t());
+      if (dtype_ == DType::kUInt16) return from(std::uint16_t());
+      return from(std::uint32_t());
     }
   }
 
