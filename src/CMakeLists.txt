@@ -15,6 +15,7 @@ add_library(
   core/scratch.cc
   core/shape.cc
   core/tensor.cc
+  core/thread_probe.cc
   core/tuning.cc
   cpu/bincount/bincount.cc
   cpu/byte_histogram/byte_histogram.cc

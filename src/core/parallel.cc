@@ -4,16 +4,18 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/fail.h"
 #include "core/float_mode.h"
+#include "core/thread_probe.h"
 #include "core/tuning.h"
 #include "segbin/runtime.h"
 
 namespace segbin {
 namespace {
 
-// libgomp ends the process if it cannot start a thread, so an absurd request is capped.
+// libgomp starts a team from an array on the stack, so an absurd request is capped.
 constexpr int kMaxThreads = 1024;
 
 std::atomic<int> chosen_threads = 0;
@@ -29,6 +31,28 @@ int usable_threads(int requested) {
   if (requested <= 0) requested = chosen_threads.load(std::memory_order_relaxed);
   if (requested <= 0) requested = omp_get_max_threads();
   return std::min(requested, kMaxThreads);
+}
+
+/// The size of a team, at most `wanted`, for which the system has shown that it has the threads.
+/// Each calling thread has a team of its own, and asks only when that is to be larger than ever.
+int secure_team(int wanted) {
+  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  thread_local int secured = 1;
+  thread_local bool ran_short = false;  // Asking again would each time take all that is left.
+  if (wanted <= secured || ran_short) return std::min(wanted, secured);
+
+  // The team starts under the lock, so that two callers do not count on the same room. A forked
+  // child has one thread, and so never waits here.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const int possible = secured + core::count_startable_threads(wanted - secured + 1);
+  ran_short = possible <= wanted;
+  secured = ran_short ? std::max(secured, possible / 2) : wanted;  // Half is left to the program.
+  if (secured > 1) {
+#pragma omp parallel num_threads(secured)
+    asm volatile("");  // Or the compiler removes the region.
+  }
+  return secured;
 }
 
 /// Streaming stores are not ordered by the locks and barriers that hand a result to other threads.
@@ -69,7 +93,8 @@ Threads Threads::at_most(std::int64_t count) const {
 void detail::run_tasks(Threads threads, std::int64_t tasks, TaskFunction function,
                        const void* body) {
   const int wanted = threads.at_most(tasks).count();
-  if (wanted == 1) {
+  const int team_size = wanted == 1 ? 1 : secure_team(threads.team_size());
+  if (team_size == 1) {
     const StandardFloatMode mode;
     for (std::int64_t task = 0; task < tasks; ++task) function(body, task, 0);
     finish_streaming_stores();
@@ -77,7 +102,7 @@ void detail::run_tasks(Threads threads, std::int64_t tasks, TaskFunction functio
   }
 
   std::atomic<std::int64_t> claimed = 0;
-#pragma omp parallel num_threads(threads.team_size())
+#pragma omp parallel num_threads(team_size)
   {
     const int workers = std::min(wanted, omp_get_num_threads());
     const int worker = omp_get_thread_num();
