@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <new>
 
 #ifdef __linux__
 #include <sys/sysinfo.h>
@@ -19,13 +19,10 @@ std::byte* align_to_cache_line(void* address) {
 }
 
 Buffer::Buffer(std::int64_t bytes) {
-  if (bytes >= 2 * kHugePageBytes) {
-    pages_ = take_pages(bytes);
-    return;
-  }
   // Aligned by hand, as glibc's aligned allocation is slower and fragments its heap.
-  small_ = std::malloc(bytes + kCacheLineBytes);
-  if (small_ == nullptr) throw std::bad_alloc();
+  if (bytes < 2 * kHugePageBytes) small_ = std::malloc(bytes + kCacheLineBytes);
+  // If the heap has no room, that may be because the pool holds it all.
+  if (small_ == nullptr) pages_ = take_pages(std::max<std::int64_t>(bytes, 1));
 }
 
 Buffer::~Buffer() {

@@ -13,6 +13,7 @@
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
+#include "core/memory.h"
 
 namespace segbin::core {
 namespace {
@@ -28,6 +29,8 @@ void unmap(Pages pages) {
 
 /// Empty if the system refuses. Advice, here and below, may be declined without harm.
 Pages map(std::int64_t bytes) {
+  // A system that overcommits would grant this, and kill the process once it was written.
+  if (bytes > total_memory_bytes()) return {};
   void* const mapped = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return {};

@@ -34,32 +34,42 @@ DType result_dtype(const BincountOptions& options) {
 
 std::int64_t batch_count(const TensorView& x) { return core::product(x.shape(), 0, x.rank() - 1); }
 
-std::int64_t bins_for_values(const TensorView& x, const TensorView* mask, DType dtype,
+std::int64_t bins_for_values(const TensorView& x, const BincountOptions& options, DType dtype,
                              const Context& context) {
+  const TensorView* const mask = optional_view(options.mask);
   const Device device =
       ops::require_readable(kOp, {{"x", &x}, {"mask", mask}}, context, ops::Kernels::kCpuAndCuda);
   const bool is_on_cuda = device.kind == DeviceKind::kCuda;
+  const auto could_fit = [&](core::Int128 bins) {
+    // Asking the system takes a call, which results that plainly fit are spared.
+    const core::Int128 bytes = bins * (batch_count(x) * core::Int128{size_of(dtype)});
+    return bytes <= (64 << 20) || bytes <= (is_on_cuda ? cuda::total_memory_bytes(kOp, device)
+                                                       : core::total_memory_bytes());
+  };
+
+  // What is bound to fail does so before `x` is read, which may take long.
+  const bool keeps_an_id =
+      x.size() > 0 && mask == nullptr && options.out_of_range == OutOfRange::kRaise;
+  const std::int64_t least = std::max<std::int64_t>(options.minlength, keeps_an_id ? 1 : 0);
+  if (!could_fit(least)) {
+    fail(ErrorCode::kOutOfMemory, kOp, "cannot allocate a result of ", least,
+         " or more bins for each row of x, of shape ", x.shape());
+  }
   const core::Int128 largest =
       is_on_cuda ? cuda::largest_id(kOp, x, mask, context) : cpu::largest_id(x, mask, context);
   // One stray id can ask for terabytes, and the user should hear which option prevents that.
-  // Asking the system takes a call, which results that plainly fit are spared.
-  const core::Int128 bytes = (largest + 1) * (batch_count(x) * core::Int128{size_of(dtype)});
-  if (bytes > (64 << 20) &&
-      bytes > (is_on_cuda ? cuda::total_memory_bytes(kOp, device) : core::total_memory_bytes())) {
+  if (!could_fit(largest + 1)) {
     fail(ErrorCode::kOutOfMemory, kOp, "x holds the value ", largest,
          ", and a bin for each value up to it does not fit in memory; pass length to fix the "
          "number of bins");
   }
-  return static_cast<std::int64_t>(largest + 1);
+  return std::max(options.minlength, static_cast<std::int64_t>(largest + 1));
 }
 
 std::int64_t bin_count(const TensorView& x, const BincountOptions& options, DType dtype,
                        const Context& context) {
   ops::require_not_negative(kOp, "minlength", options.minlength);
-  if (!options.length && !options.out) {
-    return std::max(options.minlength,
-                    bins_for_values(x, optional_view(options.mask), dtype, context));
-  }
+  if (!options.length && !options.out) return bins_for_values(x, options, dtype, context);
   if (!options.length) ops::require_rank_at_least(kOp, {"out", &*options.out}, 1);
   const std::int64_t bins = options.length ? *options.length : options.out->shape().back();
   ops::require_not_negative(kOp, "length", bins);

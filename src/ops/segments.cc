@@ -16,7 +16,7 @@ template <typename Stored, typename Make>
 std::shared_ptr<const Stored> allocate(std::string_view op, std::int64_t ids, const Make& make) {
   try {
     return std::make_shared<const Stored>(make());
-  } catch (const Error&) {
+  } catch (const std::exception&) {  // A tensor's `Error`, or the pointer's `std::bad_alloc`.
     fail(ErrorCode::kOutOfMemory, op, "cannot allocate the grouping of ", ids, " ids");
   }
 }

@@ -1,6 +1,6 @@
 #include "segbin/ssd_scan.h"
 
-#include <vector>
+#include <array>
 
 #include "core/overlap.h"
 #include "core/shape.h"
@@ -90,11 +90,11 @@ class Results {
                           {"initial_state", optional_view(inputs_.initial_state)}},
                          {.dtype = dtype, .shape = shape, .out = out, .name = name}, context_);
     if (out && out->data() != nullptr) {
-      for (const Input& other : outs_) {
+      for (const Input& other : std::span(outs_).first(out_count_)) {
         if (!core::overlap(*out, *other.view)) continue;
         fail(ErrorCode::kInvalidValue, op_, name, " must not overlap ", other.name);
       }
-      outs_.push_back({name, &*out});
+      outs_[out_count_++] = {name, &*out};
     }
     return purpose_ == Purpose::kRun ? call.obtain_result() : Tensor(call.layout());
   }
@@ -106,7 +106,8 @@ class Results {
   const TensorView* grad_final_state_;
   const Context& context_;
   Purpose purpose_;
-  std::vector<Input> outs_;
+  std::array<Input, 7> outs_{};  // At most a gradient for each input.
+  std::size_t out_count_ = 0;
 };
 
 SsdScanResult check_forward(const SsdScanInputs& inputs, const SsdScanOptions& options,
