@@ -305,6 +305,9 @@ TEST(DenseBincount, AgreesWithTheReferenceOnRandomCalls) {
     if (random.one_in(3)) op.input = random.uniform(dtype, shape, -1.5 * size - 2, 1.5 * size);
     if (random.one_in(2))
       op.weights = random.values(kFloat32, random.pick({shape, Dims{op.input.size()}}));
+    if (op.weights && random.one_in(6)) {
+      op.weights = random.sprinkle(*op.weights, {kNaN, kInf, -kInf, 1e-40}, 200);
+    }
     return op;
   }));
 }

@@ -80,7 +80,9 @@ const OnGraph& triangle() {
 TEST(SegmentMean, IsRightForRandomArguments) {
   EXPECT_TRUE(is_right_for_seeds(kRounds, [](Random& random) {
     const Dims shape = row_shape(random, random.size(3000));
-    const Array data = random.values(random.pick(kFloatTypes), shape);
+    const DType dtype = random.pick(kFloatTypes);
+    const Array data =
+        random.one_in(4) ? awkward_values(random, dtype, shape) : random.values(dtype, shape);
     return any_segments(random, shape).reduce(data, kMean, -0.1);
   }));
 }
@@ -204,7 +206,7 @@ TEST(SegmentFunctions, RefuseBadArguments) {
   EXPECT_TRUE(is_refused(by.softmax_backward(floats({1}), data), kInvalidShape, {"grad", "y"}));
 }
 
-TEST(Segments, GiveTheSumTheSameBits) {
+TEST(Segments, GiveRandomSumsTheSameBits) {
   EXPECT_TRUE(is_right_for_seeds(kRounds / 2, [](Random& random) {
     const Dims shape = row_shape(random, random.size(3000));
     const Array data = random.values(random.pick({kFloat16, kFloat32, kInt64}), shape);
@@ -268,8 +270,10 @@ TEST(Graph, RefusesBadEdges) {
 TEST(Aggregate, IsRightForRandomArguments) {
   EXPECT_TRUE(is_right_for_seeds(2 * kRounds, [](Random& random) {
     const Messages m(random);
-    if (m.reduce == kSum || m.reduce == kMean) return m.on.aggregate(m.x, m.weight, m.reduce);
     const Array x = awkward_values(random, m.dtype, m.x.shape());
+    if (m.reduce == kSum || m.reduce == kMean) {
+      return m.on.aggregate(random.one_in(4) ? x : m.x, m.weight, m.reduce);
+    }
     return random.one_in(2) ? m.on.locate(x, m.weight, m.reduce)
                             : m.on.aggregate(x, m.weight, m.reduce);
   }));

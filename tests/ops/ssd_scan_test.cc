@@ -159,7 +159,7 @@ TEST(SsdScan, TakesAnyEmptyAxis) {
   }
 }
 
-TEST(SsdScan, IsRightForAnySizesDtypesAndOptions) {
+TEST(SsdScan, IsRightForRandomSizesDtypesAndOptions) {
   EXPECT_TRUE(holds_for_seeds(60, [](Random& random) {
     Sizes sizes{random.between(1, 3), random.size(300),     random.size(14),
                 random.size(40),      random.between(1, 3), random.size(40)};

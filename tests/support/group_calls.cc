@@ -1,5 +1,6 @@
 #include "support/group_calls.h"
 
+#include <algorithm>
 #include <string>
 
 #include "segbin/segbin.h"
@@ -18,7 +19,10 @@ EdgeList edges_of(const OnGraph& on) {
 }
 
 /// Made within each call, since making it is a call of the library too, and may fail like one.
-Graph graph_of(const OnGraph& on) { return {view_of(on.edge_index), on.sources, on.targets}; }
+Graph graph_of(const OnGraph& on, const Context& context) {
+  const int threads = std::max(context.threads, 0);  // A bad count is for the call to refuse.
+  return {view_of(on.edge_index), on.sources, on.targets, {.threads = threads}};
+}
 
 /// `function(views, context, ids and count, or segments)` runs, and `planner` plans.
 template <typename Function, typename Planner>
@@ -163,7 +167,7 @@ Call OnGraph::aggregate(const Array& x, const std::optional<Array>& weight, Redu
   if (weight) call.inputs.emplace("weight", *weight);
   const auto calling = [=, on = *this](auto* function) {
     return [=](const Views& views, const Context& context) {
-      return function(*views["x"], graph_of(on),
+      return function(*views["x"], graph_of(on, context),
                       {views["weight"], reduce, views.out, index_destination(views)}, context);
     };
   };
@@ -190,7 +194,7 @@ Call OnGraph::backward(const Array& grad, const Array& x, const std::optional<Ar
   const Array index = add_index(call, edges_of(*this), x, weight, reduce);
   const auto calling = [=, on = *this](auto* function) {
     return [=](const Views& views, const Context& context) {
-      return function(*views["grad"], graph_of(on),
+      return function(*views["grad"], graph_of(on, context),
                       {views["weight"], reduce, views["index"], views.out}, context);
     };
   };
@@ -208,7 +212,7 @@ Call OnGraph::weight_backward(const Array& grad, const Array& x, bool per_head,
   const Array index = add_index(call, edges_of(*this), x, std::nullopt, reduce);
   const auto calling = [=, on = *this](auto* function) {
     return [=](const Views& views, const Context& context) {
-      return function(*views["grad"], *views["x"], graph_of(on),
+      return function(*views["grad"], *views["x"], graph_of(on, context),
                       {per_head, reduce, views["index"], views.out}, context);
     };
   };
