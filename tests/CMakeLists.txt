@@ -59,3 +59,4 @@ gtest_discover_tests(segbin_tests TEST_FILTER "*Full.*" DISCOVERY_MODE PRE_TEST
 
 add_subdirectory(cuda)
 add_subdirectory(package)
+add_subdirectory(stress)

@@ -1,12 +1,7 @@
 // The rules that hold for every operator: layouts, `out`, scratch memory, float modes and threads.
 #include <gtest/gtest.h>
-#include <omp.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <cfenv>
-#include <cstdlib>
-#include <future>
 #include <vector>
 
 #ifdef __SSE__
@@ -334,55 +329,6 @@ TEST(EveryOperator, NeitherFollowsNorChangesTheCallersFloatMode) {
     };
     EXPECT_TRUE(on_every_backend(call.family, is_unaffected, Backends::kSample)) << call;
   }
-}
-
-// Runs the samples on several threads each, and compares with what they gave at first.
-class Repeat : public testing::Test {
- protected:
-  Repeat() {
-    for (const Call& call : calls_) first_results_.push_back(call.result({.threads = 4}));
-  }
-
-  bool gives_the_same_bits() const {
-    return std::ranges::equal(calls_, first_results_, {},
-                              [](const Call& call) { return call.result({.threads = 3}); });
-  }
-
- private:
-  ScopedTuning scope_;
-  std::vector<Call> calls_ = sample_calls();
-  std::vector<Array> first_results_;
-};
-
-TEST_F(Repeat, FromManyThreadsAtOnce) {
-  std::vector<std::future<bool>> callers(8);
-  for (auto& caller : callers) {
-    caller = std::async(std::launch::async, [this] { return gives_the_same_bits(); });
-  }
-  for (auto& caller : callers) EXPECT_TRUE(caller.get());
-}
-
-// Unless regions may nest, OpenMP grants one thread where the operator planned for three.
-TEST_F(Repeat, WithinTheCallersParallelRegion) {
-  const int levels_before = omp_get_max_active_levels();
-  for (const int levels : {1, 2}) {
-    omp_set_max_active_levels(levels);
-#pragma omp parallel num_threads(3)
-    EXPECT_TRUE(gives_the_same_bits());
-  }
-  omp_set_max_active_levels(levels_before);
-}
-
-TEST_F(Repeat, InAChildAfterFork) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(300);  // The fault to catch is a wait for threads that the child does not have.
-    std::_Exit(gives_the_same_bits() && get_num_threads() == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
-  }
-  int status = -1;
-  ASSERT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
-  EXPECT_TRUE(gives_the_same_bits());
 }
 
 }  // namespace

@@ -1,0 +1,28 @@
+# The label `native` marks what cannot run under a sanitizer or an emulator.
+set(options DISCOVERY_MODE PRE_TEST PROPERTIES ${environment} TIMEOUT 1800)
+
+segbin_add_test_program(segbin_stress_tests absurd_sizes_test.cc calls.cc guard_pages_test.cc
+                        threads_test.cc)
+gtest_discover_tests(segbin_stress_tests TEST_FILTER "-*Native.*" ${options})
+gtest_discover_tests(segbin_stress_tests TEST_FILTER "*Native.*" ${options} LABELS native)
+
+# OpenMP reads its limit once, as the program starts.
+add_test(NAME SameBits.UnderAThreadLimit COMMAND segbin_stress_tests
+                                                 --gtest_filter=SameBits.OnAnyNumberOfThreads)
+set_tests_properties(SameBits.UnderAThreadLimit
+                     PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;OMP_THREAD_LIMIT=2")
+
+# Sanitizers replace malloc, as these tests do, and an emulator ignores a cap on the address space.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR CMAKE_CROSSCOMPILING_EMULATOR)
+  return()
+endif()
+
+segbin_add_test_program(segbin_memory_tests calls.cc heap.cc memory_test.cc)
+gtest_discover_tests(segbin_memory_tests ${options} LABELS native)
+add_test(NAME AddressSpaceCap.WithLargeStacks COMMAND segbin_memory_tests
+                                                      --gtest_filter=AddressSpaceCap.*Threads*)
+set_tests_properties(AddressSpaceCap.WithLargeStacks
+                     PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;OMP_STACKSIZE=64M" LABELS native)
+
+segbin_add_test_program(segbin_large_tests large_test.cc)
+gtest_discover_tests(segbin_large_tests ${options} LABELS large RUN_SERIAL ON)

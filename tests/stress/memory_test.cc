@@ -1,0 +1,308 @@
+// When memory runs out, a call gives its result all the same, or throws and changes nothing.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <omp.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <functional>
+#include <latch>
+#include <list>
+#include <new>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "core/parallel.h"
+#include "segbin/segbin.h"
+#include "stress/calls.h"
+#include "stress/heap.h"
+#include "support/checks.h"
+#include "support/group_calls.h"
+
+namespace segbin::test {
+namespace {
+
+using testing::AssertionFailure;
+using testing::AssertionResult;
+using testing::AssertionSuccess;
+
+constexpr std::int64_t kMiB = 1 << 20;
+
+struct ProcessSize {
+  ProcessSize() {
+    std::ifstream("/proc/self/statm") >> address_space >> resident;
+    address_space *= getpagesize();
+    resident *= getpagesize();
+  }
+
+  std::int64_t address_space = 0;
+  std::int64_t resident = 0;
+};
+
+/// Lets the address space grow by `room` bytes, while it lives.
+class AddressSpaceCap {
+ public:
+  explicit AddressSpaceCap(std::int64_t room) {
+    getrlimit(RLIMIT_AS, &before_);
+    const rlimit capped{static_cast<rlim_t>(ProcessSize().address_space + room), before_.rlim_max};
+    EXPECT_EQ(setrlimit(RLIMIT_AS, &capped), 0);
+  }
+
+  ~AddressSpaceCap() { setrlimit(RLIMIT_AS, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+/// The pool gives up what it keeps before it fails.
+void empty_the_pool() { EXPECT_THROW(Tensor(kUInt8, {1LL << 60}), Error); }
+
+/// OpenMP has no threads yet for a new thread.
+void on_a_new_thread(const std::function<void()>& body) { std::thread(body).join(); }
+
+/// Calls whose scratch memory, result and groupings are each large enough to be mapped.
+std::vector<Call> large_calls() {
+  Random random;
+  const Array x = random.values(kFloat32, {1'100'000});
+  const Array ids = random.ids(kInt32, x.shape(), x.size());
+  std::vector<Call> calls{Segmented{ids, x.size()}.reduce(x, Reduce::kMean),
+                          Segmented{ids, x.size(), false, true}.reduce(x, Reduce::kMax)};
+  for (Call& call : calls) call.out = Array(kFloat32, x.shape(), 77);
+  return calls;
+}
+
+enum class Ending { kResult, kError, kBadAlloc };
+
+/// A call that can be run when nothing else can be allocated, and checked afterwards.
+class Attempt {
+ public:
+  Attempt(const Call& call, bool has_out)
+      : call_(call),
+        expected_(call.result({.threads = 1})),
+        placed_(call, call.out, Edge::kEnd),
+        views_{placed_.views().inputs, has_out ? placed_.views().out : std::nullopt} {}
+
+  Ending run(const Context& context) {
+    placed_.out().store(*call_.out);
+    try {
+      result_ = call_.run(views_, context);
+      return Ending::kResult;
+    } catch (const Error& error) {
+      if (error.code() != kOutOfMemory) throw;
+      return Ending::kError;
+    } catch (const std::bad_alloc&) {
+      return Ending::kBadAlloc;
+    }
+  }
+
+  AssertionResult ended_cleanly() {
+    const std::optional<Tensor> result = std::exchange(result_, std::nullopt);
+    if (result ? to_array(*result) == expected_ : placed_.out().load() == *call_.out) {
+      return AssertionSuccess();
+    }
+    return AssertionFailure() << call_ << (result ? " gave other bits" : " threw, but changed out");
+  }
+
+ private:
+  const Call& call_;
+  Array expected_;
+  PlacedCall placed_;
+  Views views_;
+  std::optional<Tensor> result_;
+};
+
+/// Fails each allocation of each call in turn, with `burst - 1` after it. Returns how they ended.
+std::set<Ending> fail_each_allocation(const std::vector<Call>& calls, std::int64_t burst) {
+  std::set<Ending> endings;
+  for (const Call& call : calls) {
+    for (const bool has_out : {true, false}) {
+      Attempt attempt(call, has_out);
+      attempt.run({.threads = 3});  // So that OpenMP has its team.
+      EXPECT_TRUE(attempt.ended_cleanly());
+      empty_the_pool();
+      bool has_refused = true;
+      for (std::int64_t granted = 0; has_refused; ++granted) {
+        const std::int64_t before = memory_in_use();
+        Ending ending{};
+        {
+          const FailingAllocations failing(granted, burst);
+          ending = attempt.run({.threads = 3});
+          has_refused = failing.has_refused();
+        }
+        EXPECT_TRUE(attempt.ended_cleanly()) << " after " << granted << " allocations";
+        empty_the_pool();
+        const std::int64_t leaked = memory_in_use() - before;
+        EXPECT_EQ(leaked, 0) << call << " after " << granted << " allocations";
+        // Only an error that has no memory for its own message may be of another type.
+        EXPECT_TRUE(ending != Ending::kBadAlloc || burst > 1) << call << " after " << granted;
+        if (has_refused) endings.insert(ending);
+      }
+    }
+  }
+  return endings;
+}
+
+void expect_clean_failures(const std::vector<Call>& calls) {
+  const ScopedTuning scope;
+  EXPECT_TRUE(fail_each_allocation(calls, 1).contains(Ending::kError));
+  EXPECT_TRUE(fail_each_allocation(calls, 3).contains(Ending::kError));  // Outlasts the retries.
+  EXPECT_EQ(fail_each_allocation(calls, kInt64Max).count(Ending::kBadAlloc), 1);
+}
+
+TEST(FailingAllocation, EndsASmallCallCleanly) { expect_clean_failures(calls_of_size(500, 5)); }
+
+TEST(FailingAllocation, EndsALargeCallCleanly) { expect_clean_failures(large_calls()); }
+
+TEST(FailingAllocation, EndsACallWithinTheCallersParallelRegionCleanly) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 1) expect_clean_failures(calls_of_size(500, 5));
+}
+
+TEST(FailingAllocation, WhileABadIdIsNamedLeavesOutAsItWas) {
+  const std::vector<int> ids{0, 9};
+  std::vector<std::int64_t> counts{77, 77};
+  empty_the_pool();
+  bool has_refused = true;
+  for (std::int64_t granted = 0; has_refused; ++granted) {
+    const std::int64_t before = memory_in_use();
+    {
+      const FailingAllocations failing(granted, 1);
+      EXPECT_THROW(bincount(ids, {.out = counts}), std::exception);
+      has_refused = failing.has_refused();
+    }
+    empty_the_pool();
+    EXPECT_EQ(memory_in_use(), before);
+    EXPECT_EQ(counts, std::vector<std::int64_t>({77, 77}));
+  }
+}
+
+TEST(FailingAllocation, CannotStopAFirstCallThatHasOutAndAWorkspace) {
+  const ScopedTuning scope;
+  const Call call = calls_of_size(500, 5).front();
+  Attempt attempt(call, true);
+  const Workspace workspace(kMiB);
+  on_a_new_thread([&] {
+    const FailingAllocations failing(0, kInt64Max);
+    EXPECT_EQ(attempt.run({.threads = 4, .workspace = workspace.bytes()}), Ending::kResult);
+  });
+  EXPECT_TRUE(attempt.ended_cleanly());
+}
+
+TEST(Overcommit, DoesNotGrantAResultThatCouldNeverBeWritten) {
+  const Overcommit overcommit;
+  EXPECT_TRUE(throws([] { bincount(std::vector{0}, {.length = 1LL << 41}); }, kOutOfMemory));
+}
+
+TEST(AddressSpaceCap, EndsACallCleanly) {
+  for (const Call& call : large_calls()) {
+    for (const bool has_out : {true, false}) {
+      Attempt attempt(call, has_out);
+      std::set<Ending> endings;
+      for (std::int64_t room = kMiB; room < 64 * kMiB; room += 5 * kMiB) {
+        empty_the_pool();
+        {
+          const AddressSpaceCap cap(room);
+          endings.insert(attempt.run({.threads = 3}));
+        }
+        EXPECT_TRUE(attempt.ended_cleanly());
+      }
+      EXPECT_EQ(endings, std::set({Ending::kResult, Ending::kError})) << call;
+    }
+  }
+}
+
+TEST(AddressSpaceCap, TakesBackWhatThePoolKeeps) {
+  for (const std::int64_t bytes : {3 * kMiB, 9 * kMiB}) {
+    std::vector<Tensor> tensors{Tensor(kUInt8, {512 * kMiB})};
+    tensors.clear();
+    const AddressSpaceCap cap(0);
+    for (int i = 0; i < 40; ++i) EXPECT_NO_THROW(tensors.emplace_back(kUInt8, Dims{bytes}));
+  }
+}
+
+// Sixteen callers want sixteen threads each, whose stacks would take 2 GiB.
+TEST(AddressSpaceCap, LeavesCallsWithFewerThreads) {
+  const ScopedTuning scope;
+  const Call call = calls_of_size(5000, 5).front();
+  for (const std::int64_t room : {1, 12, 30, 100, 400}) {
+    std::list<Attempt> attempts;
+    std::latch ready(16), capped(1);
+    std::vector<std::jthread> callers;
+    for (int i = 0; i < 16; ++i) {
+      callers.emplace_back([&, &attempt = attempts.emplace_back(call, true)] {
+        attempt.run({.threads = 1});  // So that malloc has its arena.
+        ready.count_down();
+        capped.wait();
+        EXPECT_EQ(attempt.run({.threads = 16}), Ending::kResult);
+      });
+    }
+    ready.wait();
+    {
+      const AddressSpaceCap cap(room * kMiB);
+      capped.count_down();
+      callers.clear();
+    }
+    for (Attempt& attempt : attempts) EXPECT_TRUE(attempt.ended_cleanly());
+  }
+}
+
+TEST(AddressSpaceCap, LeavesANestedRegionWithFewerThreads) {
+  const ScopedTuning scope;
+  const Call call = calls_of_size(5000, 5).front();
+  Attempt attempt(call, true);
+  on_a_new_thread([&] {
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+      const AddressSpaceCap cap(kMiB);
+      EXPECT_EQ(attempt.run({.threads = 64}), Ending::kResult);
+    }
+  });
+  EXPECT_TRUE(attempt.ended_cleanly());
+}
+
+TEST(AddressSpaceCap, LeavesRoomBesideTheThreadsAndSparesLaterCallers) {
+  const auto workers = [] {
+    std::vector<int> used(256);
+    core::parallel_for(core::Threads({.threads = 256}), 256,
+                       [&](auto, int worker) { used[worker] = 1; });
+    return std::ranges::count(used, 1);
+  };
+  on_a_new_thread([&] {
+    const AddressSpaceCap cap(400 * kMiB);
+    EXPECT_THAT(workers(), testing::AllOf(testing::Gt(1), testing::Lt(256)));
+    EXPECT_NO_THROW(Tensor(kUInt8, {100 * kMiB}));
+  });
+  on_a_new_thread([&] { EXPECT_EQ(workers(), 256); });
+}
+
+TEST(AMillionCalls, DoNotGrowTheProcess) {
+  const ScopedTuning scope;
+  const std::vector<Call> calls = calls_of_size(3, 2);
+  std::list<PlacedCall> placed;
+  for (const Call& call : calls) placed.emplace_back(call, std::nullopt, Edge::kEnd);
+  const std::vector<int> bad_ids{-1};
+  const auto make_calls = [&](std::int64_t count) {
+    for (std::int64_t round = 0; round * std::ssize(calls) < count; ++round) {
+      const bool is_rare = round % 200 == 0;  // What takes a hundred times as long.
+      auto arguments = placed.begin();
+      for (const Call& call : calls) call.run(arguments++->views(), {.threads = is_rare ? 3 : 1});
+      if (!is_rare) continue;
+      EXPECT_THROW(bincount(bad_ids), Error);
+      EXPECT_NO_THROW(Tensor(kUInt8, {4 * kMiB}));
+    }
+  };
+  make_calls(10'000);
+  const ProcessSize size;
+  const std::int64_t in_use = memory_in_use();
+  make_calls(1'000'000);
+  EXPECT_EQ(memory_in_use(), in_use);
+  EXPECT_LT(ProcessSize().address_space - size.address_space, kMiB);
+  EXPECT_LT(ProcessSize().resident - size.resident, kMiB);
+}
+
+}  // namespace
+}  // namespace segbin::test
