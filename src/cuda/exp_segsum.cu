@@ -1,5 +1,5 @@
-// A thread walks a few columns down a band of rows, so a warp writes each row in one stretch. It
-// sums every column from its own start, so the bands and the packs change no bit.
+// A thread walks a few columns down a band of rows, so a warp writes each row in one stretch. Each
+// column is summed from its own start, in an order that `n` alone fixes.
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
@@ -18,7 +18,9 @@ template <typename T>
 class ColumnSum {
  public:
   __device__ void add(double term) { sum_ += term; }
-  __device__ T exponential() const { return convert<T>(expf(static_cast<float>(sum_))); }
+  __device__ void add(const ColumnSum& other) { sum_ += other.sum_; }
+  /// The quick exponential is within 2^-16 over the whole range, where 2^-13 is promised.
+  __device__ T exponential() const { return convert<T>(__expf(static_cast<float>(sum_))); }
 
  private:
   double sum_ = 0;
@@ -35,6 +37,11 @@ class ColumnSum<double> {
     sum_ = sum;
   }
 
+  __device__ void add(const ColumnSum& other) {
+    add(other.sum_);
+    error_ += other.error_;
+  }
+
   /// The error is NaN once the sum is infinite.
   __device__ double exponential() const { return exp(error_ == error_ ? sum_ + error_ : sum_); }
 
@@ -43,56 +50,88 @@ class ColumnSum<double> {
   double error_ = 0;
 };
 
-/// `n` fits an int, as the result's bytes can be indexed.
-template <typename T, int kSize>
-__global__ void fill_bands(const __grid_constant__ Array x, const __grid_constant__ Array result,
-                           std::int64_t matrices, int n, int bands) {
-  const int packs = n / kSize;
-  for (const std::int64_t task : by_thread(matrices * bands * packs)) {
-    const std::int64_t band = task / packs;
-    const std::int64_t first_row = band / bands * n;  // Of the matrix, among those of them all.
-    const int column = static_cast<int>(task % packs) * kSize;
-    const core::Range rows = core::Range{0, n}.part(band % bands, bands);
-    const std::int64_t terms_at = x.offset(first_row);
+/// Bands start at a multiple of this, and the rows above are summed so many at a time. A pack's
+/// columns all lie within one such run, whatever its size.
+constexpr int kRun = 8;
 
+/// `n` fits an int, as the result's bytes can be indexed.
+struct Matrices {
+  Array x;
+  Array result;
+  std::int64_t row_stride;  // Of the result, in bytes.
+  std::int64_t count;
+  int n;
+  int band_rows;
+  int bands;
+};
+
+template <typename T, int kSize>
+__global__ void fill_bands(const __grid_constant__ Matrices m) {
+  const int packs = m.n / kSize;
+  for (const std::int64_t task : by_thread(m.count * m.bands * packs)) {
+    const std::int64_t band = task / packs;
+    const std::int64_t matrix = band / m.bands;
+    const int column = static_cast<int>(task - band * packs) * kSize;
+    const int top = static_cast<int>(band - matrix * m.bands) * m.band_rows;
+    const int bottom = std::min(top + m.band_rows, m.n);
+
+    const std::int64_t terms_at = m.x.offset(matrix * m.n);
+    const auto term_of = [&](int row) {
+      return convert<double>(m.x.load_at<T>(terms_at + row * m.x.step()).values[0]);
+    };
     ColumnSum<T> sums[kSize];
     const auto add_term = [&](int row) {
-      const auto term = convert<double>(x.load_at<T>(terms_at + row * x.step()).values[0]);
+      const double term = term_of(row);
 #pragma unroll
-      for (int i = 0; i < kSize; ++i) {
-        if (column + i < row) sums[i].add(term);
-      }
+      for (int i = 0; i < kSize; ++i) sums[i].add(column + i < row ? term : 0);
     };
-#pragma unroll 4
-    for (int row = column + 1; row < rows.first; ++row) add_term(row);
 
-    for (auto row = static_cast<int>(rows.first); row < rows.end(); ++row) {
+    if (column < top) {
+      const int run_end = (column / kRun + 1) * kRun;
+      for (int row = column + 1; row < run_end; ++row) add_term(row);
+      ColumnSum<T> between;  // Shared by the pack's columns.
+      for (int first = run_end; first < top; first += kRun) {
+        ColumnSum<T> run;
+#pragma unroll
+        for (int row = 0; row < kRun; ++row) run.add(term_of(first + row));
+        between.add(run);
+      }
+#pragma unroll
+      for (int i = 0; i < kSize; ++i) sums[i].add(between);
+    }
+
+    std::int64_t entries_at = m.result.offset((matrix * m.n + top) * m.n + column);
+    for (int row = top; row < bottom; ++row, entries_at += m.row_stride) {
       Pack<T, kSize> entries = {};
       if (column <= row) {
         add_term(row);
 #pragma unroll
         for (int i = 0; i < kSize; ++i) {
-          if (column + i <= row) entries.values[i] = sums[i].exponential();
+          const T entry = sums[i].exponential();  // Selected, as branches would run one by one.
+          entries.values[i] = column + i <= row ? entry : T();
         }
       }
-      result.store_at(result.offset((first_row + row) * n + column), entries);
+      m.result.store_at(entries_at, entries);
     }
   }
 }
 
 template <typename T, int kSize>
 void launch_bands(const Queue& queue, const core::ExpSegsumProblem& problem) {
-  // Each band sums the rows above it again, so there are only enough to occupy the GPU.
-  constexpr std::int64_t kThreadsPerProcessor = 512;
-  constexpr std::int64_t kLeastBandRows = 8;
+  // Each band sums the rows above it again, so their number is limited.
+  constexpr int kMostBands = 64;
+  constexpr std::int64_t kLeastBandRows = 32;
   const std::int64_t n = problem.x.shape().back();
-  const std::int64_t threads_per_band = problem.x.size() / kSize;
-  const std::int64_t bands =
-      std::min(core::ceil_div(queue.processors() * kThreadsPerProcessor, threads_per_band),
-               core::ceil_div(n, kLeastBandRows));
-  queue.launch(fill_bands<T, kSize>, thread_for_each(threads_per_band * bands), Array(problem.x),
-               Array(problem.result), problem.x.size() / n, static_cast<int>(n),
-               static_cast<int>(bands));
+  const std::int64_t band_rows = std::max(kLeastBandRows, core::round_up(n / kMostBands, kRun));
+  const Matrices matrices = {Array(problem.x),
+                             Array(problem.result),
+                             problem.result.byte_strides()[problem.x.rank() - 1],
+                             problem.x.size() / n,
+                             static_cast<int>(n),
+                             static_cast<int>(band_rows),
+                             static_cast<int>(core::ceil_div(n, band_rows))};
+  queue.launch(fill_bands<T, kSize>, thread_for_each(problem.x.size() / kSize * matrices.bands),
+               matrices);
 }
 
 }  // namespace

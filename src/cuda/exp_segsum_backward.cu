@@ -30,9 +30,17 @@ struct Shares {
   std::int64_t n;
 };
 
+struct Matrices {
+  explicit Matrices(const TensorView& view)
+      : elements(view), row_stride(view.byte_strides()[view.rank() - 2]) {}
+
+  Array elements;
+  std::int64_t row_stride;  // In bytes.
+};
+
 template <typename T>
-__global__ void climb_strips(const __grid_constant__ Array grad, const __grid_constant__ Array y,
-                             Shares shares) {
+__global__ void climb_strips(const __grid_constant__ Matrices grad,
+                             const __grid_constant__ Matrices y, Shares shares) {
   constexpr int kInFlight = 8;
   Tile& tile = shared_memory<Tile>()[threadIdx.x / kWarpSize];
   const std::int64_t n = shares.n;
@@ -41,6 +49,8 @@ __global__ void climb_strips(const __grid_constant__ Array grad, const __grid_co
     const std::int64_t matrix = task / shares.strips;
     const std::int64_t strip = task % shares.strips;
     const std::int64_t column = strip * kWarpSize + lane;
+    const std::int64_t grads_at = grad.elements.offset(matrix * n * n + column);
+    const std::int64_t ys_at = y.elements.offset(matrix * n * n + column);
     double below = 0;  // The column's sum from the current row down.
     for (std::int64_t top = (shares.strips - 1) * kWarpSize; top >= strip * kWarpSize;
          top -= kWarpSize) {
@@ -51,8 +61,10 @@ __global__ void climb_strips(const __grid_constant__ Array grad, const __grid_co
         for (int i = 0; i < kInFlight; ++i) {
           const std::int64_t row = top + last - i;
           const bool is_counted = column < row && row < n;
-          grads[i] = is_counted ? grad.load<T>((matrix * n + row) * n + column) : T();
-          ys[i] = is_counted ? y.load<T>((matrix * n + row) * n + column) : T();
+          grads[i] = is_counted
+                         ? grad.elements.load_at<T>(grads_at + row * grad.row_stride).values[0]
+                         : T();
+          ys[i] = is_counted ? y.elements.load_at<T>(ys_at + row * y.row_stride).values[0] : T();
         }
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {
@@ -105,7 +117,7 @@ core::Outcome run(const core::ExpSegsumBackwardProblem& problem, const Context& 
                        kWarpsPerBlock * kWarpSize, kWarpsPerBlock * sizeof(Tile)};
     core::visit_dtype<Float16, BFloat16, float, double>(
         problem.y.dtype(), [&]<typename T>(std::type_identity<T> /*type*/) {
-          queue.launch(climb_strips<T>, grid, Array(problem.grad), Array(problem.y), shares);
+          queue.launch(climb_strips<T>, grid, Matrices(problem.grad), Matrices(problem.y), shares);
         });
     queue.launch(add_shares, thread_for_each(problem.result.size()), shares, Array(problem.result));
     return core::Outcome::kDone;

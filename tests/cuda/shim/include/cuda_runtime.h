@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -18,6 +20,8 @@
 #define __device__
 #define __global__
 #define __grid_constant__
+#define __launch_bounds__(threads, blocks)
+#define __expf(x) std::exp2((x)*std::numbers::log2e_v<float>)  // The C library has this name too.
 
 inline const shim::Index& threadIdx = shim::position.thread;
 inline const shim::Index& blockIdx = shim::position.block;
@@ -27,11 +31,21 @@ inline const shim::Index& gridDim = shim::position.blocks;
 inline void __syncthreads(shim::Site site = {}) { shim::meet_block(site); }
 inline void __syncwarp(shim::Site site = {}) { shim::meet_warp(site); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __ffs(unsigned bits) { return bits == 0 ? 0 : std::countr_zero(bits) + 1; }
 [[noreturn]] inline void __trap() { shim::fault("a kernel trapped"); }
 
 template <typename T>
+T __shfl_sync(unsigned lanes, T value, int lane, shim::Site site = {}) {
+  return static_cast<T>(shim::exchange(lanes, value, site).at(lane));
+}
+
+template <typename T>
 T __shfl_xor_sync(unsigned lanes, T value, int distance, shim::Site site = {}) {
-  return static_cast<T>(shim::exchange(lanes, value, site)[(threadIdx.x % 32) ^ distance]);
+  return __shfl_sync(lanes, value, static_cast<int>(threadIdx.x % 32) ^ distance, site);
+}
+
+inline int __any_sync(unsigned lanes, bool holds, shim::Site site = {}) {
+  return static_cast<int>(shim::exchange(lanes, holds ? 1 : 0, site) != shim::LaneValues{});
 }
 
 inline unsigned __match_any_sync(unsigned lanes, unsigned long long value, shim::Site site = {}) {
