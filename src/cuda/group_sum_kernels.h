@@ -17,7 +17,9 @@ namespace segbin::cuda {
 inline constexpr std::int64_t kShortRows = 256;
 /// A block takes this much of each row of a long group: the least that memory delivers.
 inline constexpr int kStripBytes = 32;
-inline constexpr int kTileBytes = 32 << 10;
+inline constexpr int kTileBytes = 16 << 10;
+/// The threads of a block that load a long group's tiles. One more warp adds them up.
+inline constexpr int kLoaders = 256;
 
 struct Rows {
   Array elements;
@@ -141,15 +143,19 @@ __global__ void sum_pieces(Groups groups, const __grid_constant__ Rows rows, std
   }
 }
 
-/// The whole block brings a tile of rows into shared memory, where one thread for each column adds
-/// them in order. If `rows` has no positions, they are the sums of the pieces.
+/// Most of the block brings a tile of rows into shared memory, while one thread for each column
+/// adds those of the tile before, in order. If `rows` has no positions, they are the sums of the
+/// pieces.
 template <typename T, typename Sum, int kSize>
 __global__ void sum_long_groups(Groups groups, const __grid_constant__ Rows rows,
                                 const __grid_constant__ Sums sums, LongGroups long_groups) {
   constexpr std::int64_t kStripColumns = kStripBytes / sizeof(T);
-  Sum* const tile = shared_memory<Sum>();
+  constexpr std::int64_t kTileRows = kTileBytes / sizeof(Sum) / kStripColumns;
+  using Tile = Sum[kTileRows][kStripColumns];
+  Tile* const tiles = shared_memory<Tile>();
   const std::int64_t strips = core::ceil_div(rows.width, kStripColumns);
   const int thread = static_cast<int>(threadIdx.x);
+  const int loader = thread - kWarpSize;
   for (const std::int64_t task : by_block(static_cast<std::int64_t>(*long_groups.count) * strips)) {
     const std::int64_t group = long_groups.groups[task / strips];
     core::Range entries = groups.entries_of(group);
@@ -157,32 +163,34 @@ __global__ void sum_long_groups(Groups groups, const __grid_constant__ Rows rows
     const std::int64_t first_column = task % strips * kStripColumns;
     const int columns = static_cast<int>(std::min(+kStripColumns, rows.width - first_column));
     const int packs = columns / kSize;
-    const int rows_at_once = static_cast<int>(blockDim.x) / packs;
-    const int own_row = thread / packs;
-    const int own_column = thread % packs * kSize;
+    const int rows_at_once = kLoaders / packs;
 
+    const auto load = [&](core::Range part, Tile& tile) {
+      const int column = loader % packs * kSize;
+      for_each_row<T, kSize>(
+          rows, {part.first + loader / packs, part.end(), rows_at_once}, first_column + column,
+          [&](std::int64_t entry, const Pack<T, kSize>& pack) {
+            Sum* const place = &tile[entry - part.first][column];
+            *reinterpret_cast<Pack<Sum, kSize>*>(place) = convert_each<Sum>(pack);
+          });
+    };
+    const bool loads = loader >= 0 && loader < rows_at_once * packs;
     const bool adds = thread < columns;
     const std::int64_t element = group * rows.width + first_column + thread;
     Sum sum = adds && sums.accumulate ? sums.result.read<Sum>(element) : 0;
-    for (const core::Range part : core::Chunks(entries, kTileBytes / sizeof(Sum) / columns)) {
-      const auto stage = [&](std::int64_t entry, const Pack<T, kSize>& pack) {
-        Sum* const place = tile + (entry - part.first) * columns + own_column;
-        *reinterpret_cast<Pack<Sum, kSize>*>(place) = convert_each<Sum>(pack);
-      };
-      if (own_row < rows_at_once) {
-        for_each_row<T, kSize>(rows, {part.first + own_row, part.end(), rows_at_once},
-                               first_column + own_column, stage);
-      }
-      __syncthreads();
+    int turn = 0;
+    for (const core::Range part : core::Chunks(entries, kTileRows)) {
+      Tile& tile = tiles[turn];
+      turn = 1 - turn;
+      if (loads) load(part, tile);
+      __syncthreads();  // The loaders go on to the other tile, which has been added by now.
       if (adds) {
-#pragma unroll 8
-        for (int row = 0; row < static_cast<int>(part.size); ++row) {
-          sum += tile[row * columns + thread];
-        }
+#pragma unroll 32
+        for (int row = 0; row < static_cast<int>(part.size); ++row) sum += tile[row][thread];
       }
-      __syncthreads();
     }
     if (adds) sums.result.write(element, sum);
+    __syncthreads();
   }
 }
 

@@ -64,9 +64,10 @@ void GroupSums::run_as(const Groups& groups, const core::Scratch& scratch) const
                 groups, rows, sums, long_groups);
   if (spec_.data.size() / width <= kShortRows) return;
 
-  // Only the device knows how many groups are long, so the grid is one that stays resident.
-  constexpr std::int64_t kBlocksPerProcessor = 6;
-  const Grid blocks = {queue_.processors() * kBlocksPerProcessor, kBlockThreads, kTileBytes};
+  // Only the device knows how many groups are long, so the grid is one that is quick to start.
+  constexpr std::int64_t kBlocksPerProcessor = 8;
+  const Grid blocks = {queue_.processors() * kBlocksPerProcessor, kWarpSize + kLoaders,
+                       2 * kTileBytes};
   if (!splits_) {
     return queue_.launch(sum_long_groups<T, Sum, kSize>, blocks, groups, rows, sums, long_groups);
   }
