@@ -2,7 +2,6 @@
 // two lanes ever conflict, whatever the bytes are.
 #include <algorithm>
 
-#include "core/memory.h"
 #include "cuda/counting.h"
 #include "cuda/shared_memory.h"
 #include "cuda/steps.h"
@@ -10,6 +9,8 @@
 namespace segbin::cuda {
 namespace {
 
+constexpr int kThreads = 512;
+constexpr int kBlocksPerProcessor = 2;
 constexpr int kValues = 256;
 constexpr int kCounters = kValues * kWarpSize;
 
@@ -26,24 +27,40 @@ __device__ void count_pack(const Words bytes, const Words mask, unsigned* own_co
   }
 }
 
+/// The whole packs start `head` bytes in.
 template <bool kHasMask>
-__global__ void count_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, std::int64_t size,
-                            std::int64_t parts, Counter* totals) {
+__global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
+    count_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, std::int64_t size,
+                std::int64_t head, std::int64_t parts, Counter* totals) {
+  constexpr int kInFlight = 2;
   auto* const table = shared_memory<unsigned>();
   unsigned* const own_counters = table + lane_index();
-  const std::int64_t packs = size / std::int64_t{kPackBytes};
+  const std::int64_t packs = (size - head) / std::int64_t{kPackBytes};
   for (const std::int64_t task : by_block(parts)) {
     for (const std::int64_t counter : within_block(kCounters)) table[counter] = 0;
     __syncthreads();
 
     const core::Range part = core::Range{0, packs}.part(task, parts);
-    for (const std::int64_t at : Steps{part.first + threadIdx.x, part.end(), blockDim.x}) {
-      const Words kept = kHasMask ? reinterpret_cast<const Words*>(mask)[at] : Words();
-      count_pack<kHasMask>(reinterpret_cast<const Words*>(bytes)[at], kept, own_counters);
+    for (const std::int64_t first :
+         Steps{part.first + threadIdx.x, part.end(), kInFlight * kThreads}) {
+      Words values[kInFlight];
+      Words kept[kInFlight] = {};
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const std::int64_t at = std::min(first + i * kThreads, part.end() - 1);
+        values[i] = reinterpret_cast<const Words*>(bytes + head)[at];
+        if constexpr (kHasMask) kept[i] = reinterpret_cast<const Words*>(mask + head)[at];
+      }
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        if (first + i * kThreads < part.end())
+          count_pack<kHasMask>(values[i], kept[i], own_counters);
+      }
     }
-    const std::int64_t left_over = packs * std::int64_t{kPackBytes} + threadIdx.x;
-    if (task == 0 && left_over < size && (!kHasMask || mask[left_over] != 0)) {
-      atomicAdd(&own_counters[bytes[left_over] * kWarpSize], 1U);
+    const std::int64_t loose =
+        threadIdx.x + (threadIdx.x < head ? 0 : packs * std::int64_t{kPackBytes});
+    if (task == 0 && loose < size && (!kHasMask || mask[loose] != 0)) {
+      atomicAdd(&own_counters[bytes[loose] * kWarpSize], 1U);
     }
     __syncthreads();
 
@@ -58,17 +75,17 @@ __global__ void count_bytes(const std::uint8_t* bytes, const std::uint8_t* mask,
   }
 }
 
-bool has_packs(const TensorView& view) {
-  return view.is_dense() && core::is_aligned(view.data(), kPackBytes);
+std::int64_t bytes_before_a_pack(const TensorView& view) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(view.data()) % kPackBytes);
 }
 
 }  // namespace
 
 bool count_dense_bytes(const Queue& queue, const TensorView& bytes, const TensorView* mask,
                        Counter* totals) {
-  if (!has_packs(bytes) || (mask != nullptr && !has_packs(*mask))) return false;
-  constexpr int kThreads = 512;
-  constexpr std::int64_t kBlocksPerProcessor = 4;
+  const std::int64_t head = bytes_before_a_pack(bytes);
+  if (!bytes.is_dense()) return false;
+  if (mask != nullptr && (!mask->is_dense() || bytes_before_a_pack(*mask) != head)) return false;
   constexpr std::int64_t kLeastPartBytes = 32 << 10;
   const std::int64_t useful_parts = std::min(queue.processors() * kBlocksPerProcessor,
                                              core::ceil_div(bytes.size(), kLeastPartBytes));
@@ -77,7 +94,7 @@ bool count_dense_bytes(const Queue& queue, const TensorView& bytes, const Tensor
                {parts, kThreads, kCounters * sizeof(unsigned)},
                static_cast<const std::uint8_t*>(bytes.data()),
                static_cast<const std::uint8_t*>(mask != nullptr ? mask->data() : nullptr),
-               bytes.size(), parts, totals);
+               bytes.size(), std::min(head, bytes.size()), parts, totals);
   return true;
 }
 

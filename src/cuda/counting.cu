@@ -65,25 +65,43 @@ __global__ void count_in_tables(const __grid_constant__ Slots slots, std::int64_
 }
 
 /// Lanes with the same slot add once between them, so that skewed ids do not queue at one address.
+/// Gives those lanes to the first of them, and none to the others or to a lane without a slot.
+__device__ unsigned lanes_to_add_for(std::int64_t slot) {
+  const unsigned peers = __match_any_sync(kWholeWarp, static_cast<Counter>(slot));
+  return slot != kNoSlot && __ffs(peers) - 1 == lane_index() ? peers : 0;
+}
+
 __global__ void count_directly(const __grid_constant__ Slots slots, Counter* totals) {
   for (const std::int64_t task : by_warp(core::ceil_div(slots.size, kWarpSize))) {
     const std::int64_t position = task * kWarpSize + lane_index();
     const std::int64_t slot = position < slots.size ? slots.at(position) : kNoSlot;
-    const unsigned peers = __match_any_sync(kWholeWarp, static_cast<Counter>(slot));
-    const bool is_first_peer = (peers & ((1U << lane_index()) - 1)) == 0;
-    if (is_first_peer && slot != kNoSlot) atomicAdd(&totals[slot], Counter(__popc(peers)));
+    const unsigned lanes = lanes_to_add_for(slot);
+    if (lanes != 0) atomicAdd(&totals[slot], Counter(__popc(lanes)));
   }
 }
 
 /// Adds in 128 bits: the thread whose addition wraps the low counter carries into the high one.
 __global__ void add_weights(const __grid_constant__ Slots slots,
                             const __grid_constant__ Array weights, Counter* totals) {
-  for (const std::int64_t position : by_thread(slots.size)) {
-    const std::int64_t slot = slots.at(position);
-    if (slot == kNoSlot) continue;
-    const auto weight = weights.read<std::int64_t>(position);
-    const auto low = static_cast<Counter>(weight);
-    Counter high = weight < 0 && weights.dtype() != DType::kUInt64 ? ~Counter{0} : 0;
+  const auto widen = [&](Counter bits) {
+    return weights.dtype() == DType::kUInt64 ? core::Int128{bits}
+                                             : core::Int128{static_cast<std::int64_t>(bits)};
+  };
+  for (const std::int64_t task : by_warp(core::ceil_div(slots.size, kWarpSize))) {
+    const std::int64_t position = task * kWarpSize + lane_index();
+    const std::int64_t slot = position < slots.size ? slots.at(position) : kNoSlot;
+    const Counter weight = slot != kNoSlot ? weights.read<std::int64_t>(position) : 0;
+    const unsigned lanes = lanes_to_add_for(slot);
+    core::Int128 sum = widen(weight);
+    for (unsigned rest = lanes & (lanes - 1); __any_sync(kWholeWarp, rest != 0) != 0;
+         rest &= rest - 1) {
+      const Counter other = __shfl_sync(kWholeWarp, weight, rest != 0 ? __ffs(rest) - 1 : 0);
+      if (rest != 0) sum += widen(other);
+    }
+    if (lanes == 0) continue;
+
+    const auto low = static_cast<Counter>(sum);
+    auto high = static_cast<Counter>(sum >> 64);
     if (atomicAdd(&totals[2 * slot], low) + low < low) ++high;
     if (high != 0) atomicAdd(&totals[2 * slot + 1], high);
   }

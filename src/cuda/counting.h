@@ -16,7 +16,7 @@ void add_integer_weights(const Queue& queue, const Slots& slots, const TensorVie
                          Counter* totals);
 
 /// Counts uint8 ids into 256 totals. Returns false, having done nothing, unless they and the mask
-/// are dense and aligned to a pack.
+/// are dense, and equally far from the start of a pack.
 bool count_dense_bytes(const Queue& queue, const TensorView& bytes, const TensorView* mask,
                        Counter* totals);
 
