@@ -17,7 +17,8 @@ struct Context {
   int threads = 0;
   /// Supplies scratch memory, in at most one allocation made on the calling thread.
   /// Null means the heap. For a call on a GPU it must give memory of that GPU, and not reuse it
-  /// before `stream` has finished with it; null then means `cudaMallocAsync`.
+  /// before `stream` has finished with it; null then means `cudaMallocAsync`. A `bincount`
+  /// that must find its length makes one more, small, allocation there.
   std::pmr::memory_resource* allocator = nullptr;
   /// Scratch memory of any alignment, used in place of `allocator`. It must hold
   /// `Plan::scratch_bytes`, and lie on the call's device.

@@ -64,8 +64,8 @@ void check_ids(const Queue& queue, const Slots& slots) {
 
 core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
                         const Context& context) {
-  // This runs within plans too, so the few bytes that it needs are not the call's scratch memory.
-  const Queue queue(op, ids.device(), {.stream = context.stream});
+  // This runs within plans too, so the few bytes that it needs are not from the workspace.
+  const Queue queue(op, ids.device(), {.allocator = context.allocator, .stream = context.stream});
   queue.require_may_wait("for the largest id; pass length");
   constexpr std::int64_t kIdsPerThread = 16;
   Largest largest = {};

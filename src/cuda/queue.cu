@@ -18,7 +18,7 @@ Queue::Queue(std::string_view op, Device device, const Context& context)
   if (callers_device_ != device.index) check(cudaSetDevice(device.index), "select the GPU");
 }
 
-// This cannot report. It fails only on a broken device, as the next call then does.
+// This cannot report a failure, which the caller's next use of its device will.
 Queue::~Queue() {
   if (callers_device_ != device_.index) cudaSetDevice(callers_device_);
 }

@@ -18,7 +18,7 @@ using core::Scratch;
 template <typename Finish>
 auto only_check(const Queue& queue, const BincountProblem& ids, const Finish& finish) {
   core::ScratchLayout layout;
-  const Verdict verdict(queue, ids.out_of_range, false, layout);
+  const Verdict verdict(queue, ids.out_of_range, Overflow::kImpossible, layout);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     verdict.start(scratch);
     if (unsigned* const flag = verdict.bad_id_flag(scratch)) check_ids(queue, Slots(ids, flag));
@@ -30,7 +30,7 @@ template <typename Finish>
 auto sum(const Queue& queue, const BincountProblem& ids, const SumSpec& spec,
          const Finish& finish) {
   core::ScratchLayout layout;
-  const Verdict verdict(queue, ids.out_of_range, false, layout);
+  const Verdict verdict(queue, ids.out_of_range, Overflow::kImpossible, layout);
   const Grouping grouping(queue, ids.ids.size(), ids.batches * ids.bins, layout);
   const GroupSums sums(queue, spec, layout);
   return finish(layout.bytes(), [&](const Scratch& scratch) {

@@ -10,6 +10,7 @@ void sort_pairs(const Queue& queue, PairBuffers<Index>& pairs, Index count, int 
   const int other = 1 - pairs.current;
   cub::DoubleBuffer<Index> keys(pairs.keys[pairs.current], pairs.keys[other]);
   cub::DoubleBuffer<Index> values(pairs.values[pairs.current], pairs.values[other]);
+  cudaGetLastError();  // CUB would return an error that the caller has already dealt with.
   queue.check(cub::DeviceRadixSort::SortPairs(work, work_bytes, keys, values, count, 0, key_bits,
                                               queue.stream()),
               "sort the ids");

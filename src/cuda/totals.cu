@@ -30,11 +30,13 @@ std::int64_t largest_of(DType dtype) {
                                 : std::numeric_limits<std::int64_t>::max();
 }
 
-bool may_overflow(const core::BincountProblem& problem) {
+Overflow overflow_of(const core::BincountProblem& problem) {
   const DType dtype = problem.result.dtype();
+  if (!core::is_integer(dtype)) return Overflow::kImpossible;
   const auto weight_bits = problem.weights != nullptr ? 8 * size_of(problem.weights->dtype()) : 0;
-  return core::is_integer(dtype) &&
-         (problem.accumulate || (Int128{problem.length} << weight_bits) > largest_of(dtype));
+  if ((Int128{problem.length} << weight_bits) > largest_of(dtype)) return Overflow::kPossible;
+  if (!problem.accumulate) return Overflow::kImpossible;
+  return dtype == DType::kInt64 && weight_bits <= 8 ? Overflow::kRemote : Overflow::kPossible;
 }
 
 __device__ Int128 integer_total(const Table& table, const Array& result, std::int64_t slot) {
@@ -79,8 +81,8 @@ Totals::Totals(const Queue& queue, const core::BincountProblem& problem,
                core::ScratchLayout& layout)
     : queue_(queue),
       problem_(problem),
-      may_overflow_(may_overflow(problem)),
-      verdict_(queue, problem.out_of_range, may_overflow_, layout),
+      overflow_(overflow_of(problem)),
+      verdict_(queue, problem.out_of_range, overflow_, layout),
       counters_per_slot_(problem.weights != nullptr ? 2 : 1),
       table_at_(
           layout.reserve(Int128{problem.result.size()} * counters_per_slot_ * sizeof(Counter))) {}
@@ -96,7 +98,7 @@ core::Outcome Totals::finish(const core::Scratch& scratch) const {
   const Table table = {scratch.at<Counter>(table_at_), problem_.result.size(),
                        counters_per_slot_ == 2, problem_.is_binary, problem_.accumulate};
   const Array result(problem_.result);
-  if (may_overflow_) {
+  if (overflow_ != Overflow::kImpossible) {
     queue_.launch(check_totals, thread_for_each(table.slots), table, result,
                   largest_of(result.dtype()), verdict_.overflow_flag(scratch));
   }

@@ -27,7 +27,7 @@ class Totals {
  private:
   const Queue& queue_;
   const core::BincountProblem& problem_;
-  bool may_overflow_;
+  Overflow overflow_;
   Verdict verdict_;
   int counters_per_slot_;
   std::int64_t table_at_;

@@ -15,15 +15,22 @@ struct Flags {
   unsigned overflow;
 };
 
+enum class Overflow {
+  kImpossible,
+  kRemote,  ///< Counting alone cannot get there, so it is not worth a wait.
+  kPossible,
+};
+
 /// Only a call that may fail on its values waits for the stream.
 class Verdict {
  public:
-  Verdict(const Queue& queue, OutOfRange out_of_range, bool may_overflow,
+  Verdict(const Queue& queue, OutOfRange out_of_range, Overflow overflow,
           core::ScratchLayout& layout)
       : queue_(queue),
         checks_ids_(out_of_range == OutOfRange::kRaise),
-        may_overflow_(may_overflow),
-        flags_at_(checks_ids_ || may_overflow ? layout.reserve(sizeof(Flags)) : 0) {}
+        may_overflow_(overflow == Overflow::kPossible ||
+                      (overflow == Overflow::kRemote && checks_ids_)),
+        flags_at_(checks_ids_ || may_overflow_ ? layout.reserve(sizeof(Flags)) : 0) {}
 
   /// Comes before all other work.
   void start(const core::Scratch& scratch) const {
@@ -36,7 +43,7 @@ class Verdict {
     return checks_ids_ ? &flags(scratch)->bad_id : nullptr;
   }
 
-  /// Null in a graph, which has no caller to tell.
+  /// Null if the call does not wait, and so cannot be told.
   unsigned* overflow_flag(const core::Scratch& scratch) const {
     return reports_overflow() ? &flags(scratch)->overflow : nullptr;
   }

@@ -75,6 +75,12 @@ TEST(BackEnd, SumsGroupsOfEveryLengthAroundAPiece) {
   }
 }
 
+TEST(BackEnd, SumsMoreLongGroupsThanThereAreBlocks) {
+  Random random;
+  EXPECT_TRUE(is_right(
+      SegmentSum{random.values(kFloat64, {1200, 2200}), random.ids(kInt32, {1200}, 2), 2}));
+}
+
 TEST(BackEnd, GivesAGroupAPreciseSumThatNoOtherGroupChanges) {
   Random random;
   const Array data = random.values(kFloat64, {3000});
@@ -205,6 +211,20 @@ TEST(BackEnd, RunsOnTheArraysDeviceAndLeavesTheCurrentOneAsItWas) {
   require(cudaSetDevice(0));
   const TensorView absent = on.copies.views().inputs.at("x").on(Device::cuda(devices));
   EXPECT_TRUE(throws([&] { bincount(absent); }, kInvalidDevice, {to_string(absent.device())}));
+}
+
+TEST(BackEnd, DoesNotMindAnErrorThatTheCallerHasDealtWith) {
+  const OnDevice on(with_out(SegmentSum{floats({1, 2, 4}), ints({1, 0, 1}), 2}));
+  ASSERT_NE(cudaSetDevice(-1), cudaSuccess);
+  on.run();
+  EXPECT_EQ(on.out(), floats({2, 5}));
+}
+
+TEST(BackEnd, FindsALengthWithTheCallersAllocator) {
+  const OnDevice on(Bincount{ints({2, 0, 2})});
+  DeviceAllocator allocator(on.stream);
+  on.call.plan(on.copies.views(), {.allocator = &allocator, .stream = on.stream.get()});
+  EXPECT_EQ(allocator.sizes.size(), 1);
 }
 
 TEST(BackEnd, RunsOnTheDefaultStream) {

@@ -3,6 +3,8 @@
 
 #include <exception>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "cuda/gpu.h"
 #include "cuda/tuning.h"
@@ -56,13 +58,16 @@ AssertionResult run(const Call& call, const Array& out, Edge edge, Random& rando
   Views views = on_device.views();
   if (!call.out && random.one_in(4)) views.out.reset();
 
-  const Plan plan = call.plan(views, {.stream = stream.get()});
   const auto source =
       random.pick({ScratchFrom::kAllocator, ScratchFrom::kWorkspace, ScratchFrom::kCuda});
   DeviceAllocator allocator(stream);
   std::optional<DeviceBytes> workspace;
   Context context{.stream = stream.get()};
   if (source != ScratchFrom::kCuda) context.allocator = &allocator;
+  const Plan plan = call.plan(views, context);
+  std::vector<std::size_t> sizes = std::exchange(allocator.sizes, {});  // To find a length.
+  if (source == ScratchFrom::kAllocator && plan.scratch_bytes > 0)
+    sizes.push_back(plan.scratch_bytes);
   if (source == ScratchFrom::kWorkspace) {
     context.workspace = workspace.emplace(plan.scratch_bytes, 1).bytes();
   }
@@ -81,9 +86,7 @@ AssertionResult run(const Call& call, const Array& out, Edge edge, Random& rando
   if (!placed.out().gaps_are_intact()) return AssertionFailure() << "wrote in the gaps of out";
   if (!on_device.inputs_are_unchanged()) return AssertionFailure() << "wrote to an input";
 
-  const bool allocates = source == ScratchFrom::kAllocator && plan.scratch_bytes > 0;
-  if (allocator.sizes != std::vector(allocates ? 1 : 0, plan.scratch_bytes) ||
-      allocator.unreturned != 0) {
+  if (allocator.sizes != sizes || allocator.unreturned != 0) {
     return AssertionFailure() << "did not take and return the scratch memory that it planned";
   }
   return AssertionSuccess();

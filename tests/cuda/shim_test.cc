@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 #include <optional>
 #include <set>
 #include <string>
@@ -54,7 +55,7 @@ TEST(Shim, CatchesTheLackOfAnyBarrierInTheBackEnd) {
   Random random;
   const Array square = random.uniform(kFloat32, {3, 100, 100}, 0, 1);
   const std::vector<Call> calls = {
-      SegmentSum{random.values(kFloat32, {5000, 8}), random.ids(kInt32, {5000}, 2), 2},
+      SegmentSum{random.values(kFloat32, {2500, 80}), random.ids(kInt32, {2500}, 2), 2},
       Bincount{random.ids(kInt32, {20'000}, 30)}, ByteHistogram{random.values(kUInt8, {300'000})},
       ExpSegsumBackward{square, square}};
   const auto all_are_right = [&] {
@@ -126,6 +127,20 @@ TEST(BackEnd, ReportsEachCudaCallThatFails) {
       EXPECT_EQ(cudaGetLastError(), cudaSuccess);
     }
   }
+}
+
+TEST(BackEndDeathTest, DoesNotWaitToAccumulateCountsInInt64ButTrapsIfTheyOverflow) {
+  const Call call = ByteHistogram{
+      .data = Array(kUInt8, {1}), .out = Array(kInt64, {256}, kInt64Max), .accumulate = true};
+  const Stream stream;
+  const PlacedCall placed(call, call.out, Edge::kEnd);
+  const DeviceViews copies(placed.views(), stream);
+  const auto queue_and_wait = [&] {
+    call.run(copies.views(), {.stream = stream.get()});
+    std::cerr << "queued; ";
+    stream.wait();
+  };
+  EXPECT_DEATH(queue_and_wait(), "queued; .*trapped");
 }
 
 TEST(BackEndDeathTest, TrapsOnACountThatOverflowsInAGraph) {

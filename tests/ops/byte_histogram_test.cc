@@ -84,8 +84,6 @@ TEST(ByteHistogram, RefusesWrongArguments) {
                          {"mask", "(2, 3)", "(6,)"}));
   ByteHistogram op{.data = data, .accumulate = true};
   EXPECT_TRUE(is_refused(op, kInvalidValue, {"accumulate", "out"}));
-  op.out = only(0, kInt64Max - 5);
-  EXPECT_TRUE(is_refused(op, kCountOverflow, {"int64"}));
 }
 
 TEST(ByteHistogramFull, CountsPastWhatFits32Bits) {

@@ -106,6 +106,13 @@ TEST(EveryOperator, RefusesAnyOneArgumentOnAGpu) {
   }
 }
 
+// Apart from its operator's other tests, as a GPU does not wait to hear of this.
+TEST(ByteHistogram, RefusesACountThatInt64CannotHold) {
+  const Array full(kInt64, {256}, kInt64Max - 5);
+  EXPECT_TRUE(is_refused(ByteHistogram{.data = Array(kUInt8, {6}), .out = full, .accumulate = true},
+                         kCountOverflow, {"int64"}));
+}
+
 TEST(EveryOperator, RefusesANegativeThreadCount) {
   for (const Call& call : sample_calls()) {
     EXPECT_TRUE(

@@ -23,6 +23,7 @@ struct DeviceRadixSort {
   static cudaError_t SortPairs(void* work, std::size_t& work_bytes, DoubleBuffer<Key>& keys,
                                DoubleBuffer<Value>& values, Count count, int begin_bit, int end_bit,
                                cudaStream_t stream) {
+    if (const cudaError_t earlier = cudaGetLastError(); earlier != cudaSuccess) return earlier;
     const std::size_t needed = 1 + count / 8;
     if (work == nullptr) {
       work_bytes = needed;
