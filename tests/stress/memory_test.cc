@@ -230,7 +230,7 @@ TEST(AddressSpaceCap, LeavesCallsWithFewerThreads) {
   for (const std::int64_t room : {1, 12, 30, 100, 400}) {
     std::list<Attempt> attempts;
     std::latch ready(16), capped(1);
-    std::vector<std::jthread> callers;
+    std::list<std::jthread> callers;
     for (int i = 0; i < 16; ++i) {
       callers.emplace_back([&, &attempt = attempts.emplace_back(call, true)] {
         attempt.run({.threads = 1});  // So that malloc has its arena.
