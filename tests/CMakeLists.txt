@@ -57,6 +57,9 @@ gtest_discover_tests(segbin_tests TEST_FILTER "-*Full.*" DISCOVERY_MODE PRE_TEST
 gtest_discover_tests(segbin_tests TEST_FILTER "*Full.*" DISCOVERY_MODE PRE_TEST
                      PROPERTIES ${environment} LABELS full)
 
-add_subdirectory(cuda)
+# The emulated GPU has one thread, and is slow enough without an emulated processor under it.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  add_subdirectory(cuda)
+endif()
 add_subdirectory(package)
 add_subdirectory(stress)

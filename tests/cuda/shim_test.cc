@@ -102,7 +102,8 @@ TEST(ShimDeathTest, CatchesABarrierThatOnlySomeThreadsReach) {
 TEST(ShimDeathTest, CatchesAMisalignedLoad) {
   const DeviceBytes global(sizeof(int), 1);
   auto* const values = reinterpret_cast<int*>(global.bytes().data());
-  EXPECT_DEATH(launch(touch, 1, 0, values, 0, 0, Access::kRead), "");
+  void (*const increment)(int*) = [](int* value) { ++*value; };  // Clang checks nothing volatile.
+  EXPECT_DEATH(launch(increment, 1, 0, values), "");
 }
 
 TEST(ShimDeathTest, CatchesTheHostReadingDeviceMemory) {

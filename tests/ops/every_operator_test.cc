@@ -279,23 +279,9 @@ bool flushes_and_rounds_upward() {
 // Flushes subnormals to zero and rounds upward, in this thread and in OpenMP's, while it lives.
 class UnusualFloatMode {
  public:
-  UnusualFloatMode() {
-#pragma omp parallel num_threads(kThreads)
-    {
-      std::fesetround(FE_UPWARD);
-#ifdef __SSE__
-      _mm_setcsr(_mm_getcsr() | 0x8040);
-#elif defined(__aarch64__)
-      std::uint64_t control = 0;
-      asm volatile("mrs %0, fpcr" : "=r"(control));
-      asm volatile("msr fpcr, %0" : : "r"(control | 1 << 24));
-#endif
-    }
-  }
-
+  UnusualFloatMode() { in_every_thread(enter); }
   ~UnusualFloatMode() {
-#pragma omp parallel num_threads(kThreads)
-    std::fesetenv(FE_DFL_ENV);
+    in_every_thread([] { std::fesetenv(FE_DFL_ENV); });
   }
 
   static bool is_in_force() {
@@ -306,6 +292,24 @@ class UnusualFloatMode {
   }
 
   static constexpr int kThreads = 4;
+
+ private:
+  static void in_every_thread(void (*change)()) {
+    change();  // LLVM's OpenMP undoes what the calling thread changes within a region.
+#pragma omp parallel num_threads(kThreads)
+    change();
+  }
+
+  static void enter() {
+    std::fesetround(FE_UPWARD);
+#ifdef __SSE__
+    _mm_setcsr(_mm_getcsr() | 0x8040);
+#elif defined(__aarch64__)
+    std::uint64_t control = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(control));
+    asm volatile("msr fpcr, %0" : : "r"(control | 1 << 24));
+#endif
+  }
 };
 
 TEST(EveryOperator, NeitherFollowsNorChangesTheCallersFloatMode) {
