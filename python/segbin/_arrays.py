@@ -52,6 +52,19 @@ def as_output(operation: str, value: Any) -> NDArray[Any]:
     return array
 
 
+def require_host_memory(where: str, producer: Any) -> None:
+    """Only for its own tensors does torch say which stream to use, and lend memory."""
+    try:
+        device, _ = producer.__dlpack_device__()
+    except (BufferError, RuntimeError, TypeError):  # It is not on one device, if it is sharded.
+        return
+    if device not in _DLPACK_HOST_DEVICES:
+        raise ValueError(
+            f"{where} must be on the CPU, got DLPack device type {int(device)}; on a GPU it must "
+            "be a torch tensor, which torch.from_dlpack makes without a copy"
+        )
+
+
 def _without_subclass(where: str, array: NDArray[Any]) -> NDArray[Any]:
     if "numpy.ma" in sys.modules and np.ma.is_masked(array):
         raise TypeError(f"{where} must have no masked elements; fill or remove them first")
@@ -69,17 +82,14 @@ def _from_buffer(value: Any) -> NDArray[Any] | None:
 
 def _export(where: str, producer: Any) -> object | None:
     """Returns None for an array that only ``__array__`` can give, such as a sharded one."""
+    require_host_memory(where, producer)
     try:
-        device, _ = producer.__dlpack_device__()
-        capsule: object = producer.__dlpack__() if device in _DLPACK_HOST_DEVICES else None
+        return producer.__dlpack__()  # type: ignore[no-any-return]
     except (BufferError, RuntimeError, TypeError):
         if hasattr(producer, "__array__"):
             return None
         # The first DLPack format cannot say that an array is read-only, so some refuse to use it.
         return producer.__dlpack__(max_version=(1, 0))  # type: ignore[no-any-return]
-    if capsule is None:
-        raise ValueError(f"{where} must be on the CPU, got DLPack device type {int(device)}")
-    return capsule
 
 
 def _from_list(where: str, values: Any, kind: ListKind) -> NDArray[Any]:

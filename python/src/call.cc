@@ -36,18 +36,15 @@ std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {
 
 MutableTensorView as_mutable(const TensorView& view) {
   return MutableTensorView::from_byte_strides(const_cast<void*>(view.data()), view.dtype(),
-                                              view.shape(), view.byte_strides(), view.byte_order());
+                                              view.shape(), view.byte_strides(), view.byte_order())
+      .on(view.device());
 }
 
 }  // namespace
 
 TensorView Call::input(const char* name, nb::handle value, const char* list_kind) {
   if (numpy::is_plain_array(value)) return numpy::view(argument(name, value));
-  if (torch::is_tensor(value)) {
-    if (!tensor_argument_) tensor_argument_ = value;
-    if (torch::is_lazily_negated(value)) value = keep(value.attr("resolve_neg")());
-    return torch::view(argument(name, value));
-  }
+  if (torch::is_tensor(value)) return tensor_input(name, value);
   if (nb::isinstance<Placeholder>(value)) {
     has_placeholder_ = true;
     return nb::cast<const Placeholder&>(value).view;
@@ -63,9 +60,25 @@ std::optional<TensorView> Call::optional_input(const char* name, nb::handle valu
   return input(name, value, list_kind);
 }
 
+TensorView Call::host_input(const char* name, nb::handle value, const char* list_kind) {
+  return input(name, torch::is_on_cuda(value) ? keep(value.attr("cpu")()) : value, list_kind);
+}
+
 nb::object Call::dtype_name(const Plan& plan) {
   const std::string_view name = name_of(plan.dtype);
   return nb::str(name.data(), name.size());
+}
+
+TensorView Call::tensor_input(const char* name, nb::handle tensor) {
+  const bool is_negated = torch::is_lazily_negated(tensor);
+  const TensorView view =
+      torch::view(argument(name, is_negated ? keep(tensor.attr("resolve_neg")()) : tensor));
+  if (tensor_argument_) return view;
+  // The first tensor speaks for all, as the library refuses a mix of devices.
+  tensor_argument_ = tensor;
+  is_on_cuda_ = view.device().kind == DeviceKind::kCuda;
+  if (is_on_cuda_) context_.stream = torch::current_stream(view.device());
+  return view;
 }
 
 MutableTensorView Call::output(nb::handle value) {
@@ -81,6 +94,13 @@ MutableTensorView Call::output(nb::handle value) {
     out.refuse(ErrorCode::kInvalidValue, "must be writable, got a read-only array");
   }
   return as_mutable(numpy::view(out));
+}
+
+void Call::provide_scratch(const Plan& plan) {
+  if (plan.scratch_bytes == 0) return;
+  const nb::handle scratch =
+      keep(torch::allocate_scratch(operation_, tensor_argument_, plan.scratch_bytes));
+  context_.workspace.emplace(static_cast<std::byte*>(torch::data_of(scratch)), plan.scratch_bytes);
 }
 
 TensorView Call::dlpack_view(const Argument& capsule) {

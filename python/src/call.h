@@ -37,11 +37,15 @@ class Call {
   TensorView input(const char* name, nb::handle value, const char* list_kind);
   std::optional<TensorView> optional_input(const char* name, nb::handle value,
                                            const char* list_kind);
+  /// For an argument that the host must read. It copies a CUDA tensor, and so waits for the GPU.
+  TensorView host_input(const char* name, nb::handle value, const char* list_kind);
 
   const char* operation() const { return operation_; }
   /// The first argument that is a tensor, if any.
   nb::handle tensor_argument() const { return tensor_argument_; }
   bool has_placeholder() const { return has_placeholder_; }
+  /// For CUDA tensors it holds torch's current stream, and by `compute()` the scratch memory.
+  const Context& context() const { return context_; }
 
   /// Points `destination` at the memory for the result, and calls `compute()` without the GIL.
   template <typename PlanFunction, typename ComputeFunction>
@@ -50,6 +54,7 @@ class Call {
     if (has_placeholder_) return dtype_name(plan());
     if (!out.is_none()) {
       destination = output(out);
+      if (is_on_cuda_) provide_scratch(plan());
       without_gil(compute);
       if (torch::is_tensor(out)) torch::mark_written(out);
       return nb::borrow(out);
@@ -59,20 +64,25 @@ class Call {
     const Plan planned = plan();
     nb::object result = torch::allocate(operation_, tensor_argument_, planned);
     destination = torch::view_of_new(result, planned);
+    if (is_on_cuda_) provide_scratch(planned);
     without_gil(compute);
     return result;
   }
 
  private:
   static nb::object dtype_name(const Plan& plan);
+  TensorView tensor_input(const char* name, nb::handle tensor);
   MutableTensorView output(nb::handle value);
+  void provide_scratch(const Plan& plan);
   TensorView dlpack_view(const Argument& capsule);
   nb::handle keep(nb::object converted);
 
   const char* operation_;
   nb::handle tensor_argument_;
   bool has_placeholder_ = false;
-  // Both stay empty, and so off the heap, for plain arrays and tensors.
+  bool is_on_cuda_ = false;
+  Context context_;
+  // Both stay empty, and so off the heap, for plain arrays and CPU tensors.
   std::vector<nb::object> converted_;
   std::vector<nb::ndarray<nb::ro>> imported_;
 };

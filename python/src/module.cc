@@ -35,10 +35,12 @@ nb::object call_segment_sum(handle data_object, handle ids_object, handle num_se
       .precise = to_flag(call.argument("precise", precise)),
       .out_of_range = segments.out_of_range,
   };
-  const auto compute = [&](const auto&... by) { return segment_sum(data, by..., options); };
+  const auto compute = [&](const auto&... by) {
+    return segment_sum(data, by..., options, call.context());
+  };
   return call.run(
       out, options.out,
-      [&] { return plan_segment_sum(data, segments.ids, segments.count, options); },
+      [&] { return plan_segment_sum(data, segments.ids, segments.count, options, call.context()); },
       [&] { return segments.apply(compute); });
 }
 
@@ -58,8 +60,10 @@ nb::object call_bincount(handle x_object, handle weights, handle minlength, hand
   };
   if (!options.length && call.has_placeholder()) options.length = options.minlength;
   // Planning may read all of x.
-  const auto plan = [&] { return without_gil([&] { return plan_bincount(x, options); }); };
-  return call.run(out, options.out, plan, [&] { return bincount(x, options); });
+  const auto plan = [&] {
+    return without_gil([&] { return plan_bincount(x, options, call.context()); });
+  };
+  return call.run(out, options.out, plan, [&] { return bincount(x, options, call.context()); });
 }
 
 // `size` is a Python number, a list of one, or an array whose dtype and shape the library checks.
@@ -67,7 +71,7 @@ std::int64_t read_size(Call& call, handle size, DType input_dtype) {
   if (PyLong_Check(size.ptr()) || PyFloat_Check(size.ptr())) {
     return to_size(call.argument("size", size));
   }
-  const TensorView view = call.input("size", size, "ids");
+  const TensorView view = call.host_input("size", size, "ids");
   const bool is_list = PyList_Check(size.ptr()) || PyTuple_Check(size.ptr());
   return dense_bincount_size(
       view, is_list && view.dtype() == DType::kInt64 ? DType::kInt64 : input_dtype);
@@ -83,8 +87,8 @@ nb::object call_dense_bincount(handle input_object, handle size_object, handle w
       .binary_output = to_flag(call.argument("binary_output", binary_output)),
   };
   return call.run(
-      out, options.out, [&] { return plan_dense_bincount(input, size, options); },
-      [&] { return dense_bincount(input, size, options); });
+      out, options.out, [&] { return plan_dense_bincount(input, size, options, call.context()); },
+      [&] { return dense_bincount(input, size, options, call.context()); });
 }
 
 nb::object call_confusion_matrix(handle target_object, handle prediction_object,
@@ -100,8 +104,10 @@ nb::object call_confusion_matrix(handle target_object, handle prediction_object,
   };
   return call.run(
       out, options.out,
-      [&] { return plan_confusion_matrix(target, prediction, num_classes, options); },
-      [&] { return confusion_matrix(target, prediction, num_classes, options); });
+      [&] {
+        return plan_confusion_matrix(target, prediction, num_classes, options, call.context());
+      },
+      [&] { return confusion_matrix(target, prediction, num_classes, options, call.context()); });
 }
 
 nb::object call_exp_segsum(handle x_object, handle out) {
@@ -109,8 +115,8 @@ nb::object call_exp_segsum(handle x_object, handle out) {
   const TensorView x = call.input("x", x_object, "float");
   ExpSegsumOptions options;
   return call.run(
-      out, options.out, [&] { return plan_exp_segsum(x, options); },
-      [&] { return exp_segsum(x, options); });
+      out, options.out, [&] { return plan_exp_segsum(x, options, call.context()); },
+      [&] { return exp_segsum(x, options, call.context()); });
 }
 
 nb::object call_exp_segsum_backward(handle grad_object, handle y_object, handle out) {
@@ -119,8 +125,8 @@ nb::object call_exp_segsum_backward(handle grad_object, handle y_object, handle 
   const TensorView y = call.input("y", y_object, "float");
   ExpSegsumOptions options;
   return call.run(
-      out, options.out, [&] { return plan_exp_segsum_backward(grad, y, options); },
-      [&] { return exp_segsum_backward(grad, y, options); });
+      out, options.out, [&] { return plan_exp_segsum_backward(grad, y, options, call.context()); },
+      [&] { return exp_segsum_backward(grad, y, options, call.context()); });
 }
 
 nb::object call_byte_histogram(handle data_object, handle mask, handle out, handle accumulate) {
@@ -131,8 +137,8 @@ nb::object call_byte_histogram(handle data_object, handle mask, handle out, hand
       .accumulate = to_flag(call.argument("accumulate", accumulate)),
   };
   return call.run(
-      out, options.out, [&] { return plan_byte_histogram(data, options); },
-      [&] { return byte_histogram(data, options); });
+      out, options.out, [&] { return plan_byte_histogram(data, options, call.context()); },
+      [&] { return byte_histogram(data, options, call.context()); });
 }
 
 nb::tuple call_compare(handle actual_object, handle golden_object, handle dtype) {
@@ -224,6 +230,7 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     PyObject* type = PyExc_ValueError;
     if (error.code() == ErrorCode::kInvalidDType) type = PyExc_TypeError;
     if (error.code() == ErrorCode::kOutOfMemory) type = PyExc_MemoryError;
+    if (error.code() == ErrorCode::kDeviceFailure) type = PyExc_RuntimeError;
     PyErr_Format(type, "%s", error.what());  // Unlike PyErr_SetString, it takes any bytes.
   }
 }

@@ -1,6 +1,7 @@
 // torch tensors, through their Python attributes alone, so that one build serves every release.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 
 #include "argument.h"
@@ -13,20 +14,32 @@ namespace segbin::python::torch {
 bool is_tensor(nb::handle value);
 
 /// Whether torch has more to do with these arguments than to lend their memory: to record a
-/// derivative, to trace, or to apply a transform, a mode or a subclass.
+/// derivative, to trace, to apply a transform, a mode or a subclass, or to copy a list to a GPU.
 bool needs_dispatcher(const nb::tuple& arrays);
 
 /// Whether `tensor` stands for the negatives of the elements in its memory.
 bool is_lazily_negated(nb::handle tensor);
 
-/// Refuses all but strided CPU tensors. Autograd is the caller's concern.
+/// Refuses all but strided CPU and CUDA tensors. Autograd is the caller's concern.
 TensorView view(const Argument& tensor);
 
 /// The dtype that `value` is, if it is a `torch.dtype` that segbin has.
 std::optional<DType> dtype_from(nb::handle value);
 
+/// Whether `value` is a tensor on a CUDA device.
+bool is_on_cuda(nb::handle value);
+
+/// The stream on which torch would now run an operator for this CUDA device.
+void* current_stream(Device device);
+
 /// A new tensor beside `like`, with unset elements.
 nb::object allocate(const char* operation, nb::handle like, const Plan& plan);
+
+/// Bytes beside the CUDA tensor `like`. They may be released as soon as the kernels are launched:
+/// torch gives them out again only for later work on the same stream.
+nb::object allocate_scratch(const char* operation, nb::handle like, std::size_t bytes);
+
+void* data_of(nb::handle tensor);
 
 /// For a tensor that `allocate` returned for `plan`.
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan);

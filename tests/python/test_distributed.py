@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
+from torch._subclasses import FakeTensorMode
 
 import references
 import segbin
@@ -198,3 +199,11 @@ def test_a_smaller_group(rank):
         segbin.distributed.bincount(x, length=0, group=groups[rank])
     with pytest.raises(ValueError, match="not a member"):
         segbin.distributed.bincount(x, group=groups[1 - rank])
+
+
+@on_both_ranks
+def test_a_cuda_tensor_on_one_rank_is_refused_on_all(rank):
+    with FakeTensorMode():
+        on_gpu = torch.empty(1, device="cuda:0")
+    with pytest.raises(ValueError, match=r"^segment_sum: data must be on the CPU .*got cuda:0"):
+        segbin.distributed.segment_sum(on_gpu if rank else torch.ones(1), [0], 1)

@@ -7,7 +7,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import segbin
@@ -237,15 +236,13 @@ def test_meta_tensors_are_checked_by_the_same_rules():
 @pytest.mark.parametrize("name", ["data", "segment_ids", "out"])
 def test_devices_may_not_be_mixed(name):
     tensors = {"data": torch.ones(1), "segment_ids": torch.tensor([0]), "out": torch.ones(1)}
-    with pytest.raises(ValueError, match=rf"^segment_sum: {name} must be on the CPU, got meta"):
+    with pytest.raises(ValueError, match=rf"^segment_sum: {name} may be on meta only if every"):
         segbin.segment_sum(**tensors | {name: tensors[name].to("meta")}, num_segments=1)
 
 
 def test_an_unsupported_device_is_named():
-    with pytest.raises(ValueError, match=r"^compare: golden must be on the CPU, got meta"):
+    with pytest.raises(ValueError, match=r"^compare: golden must be on the CPU or a .*got meta"):
         segbin.compare([1.0], torch.empty(1, device="meta"))
-    with FakeTensorMode(), pytest.raises(ValueError, match="x must be on the CPU, got cuda"):
-        segbin.exp_segsum(torch.empty(2, device="cuda"))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

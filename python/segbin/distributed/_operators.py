@@ -106,6 +106,8 @@ def bincount(
 def _tensor(where: str, value: object) -> torch.Tensor:
     if not isinstance(value, torch.Tensor):
         raise TypeError(f"{where} must be a tensor, got {type(value).__name__}")
+    if value.is_cuda:
+        raise ValueError(f"{where} must be on the CPU in segbin.distributed, got {value.device}")
     return value
 
 

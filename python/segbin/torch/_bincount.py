@@ -55,6 +55,7 @@ bincount = Operator(
     accumulates=True,
     derivatives=Derivatives(("weights",), ("x", "mask"), _bincount_backward, _bincount_forward),
     batching=Batching(("x", "weights", "mask")),
+    may_synchronise=True,
 )
 
 
@@ -85,8 +86,8 @@ class _DenseBincount(Operator):
         """``size`` may be an array, and must then have ``input``'s dtype."""
         input, size, *rest = values
         if not torch.compiler.is_dynamo_compiling() and not is_traced_integer(size):
-            input = self._parameters[0].fit(self._name, input)
-            size = _core.dense_bincount_size(input.dtype, size)
+            dtype = self._parameters[0].fit(self._name, input).dtype
+            size = _core.dense_bincount_size(dtype, size)
         return super().__call__(input, size, *rest)
 
 
@@ -114,6 +115,7 @@ confusion_matrix = Operator(
     ],
     shape=lambda a: (a.num_classes, a.num_classes),
     accumulates=True,
+    may_synchronise=True,
 )
 
 byte_histogram = Operator(

@@ -9,16 +9,18 @@ import torch
 
 from segbin import _core
 from segbin.torch._autograd import Derivatives, call_with_autograd, refuse_derivatives
-from segbin.torch._parameters import ACCUMULATE, Arguments, Parameter
+from segbin.torch._parameters import ACCUMULATE, Arguments, Parameter, is_list
 from segbin.torch._vmap import Batching, call_batched
 
 _LIBRARY = torch.library.Library("segbin", "DEF")
 # Any strides give the same bits, so a compiler is free to choose them.
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
+# Keeps an operator out of the CUDA graphs that torch.compile makes. torch 2.6 lacks it.
+_NOT_CAPTURED = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
 
 
 class BaseOperator(ABC):
-    """Registers ``torch.ops.segbin.<name>``, and is called as ``_core.<name>`` is."""
+    """Registers ``torch.ops.segbin.<name>``."""
 
     def __init__(
         self,
@@ -27,15 +29,16 @@ class BaseOperator(ABC):
         results: int,
         derivatives: Derivatives | None,
         batching: Batching | None = None,
+        may_synchronise: bool = False,
     ) -> None:
         self._name = name
         self._parameters = tuple(parameters)
         self._names = [parameter.name for parameter in parameters]
-        self._kernel = getattr(_core, name)
+        self._tags = _TAGS + _NOT_CAPTURED if may_synchronise else _TAGS
 
         self._declarations = ", ".join(parameter.declaration() for parameter in parameters)
         returns = ", ".join(["Tensor"] * results)
-        self._op = _define(
+        self._op = self._define(
             name, f"({self._declarations}) -> ({returns})", self._run, self._run_fake
         )
         self._defaults = [argument.default_value for argument in self._op._schema.arguments]
@@ -49,10 +52,24 @@ class BaseOperator(ABC):
     def _fake_result(self, arguments: Arguments) -> Any:
         """Checks the arguments, and returns what ``_run`` would, with unset elements."""
 
+    def _define(
+        self, name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]
+    ) -> Any:
+        _LIBRARY.define(name + schema, tags=self._tags)
+        # For every device, so that an unsupported one gets segbin's error and not the dispatcher's.
+        _LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
+        op = getattr(torch.ops.segbin, name).default
+        torch.library.register_fake(op, fake, lib=_LIBRARY)
+        return op
+
     def _fit(self, values: Sequence[Any]) -> list[Any]:
-        return [
-            parameter.fit(self._name, values[i]) for i, parameter in enumerate(self._parameters)
-        ]
+        fitted = []
+        for i, parameter in enumerate(self._parameters):
+            value = parameter.fit(self._name, values[i])
+            if value is not values[i] and is_list(values[i]):  # It has no device of its own.
+                value = value.to(_device_among(values))
+            fitted.append(value)
+        return fitted
 
     def _complete(self, values: Sequence[Any]) -> tuple[Any, ...]:
         """The dispatcher leaves out the last arguments where they have their default values."""
@@ -72,14 +89,15 @@ class BaseOperator(ABC):
 
     def _run_fake(self, *values: Any) -> Any:
         arguments = self._bind(values)
-        _require_one_device(self._name, arguments)
+        _require_all_meta_or_none(self._name, arguments)
         return self._fake_result(arguments)
 
     def _placeholders(self, arguments: Arguments) -> list[Any]:
         """Arguments with which the library applies its rules but reads no element.
 
         Reading a symbolic size would fix it. So if there is one, all tensors are taken as empty and
-        their sizes are left for the real call to check.
+        their sizes are left for the real call to check. So are the devices, always: planning for a
+        GPU needs that GPU, and tracing must not.
         """
         values = list(vars(arguments).values())
         symbolic = any(
@@ -97,7 +115,7 @@ class BaseOperator(ABC):
 
 
 class Operator(BaseOperator):
-    """An operator with one result, which ``out`` can receive.
+    """An operator with one result, which ``out`` can receive. It is called as ``_core.<name>`` is.
 
     Args:
         name: That of the function in ``_core``.
@@ -106,6 +124,7 @@ class Operator(BaseOperator):
         accumulates: Whether ``accumulate`` follows ``out``.
         derivatives: Needed if any input may hold floats.
         batching: Without it, vmap makes one call for each sample.
+        may_synchronise: Whether some arguments make the host wait for the GPU.
     """
 
     _results = 1
@@ -119,15 +138,17 @@ class Operator(BaseOperator):
         accumulates: bool = False,
         derivatives: Derivatives | None = None,
         batching: Batching | None = None,
+        may_synchronise: bool = False,
     ) -> None:
-        super().__init__(name, parameters, self._results, derivatives, batching)
+        super().__init__(name, parameters, self._results, derivatives, batching, may_synchronise)
+        self._kernel = getattr(_core, name)
         self._shape = shape
         self._accumulates = accumulates
 
         # Continuing from `out` has other bits than adding to it, so writing there is an operator.
         out_name = f"_{name}_out"
         out_schema = f"(Tensor(a!) out, bool accumulate, {self._declarations}) -> ()"
-        self._out_op = _define(out_name, out_schema, self._run_out, lambda *_: None)
+        self._out_op = self._define(out_name, out_schema, self._run_out, lambda *_: None)
         _LIBRARY.impl(out_name, self._run_out_autograd, "Autograd")
 
     def __call__(self, *values: Any) -> Any:
@@ -159,25 +180,21 @@ class Operator(BaseOperator):
 
     def _run_out_autograd(self, out: torch.Tensor, accumulate: bool, *values: Any) -> None:
         refuse_derivatives(self._name, (out, *values))
-        _require_one_device(self._name, Arguments(**vars(self._bind(values)), out=out))
+        _require_all_meta_or_none(self._name, Arguments(**vars(self._bind(values)), out=out))
         with torch._C._AutoDispatchBelowAutograd():
             self._out_op(out, accumulate, *values)
 
 
-def _define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    _LIBRARY.define(name + schema, tags=_TAGS)
-    # For every device, so that an unsupported one gets segbin's error and not the dispatcher's.
-    _LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
-    op = getattr(torch.ops.segbin, name).default
-    torch.library.register_fake(op, fake, lib=_LIBRARY)
-    return op
+def _device_among(values: Sequence[Any]) -> torch.device:
+    for value in values:
+        if isinstance(value, torch.Tensor) and value.device.type != "cpu":
+            return value.device
+    return torch.device("cpu")
 
 
-def _require_one_device(operation: str, arguments: Arguments) -> None:
-    """Meta tensors pass, since they ask only for the result's shape, but not among others."""
-    devices = {k: v.device for k, v in vars(arguments).items() if isinstance(v, torch.Tensor)}
-    if all(device.type == "meta" for device in devices.values()):
-        return
-    for name, device in devices.items():
-        if device.type != "cpu":
-            raise ValueError(f"{operation}: {name} must be on the CPU, got {device}")
+def _require_all_meta_or_none(operation: str, arguments: Arguments) -> None:
+    """One meta tensor sends a real call to the fake kernel, past the library's check of devices."""
+    tensors = {k: v for k, v in vars(arguments).items() if isinstance(v, torch.Tensor)}
+    on_meta = [name for name, tensor in tensors.items() if tensor.device.type == "meta"]
+    if 0 < len(on_meta) < len(tensors):
+        raise ValueError(f"{operation}: {on_meta[0]} may be on meta only if every tensor is")

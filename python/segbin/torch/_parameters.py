@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from segbin import _core
-from segbin._arrays import ListKind, as_numpy, list_dtype
+from segbin._arrays import ListKind, as_numpy, list_dtype, require_host_memory
 
 Arguments: TypeAlias = SimpleNamespace
 """The arguments of one call, as attributes in the schema's order."""
@@ -63,9 +63,12 @@ def _to_tensor(operation: str, parameter: Parameter, value: Any) -> torch.Tensor
         return value
     if torch.compiler.is_dynamo_compiling():
         return _trace_to_tensor(value, parameter.list_kind)
-    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        return torch.utils.dlpack.from_dlpack(value).clone()
-    array = as_numpy(f"{operation}: {parameter.name}", value, parameter.list_kind)
+    where = f"{operation}: {parameter.name}"
+    if hasattr(value, "__dlpack__"):
+        require_host_memory(where, value)
+        if not hasattr(value, "__array__"):
+            return torch.utils.dlpack.from_dlpack(value).clone()
+    array = as_numpy(where, value, parameter.list_kind)
     dtype = getattr(torch, _core.to_dtype_name(operation, parameter.name, array.dtype))
     copy = array.astype(array.dtype.newbyteorder("="), order="C")
     if copy.dtype.type.__module__ == "ml_dtypes":
@@ -76,10 +79,14 @@ def _to_tensor(operation: str, parameter: Parameter, value: Any) -> torch.Tensor
 def _trace_to_tensor(value: Any, kind: ListKind) -> torch.Tensor:
     array = torch.as_tensor(np.asarray(value))
     # A trace cannot check that a list's values fit a byte, so the operator is left to refuse it.
-    if kind == "bytes" or not isinstance(value, (list, tuple, range)):  # No unions in torch 2.6.
+    if kind == "bytes" or not is_list(value):
         return array
     dtype = list_dtype(kind, is_empty=array.numel() == 0, holds_floats=array.is_floating_point())
     return array if dtype is None else array.to(getattr(torch, dtype))
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, (list, tuple, range))  # torch 2.6 cannot trace a union.
 
 
 def is_traced_integer(value: object) -> bool:

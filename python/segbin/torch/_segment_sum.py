@@ -48,4 +48,5 @@ segment_sum = Operator(
     accumulates=True,
     derivatives=Derivatives(("data",), ("segment_ids",), _backward, _forward),
     batching=Batching(("data",), axis=1),
+    may_synchronise=True,
 )

@@ -3,6 +3,7 @@ from typing import Any, NoReturn
 
 import torch
 
+from segbin import _core
 from segbin.torch._autograd import Derivatives
 from segbin.torch._operator import BaseOperator
 from segbin.torch._parameters import Arguments, Parameter, flag, optional_tensor, tensor
@@ -31,6 +32,7 @@ class _SeveralResults(BaseOperator):
         derivatives: Derivatives,
     ) -> None:
         super().__init__(name, parameters, len(switches), derivatives)
+        self._kernel = getattr(_core, name)
         self._switches = tuple(map(self._names.index, switches))
         self._allocate = allocate
 
