@@ -19,6 +19,7 @@ from segbin.torch._parameters import (
     tensor,
 )
 from segbin.torch._segment_sum import redirect_to_zero
+from segbin.torch._take import take_bins, take_rows
 from segbin.torch._vmap import Batching
 
 
@@ -31,13 +32,12 @@ def _bincount_backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
     kept = None if a.mask is None else a.mask != 0
     grad = grad.to(a.weights.dtype)
     padded, index = redirect_to_zero(grad, -1, a.result.shape[-1], a.x.long(), kept)
-    return (padded.gather(-1, index),)
+    return (take_bins(padded, index),)
 
 
 def _bincount_forward(a: Arguments, tangent: torch.Tensor) -> Any:
-    return torch.ops.segbin.bincount(
-        a.x, tangent, a.minlength, a.length, a.mask, a.dtype, a.out_of_range
-    )
+    # Finding the length or checking the ids a second time would wait for a GPU again.
+    return torch.ops.segbin.bincount(a.x, tangent, 0, a.result.shape[-1], a.mask, a.dtype, "drop")
 
 
 bincount = Operator(
@@ -72,7 +72,7 @@ def _dense_bincount_backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Te
     positions = row_starts[:, None] + values
     kept = (values >= -a.size) & (values < a.size)
     padded, index = redirect_to_zero(grad.flatten(), 0, grad.numel(), positions, kept)
-    return (padded.index_select(0, index.flatten()).reshape(a.weights.shape),)
+    return (take_rows(padded, index.flatten()).reshape(a.weights.shape),)
 
 
 def _dense_bincount_forward(a: Arguments, tangent: torch.Tensor) -> Any:

@@ -3,6 +3,7 @@ import torch
 from segbin.torch._autograd import Derivatives
 from segbin.torch._operator import Operator
 from segbin.torch._parameters import DTYPE, OUT_OF_RANGE, Arguments, flag, size, tensor
+from segbin.torch._take import take_rows
 from segbin.torch._vmap import Batching
 
 
@@ -24,12 +25,13 @@ def _backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
     grad, ids = grad.to(a.data.dtype), a.segment_ids.long()
     if a.out_of_range == "drop":
         grad, ids = redirect_to_zero(grad, 0, a.num_segments, ids)
-    return (grad.index_select(0, ids),)
+    return (take_rows(grad, ids),)
 
 
 def _forward(a: Arguments, tangent: torch.Tensor) -> torch.Tensor:
+    # The ids have passed, and on a GPU a second check would wait for it again.
     result: torch.Tensor = torch.ops.segbin.segment_sum(
-        tangent, a.segment_ids, a.num_segments, a.dtype, a.precise, a.out_of_range
+        tangent, a.segment_ids, a.num_segments, a.dtype, a.precise, "drop"
     )
     return result
 
