@@ -17,8 +17,17 @@ nanobind_add_module(
 segbin_compile_options(_core)
 target_link_libraries(_core PRIVATE segbin::segbin Python::NumPy)
 target_compile_definitions(_core PRIVATE SEGBIN_VERSION="${PROJECT_VERSION}")
-# Another module in the process may hold another release of the library.
-target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+# Another module in the process may hold another release of the library, or of CUDA's runtime.
+set(hide_libraries $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+target_link_options(_core PRIVATE ${hide_libraries})
+
+# The same module with the CUDA kernels running on the CPU, for the tests marked `emulated`.
+if(SEGBIN_TESTS)
+  nanobind_add_module(emulated_core NB_DOMAIN segbin NOMINSIZE $<TARGET_OBJECTS:_core>)
+  set_target_properties(emulated_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY emulated)
+  target_link_libraries(emulated_core PRIVATE segbin_emulated)
+  target_link_options(emulated_core PRIVATE ${hide_libraries})
+endif()
 
 install(TARGETS _core LIBRARY DESTINATION segbin)
 
