@@ -1,5 +1,6 @@
 #include "ops/bad_id.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,20 +13,30 @@ namespace {
 using core::Int128;
 using core::Range;
 
-/// Wide enough for both int64 and uint64.
-std::vector<Int128> read_ids(std::string_view op, const TensorView& view, Range range) {
-  std::vector<std::int64_t> bits(range.size);
-  if (view.device().kind == DeviceKind::kCuda) {
-    cuda::read_integers(op, view, range, bits.data());
-  } else {
-    core::Elements(view).read(range, bits.data());
+/// One block of a view after another, in the same memory: fresh pages cost more than the search.
+class Block {
+ public:
+  explicit Block(const TensorView& view) : view_(view) {}
+
+  void read(std::string_view op, Range range) {
+    bits_.resize(range.size);
+    if (view_.device().kind == DeviceKind::kCuda) {
+      cuda::read_integers(op, view_, range, bits_.data());
+    } else {
+      core::Elements(view_).read(range, bits_.data());
+    }
   }
-  std::vector<Int128> ids(bits.begin(), bits.end());
-  if (view.dtype() == DType::kUInt64) {
-    for (Int128& id : ids) id = static_cast<std::uint64_t>(id);
+
+  /// Wide enough for both int64 and uint64.
+  Int128 operator[](std::int64_t i) const {
+    if (view_.dtype() == DType::kUInt64) return static_cast<std::uint64_t>(bits_[i]);
+    return bits_[i];
   }
-  return ids;
-}
+
+ private:
+  const TensorView& view_;
+  std::vector<std::int64_t> bits_;
+};
 
 std::string subscript(const Input& input, std::int64_t position) {
   std::string indices;
@@ -39,14 +50,18 @@ std::string subscript(const Input& input, std::int64_t position) {
 
 void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
                    const Unchecked& unchecked) {
+  std::vector<Block> ids;
+  ids.reserve(inputs.size());
+  for (const Input& input : inputs) ids.emplace_back(*input.view);
+  std::optional<Block> mask;
+  if (unchecked.mask != nullptr) mask.emplace(*unchecked.mask);
+
   for (const Range block : core::Chunks({0, inputs.begin()->view->size()}, 1 << 16)) {
-    std::vector<std::vector<Int128>> ids;
-    for (const Input& input : inputs) ids.push_back(read_ids(op, *input.view, block));
-    const std::vector<Int128> kept = unchecked.mask != nullptr
-                                         ? read_ids(op, *unchecked.mask, block)
-                                         : std::vector<Int128>(block.size, 1);
+    for (Block& of_input : ids) of_input.read(op, block);
+    if (mask) mask->read(op, block);
     for (std::int64_t i = 0; i < block.size; ++i) {
-      if (kept[i] == 0 || (unchecked.ignore && ids[0][i] == *unchecked.ignore)) continue;
+      if ((mask && (*mask)[i] == 0) || (unchecked.ignore && ids[0][i] == *unchecked.ignore))
+        continue;
       for (std::size_t which = 0; which < ids.size(); ++which) {
         const Int128 id = ids[which][i];
         if (id >= 0 && id < bound.end) continue;
