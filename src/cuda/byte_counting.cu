@@ -17,6 +17,7 @@ constexpr int kCounters = kValues * kWarpSize;
 using Words = Pack<std::uint32_t, kPackSize<std::uint32_t>>;
 
 template <bool kHasMask>
+// NOLINTNEXTLINE(readability-non-const-parameter): atomicAdd writes through it.
 __device__ void count_pack(const Words bytes, const Words mask, unsigned* own_counters) {
 #pragma unroll
   for (int i = 0; i < int{kPackBytes}; ++i) {

@@ -40,12 +40,13 @@ void GroupSums::run(const Groups& groups, const core::Scratch& scratch) const {
       spec_.data.dtype(), [&]<typename T>(std::type_identity<T> /*type*/) {
         if constexpr (std::is_integral_v<T>) {
           run_for(T(), IntegerSum());
-        } else if constexpr (std::is_same_v<T, double>) {
-          run_for(T(), double());
-        } else if (spec_.precise || spec_.result.dtype() == DType::kFloat64) {
-          run_for(T(), double());
         } else {
-          run_for(T(), float());
+          if constexpr (!std::is_same_v<T, double>) {
+            if (!spec_.precise && spec_.result.dtype() != DType::kFloat64) {
+              return run_for(T(), float());
+            }
+          }
+          run_for(T(), double());
         }
       });
 }

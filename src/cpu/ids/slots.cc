@@ -19,7 +19,6 @@ HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using core::Range;
 using core::HWY_NAMESPACE::kLanes;
 
@@ -57,6 +56,7 @@ const std::uint32_t* slots_if_all_inside(const IdBlock& ids, Range window, std::
 
 #if HWY_TARGET != HWY_SCALAR
 
+namespace hn = hwy::HWY_NAMESPACE;
 using Lanes32 = hn::ScalableTag<std::int32_t>;
 
 HWY_INLINE auto load_saturated(const std::int32_t* ids) { return hn::LoadU(Lanes32(), ids); }

@@ -28,6 +28,7 @@ inline Position position;
 /// A place in a kernel's source. As a default argument, it is that of the call.
 struct Site {
   Site(const char* in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with zero for a pointer's.
   friend auto operator<=>(const Site&, const Site&) = default;
 
   std::string_view file;

@@ -144,7 +144,7 @@ template <typename... Parameters, typename... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
-  static_assert((sizeof(Parameters) + ... + 0) <= 4096);
+  static_assert((sizeof(Parameters) + ... + 0) <= 4096);  // NOLINT(bugprone-sizeof-expression)
   const std::tuple<Parameters...> copies(std::forward<Arguments>(arguments)...);
   return shim::launch(*config, [kernel, copies] { std::apply(kernel, copies); });
 }
