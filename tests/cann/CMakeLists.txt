@@ -52,6 +52,12 @@ target_link_libraries(ge_test PRIVATE tensorflow_fuzzing)
 target_compile_definitions(
   ge_test PRIVATE SEGBIN_TENSORFLOW_GRAPHS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/graphs")
 
+# It replaces malloc, so it exists only where the library's own tests of memory do.
+if(TARGET segbin_memory_tests)
+  segbin_cann_test(cann_memory_test memory_test.cc ../stress/heap.cc)
+  target_include_directories(cann_memory_test PRIVATE . ..)
+endif()
+
 # Only Clang can link it, so it is built on request, by scripts/fuzz.sh.
 add_executable(tensorflow_fuzzer EXCLUDE_FROM_ALL tensorflow/fuzzer.cc)
 target_link_libraries(tensorflow_fuzzer PRIVATE tensorflow_fuzzing)

@@ -53,6 +53,12 @@ class HandleTable {
     return std::move(objects_.extract(locate(handle, name)).mapped());
   }
 
+  /// Passes over a handle that is not live.
+  void erase(const void* handle) noexcept {
+    const std::scoped_lock lock(mutex_);
+    objects_.erase(handle);
+  }
+
   /// Null if the handle is not live.
   std::shared_ptr<Object> find(const void* handle) const {
     const std::scoped_lock lock(mutex_);

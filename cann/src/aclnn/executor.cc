@@ -107,6 +107,7 @@ aclnnStatus launch(const char* function, void* workspace, std::uint64_t workspac
     require_argument(executor, "executor");
     const auto found = executors().get(executor, "executor");
     const std::scoped_lock lock(found->mutex);
+    executors().get(executor, "executor");  // Another thread may have run it in the meantime.
     const Operation& operation = found->operation;
     if (std::string_view(operation.name) != function) {
       refuse_argument("executor", std::string("was made for ") + operation.name);
@@ -115,12 +116,12 @@ aclnnStatus launch(const char* function, void* workspace, std::uint64_t workspac
     std::vector<Pin> pins = pin_memory(operation.operands, scratch);
     const auto queue = resolve_stream(stream);
 
-    if (!found->repeatable) executors().remove(executor, "executor");
     // The work has its own copy of the operation, which rebinding leaves alone.
     queue->enqueue(function, [operation, pins = std::move(pins),
                               context = Context{.threads = found->threads, .workspace = scratch}] {
       operation.run(operation.operands, context);
     });
+    if (!found->repeatable) executors().erase(executor);
   });
 }
 

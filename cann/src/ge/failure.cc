@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <initializer_list>
 #include <new>
 
 #include "ge/ge_api.h"
@@ -17,12 +18,16 @@ using Message = std::array<char, 4096>;
 thread_local Message latest_error;
 thread_local Message latest_warnings;
 
-void store(std::string text, Message& message) {
+/// Allocates nothing, since the message may be that memory has run out.
+void store(std::initializer_list<std::string_view> parts, Message& message) noexcept {
   constexpr std::string_view kCutMark = "...";
-  if (text.size() >= message.size()) {
-    text.replace(message.size() - 1 - kCutMark.size(), std::string::npos, kCutMark);
+  const std::size_t most = message.size() - 1;
+  std::size_t size = 0;
+  for (const std::string_view part : parts) {
+    size += part.copy(&message[size], most - size);
   }
-  message[text.copy(message.data(), text.size())] = '\0';
+  if (size == most) kCutMark.copy(&message[most - kCutMark.size()], kCutMark.size());
+  message[size] = '\0';
 }
 
 }  // namespace
@@ -48,18 +53,18 @@ std::string quote(std::string_view name) {
   return text + (name.size() > kMaxQuotedLength ? "...\"" : "\"");
 }
 
-std::string explain(const std::exception& error) {
+const char* explain(const std::exception& error) noexcept {
   return dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory" : error.what();
 }
 
-void set_error(std::string_view entry_point, std::string_view reason) {
-  store(concat(entry_point, ": ", reason), latest_error);
+void set_error(std::string_view entry_point, std::string_view reason) noexcept {
+  store({entry_point, ": ", reason}, latest_error);
 }
 
 void set_warnings(const std::vector<std::string>& warnings) {
   std::string lines;
   for (const std::string& warning : warnings) lines += warning + '\n';
-  store(lines, latest_warnings);
+  store({lines}, latest_warnings);
 }
 
 }  // namespace detail

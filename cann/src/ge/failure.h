@@ -29,10 +29,10 @@ template <typename... Parts>
 std::string quote(std::string_view name);
 
 /// Says what went wrong, also for exceptions whose own text does not.
-std::string explain(const std::exception& error);
+const char* explain(const std::exception& error) noexcept;
 
 /// Sets what `GEGetErrorMsg` gives on this thread.
-void set_error(std::string_view entry_point, std::string_view reason);
+void set_error(std::string_view entry_point, std::string_view reason) noexcept;
 
 /// Sets what `GEGetWarningMsg` gives on this thread.
 void set_warnings(const std::vector<std::string>& warnings);
