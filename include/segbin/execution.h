@@ -17,8 +17,8 @@ struct Context {
   int threads = 0;
   /// Supplies scratch memory, in at most one allocation made on the calling thread.
   /// Null means the heap. For a call on a GPU it must give memory of that GPU, and not reuse it
-  /// before `stream` has finished with it; null then means `cudaMallocAsync`. A `bincount`
-  /// that must find its length makes one more, small, allocation there.
+  /// before `stream` has finished with it; null then means `cudaMallocAsync`. There, finding
+  /// a `bincount`'s length or naming a bad id takes further, small, allocations.
   std::pmr::memory_resource* allocator = nullptr;
   /// Scratch memory of any alignment, used in place of `allocator`. It must hold
   /// `Plan::scratch_bytes`, and lie on the call's device.
@@ -27,8 +27,8 @@ struct Context {
   void* stream = nullptr;
 };
 
-/// What a call will give and need. Each operator `f` has a `plan_f` with the same parameters, which
-/// checks all but the elements' values and so accepts views whose data is null.
+/// What a call will give and need. `plan_f` has the parameters of the operator `f`. It checks all
+/// but the elements' values, and so accepts views whose data is null.
 struct Plan {
   DType dtype;
   Dims shape;

@@ -25,9 +25,9 @@ class SEGBIN_API Graph {
   /// targets in row 1. Edges and nodes each number below 2^31.
   Graph(const TensorView& edge_index, std::int64_t num_nodes, const Context& context = {});
 
-  /// A bipartite graph, whose sources and targets are numbered separately.
-  Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_t num_targets,
-        const Context& context = {});
+  /// A graph whose sources and targets are numbered separately.
+  static Graph bipartite(const TensorView& edge_index, std::int64_t num_sources,
+                         std::int64_t num_targets, const Context& context = {});
 
   /// As dense int32.
   const TensorView& edge_index() const noexcept;
@@ -35,10 +35,11 @@ class SEGBIN_API Graph {
   std::int64_t num_sources() const noexcept;
   std::int64_t num_targets() const noexcept;
 
-  /// For the library's own use.
-  const core::StoredGraph& stored() const noexcept { return *stored_; }
-
  private:
+  friend core::StoredGraph;
+
+  Graph() = default;
+
   std::shared_ptr<const core::StoredGraph> stored_;
 };
 

@@ -30,10 +30,9 @@ class SEGBIN_API Segments {
   const TensorView& segment_ids() const noexcept;
   std::int64_t num_segments() const noexcept;
 
-  /// For the library's own use.
-  const core::StoredSegments& stored() const noexcept { return *stored_; }
-
  private:
+  friend core::StoredSegments;
+
   std::shared_ptr<const core::StoredSegments> stored_;
 };
 

@@ -76,8 +76,10 @@ TensorView Call::tensor_input(const char* name, nb::handle tensor) {
   if (tensor_argument_) return view;
   // The first tensor speaks for all, as the library refuses a mix of devices.
   tensor_argument_ = tensor;
-  is_on_cuda_ = view.device().kind == DeviceKind::kCuda;
-  if (is_on_cuda_) context_.stream = torch::current_stream(view.device());
+  if (view.device().kind == DeviceKind::kCuda) {
+    context_.stream = torch::current_stream(view.device());
+    context_.allocator = &allocator_.emplace(operation_, tensor);
+  }
   return view;
 }
 
@@ -94,13 +96,6 @@ MutableTensorView Call::output(nb::handle value) {
     out.refuse(ErrorCode::kInvalidValue, "must be writable, got a read-only array");
   }
   return as_mutable(numpy::view(out));
-}
-
-void Call::provide_scratch(const Plan& plan) {
-  if (plan.scratch_bytes == 0) return;
-  const nb::handle scratch =
-      keep(torch::allocate_scratch(operation_, tensor_argument_, plan.scratch_bytes));
-  context_.workspace.emplace(static_cast<std::byte*>(torch::data_of(scratch)), plan.scratch_bytes);
 }
 
 TensorView Call::dlpack_view(const Argument& capsule) {

@@ -44,7 +44,7 @@ class Call {
   /// The first argument that is a tensor, if any.
   nb::handle tensor_argument() const { return tensor_argument_; }
   bool has_placeholder() const { return has_placeholder_; }
-  /// For CUDA tensors it holds torch's current stream, and by `compute()` the scratch memory.
+  /// For CUDA tensors it holds torch's current stream and its allocator.
   const Context& context() const { return context_; }
 
   /// Points `destination` at the memory for the result, and calls `compute()` without the GIL.
@@ -54,7 +54,6 @@ class Call {
     if (has_placeholder_) return dtype_name(plan());
     if (!out.is_none()) {
       destination = output(out);
-      if (is_on_cuda_) provide_scratch(plan());
       without_gil(compute);
       if (torch::is_tensor(out)) torch::mark_written(out);
       return nb::borrow(out);
@@ -64,7 +63,6 @@ class Call {
     const Plan planned = plan();
     nb::object result = torch::allocate(operation_, tensor_argument_, planned);
     destination = torch::view_of_new(result, planned);
-    if (is_on_cuda_) provide_scratch(planned);
     without_gil(compute);
     return result;
   }
@@ -73,14 +71,13 @@ class Call {
   static nb::object dtype_name(const Plan& plan);
   TensorView tensor_input(const char* name, nb::handle tensor);
   MutableTensorView output(nb::handle value);
-  void provide_scratch(const Plan& plan);
   TensorView dlpack_view(const Argument& capsule);
   nb::handle keep(nb::object converted);
 
   const char* operation_;
   nb::handle tensor_argument_;
   bool has_placeholder_ = false;
-  bool is_on_cuda_ = false;
+  std::optional<torch::ScratchAllocator> allocator_;
   Context context_;
   // Both stay empty, and so off the heap, for plain arrays and CPU tensors.
   std::vector<nb::object> converted_;

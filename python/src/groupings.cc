@@ -56,7 +56,8 @@ nb::object call_group_edges(nb::handle edge_index, nb::handle num_sources, nb::h
   const TensorView edges = call.input("edge_index", edge_index, "ids");
   const std::int64_t sources = to_integer(call.argument("num_nodes", num_sources));
   const std::int64_t targets = to_integer(call.argument("num_nodes", num_targets));
-  return keep_alive_in_array(without_gil([&] { return Graph(edges, sources, targets); }));
+  return keep_alive_in_array(
+      without_gil([&] { return Graph::bipartite(edges, sources, targets); }));
 }
 
 SegmentArguments::SegmentArguments(Call& call, nb::handle segment_ids, nb::handle num_segments,
@@ -76,7 +77,7 @@ Graph graph_of(const TensorView& edge_index, std::int64_t num_sources, std::int6
       found->num_targets() == num_targets) {
     return *found;
   }
-  return without_gil([&] { return Graph(edge_index, num_sources, num_targets); });
+  return without_gil([&] { return Graph::bipartite(edge_index, num_sources, num_targets); });
 }
 
 }  // namespace segbin::python

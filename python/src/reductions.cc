@@ -58,7 +58,7 @@ class GraphCall : public Call {
 };
 
 nb::object call_segment_extreme(Reduce reduce, handle data_object, handle ids, handle count,
-                                handle fill, handle out_of_range, handle return_index, handle out) {
+                                handle fill, handle return_index, handle out_of_range, handle out) {
   const bool is_max = reduce == Reduce::kMax;
   Call call(is_max ? "segment_max" : "segment_min");
   const TensorView data = call.input("data", data_object, "any");
@@ -91,15 +91,15 @@ nb::object call_segment_mean(handle data_object, handle ids, handle count, handl
       [&] { return segments.apply(compute); });
 }
 
-nb::object call_segment_max(handle data, handle ids, handle count, handle fill, handle out_of_range,
-                            handle return_index, handle out) {
-  return call_segment_extreme(Reduce::kMax, data, ids, count, fill, out_of_range, return_index,
+nb::object call_segment_max(handle data, handle ids, handle count, handle fill, handle return_index,
+                            handle out_of_range, handle out) {
+  return call_segment_extreme(Reduce::kMax, data, ids, count, fill, return_index, out_of_range,
                               out);
 }
 
-nb::object call_segment_min(handle data, handle ids, handle count, handle fill, handle out_of_range,
-                            handle return_index, handle out) {
-  return call_segment_extreme(Reduce::kMin, data, ids, count, fill, out_of_range, return_index,
+nb::object call_segment_min(handle data, handle ids, handle count, handle fill, handle return_index,
+                            handle out_of_range, handle out) {
+  return call_segment_extreme(Reduce::kMin, data, ids, count, fill, return_index, out_of_range,
                               out);
 }
 
@@ -180,8 +180,8 @@ nb::object call_aggregate_backward(handle grad_object, handle edge_index, handle
 }
 
 nb::object call_aggregate_weight_backward(handle grad_object, handle x_object, handle edge_index,
-                                          handle num_sources, handle num_targets, handle per_head,
-                                          handle reduce, handle index, handle out) {
+                                          handle num_sources, handle num_targets, handle reduce,
+                                          handle per_head, handle index, handle out) {
   GraphCall call("aggregate_weight_backward");
   const TensorView grad = call.rows("grad", grad_object);
   const TensorView x = call.rows("x", x_object);

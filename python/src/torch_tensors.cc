@@ -164,6 +164,8 @@ std::string describe_result(const Plan& plan) {
          std::string(name_of(plan.dtype));
 }
 
+void* data_of(nb::handle tensor) { return to_pointer(tensor.attr(library()->names.data_ptr)()); }
+
 }  // namespace
 
 bool is_tensor(nb::handle value) {
@@ -252,17 +254,18 @@ nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
   }
 }
 
-nb::object allocate_scratch(const char* operation, nb::handle like, std::size_t bytes) {
+void* ScratchAllocator::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
+  const nb::gil_scoped_acquire locked;
+  block_.reset();
   try {
-    return new_empty(like, DType::kUInt8, Dims{bytes});
+    block_ = new_empty(like_, DType::kUInt8, Dims{bytes});
   } catch (nb::python_error& error) {
-    if (!is_lack_of_memory(error, like)) throw;
+    if (!is_lack_of_memory(error, like_)) throw;
     nb::raise_from(error, PyExc_MemoryError, "%s: cannot allocate %zu bytes of scratch memory",
-                   operation, bytes);
+                   operation_, bytes);
   }
+  return data_of(block_);
 }
-
-void* data_of(nb::handle tensor) { return to_pointer(tensor.attr(library()->names.data_ptr)()); }
 
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan) {
   return MutableTensorView(data_of(tensor), plan.dtype, plan.shape).on(plan.device);

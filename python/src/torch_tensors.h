@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory_resource>
 #include <optional>
 
 #include "argument.h"
@@ -35,11 +36,23 @@ void* current_stream(Device device);
 /// A new tensor beside `like`, with unset elements.
 nb::object allocate(const char* operation, nb::handle like, const Plan& plan);
 
-/// Bytes beside the CUDA tensor `like`. They may be released as soon as the kernels are launched:
-/// torch gives them out again only for later work on the same stream.
-nb::object allocate_scratch(const char* operation, nb::handle like, std::size_t bytes);
+/// Gives memory beside the CUDA tensor `like`, and takes the GIL to do so. A block may be returned
+/// as soon as the kernels are launched: torch gives it out again only for later work on that
+/// stream.
+class ScratchAllocator : public std::pmr::memory_resource {
+ public:
+  ScratchAllocator(const char* operation, nb::handle like) : operation_(operation), like_(like) {}
 
-void* data_of(nb::handle tensor);
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override;
+  void do_deallocate(void* /*memory*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  const char* operation_;
+  nb::handle like_;
+  // A call holds one block at a time. It is kept until the next, to spare taking the GIL again.
+  nb::object block_;
+};
 
 /// For a tensor that `allocate` returned for `plan`.
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan);

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "core/arithmetic.h"
+#include "segbin/graph.h"
+#include "segbin/segments.h"
 #include "segbin/tensor.h"
 
 namespace segbin::core {
@@ -43,6 +45,8 @@ struct StoredGroups {
 };
 
 struct StoredSegments {
+  static const StoredSegments& of(const Segments& segments) { return *segments.stored_; }
+
   Tensor ids;
   StoredGroups groups;
 };
@@ -61,6 +65,8 @@ struct StoredEdges {
 };
 
 struct StoredGraph {
+  static const StoredGraph& of(const Graph& graph) { return *graph.stored_; }
+
   Tensor edge_index;
   StoredEdges by_source;
   StoredEdges by_target;

@@ -32,7 +32,8 @@ core::Int128 largest_id(std::string_view op, const TensorView&, const TensorView
   refuse(op);
 }
 
-void read_integers(std::string_view op, const TensorView&, core::Range, std::int64_t*) {
+void read_integers(std::string_view op, const TensorView&, core::Range, std::int64_t*,
+                   const Context&) {
   refuse(op);
 }
 

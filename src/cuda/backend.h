@@ -34,9 +34,9 @@ core::Outcome run(const core::ExpSegsumBackwardProblem& problem, const Context& 
 core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
                         const Context& context);
 
-/// Copies `range` of an integer array, which no queued work writes, to the host.
+/// Copies `range` of an integer array to the host. Waits for the stream.
 void read_integers(std::string_view op, const TensorView& view, core::Range range,
-                   std::int64_t* values);
+                   std::int64_t* values, const Context& context);
 
 std::int64_t total_memory_bytes(std::string_view op, Device device);
 

@@ -44,6 +44,12 @@ __global__ void widen(const __grid_constant__ Array array, core::Range range,
   }
 }
 
+/// No plan counts the memory of a look at the ids, so a workspace may have no room for it.
+Context without_workspace(Context context) {
+  context.workspace.reset();
+  return context;
+}
+
 /// Lets `fill(memory)` queue work on `count` values in device memory, and copies them to the host.
 template <typename T, typename Fill>
 void compute(const Queue& queue, std::int64_t count, T* values, const Fill& fill) {
@@ -64,8 +70,7 @@ void check_ids(const Queue& queue, const Slots& slots) {
 
 core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
                         const Context& context) {
-  // This runs within plans too, so the few bytes that it needs are not from the workspace.
-  const Queue queue(op, ids.device(), {.allocator = context.allocator, .stream = context.stream});
+  const Queue queue(op, ids.device(), without_workspace(context));
   queue.require_may_wait("for the largest id; pass length");
   constexpr std::int64_t kIdsPerThread = 16;
   Largest largest = {};
@@ -79,8 +84,8 @@ core::Int128 largest_id(std::string_view op, const TensorView& ids, const Tensor
 }
 
 void read_integers(std::string_view op, const TensorView& view, core::Range range,
-                   std::int64_t* values) {
-  const Queue queue(op, view.device(), {});
+                   std::int64_t* values, const Context& context) {
+  const Queue queue(op, view.device(), without_workspace(context));
   compute(queue, range.size, values, [&](std::int64_t* widened) {
     queue.launch(widen, thread_for_each(range.size), Array(view), range, widened);
   });

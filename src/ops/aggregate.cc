@@ -89,8 +89,8 @@ Tensor aggregate(const TensorView& x, const Graph& graph, const AggregateOptions
   Tensor result = check(x, graph, options, context).obtain_result();
   const MutableTensorView* const index = options.index ? &*options.index : nullptr;
   ops::require_data("aggregate", {"index", index});
-  cpu::run(core::AggregateProblem{x, graph.stored(), optional_view(options.weight), result,
-                                  options.reduce, index},
+  cpu::run(core::AggregateProblem{x, core::StoredGraph::of(graph), optional_view(options.weight),
+                                  result, options.reduce, index},
            context);
   return result;
 }
@@ -103,8 +103,9 @@ Plan plan_aggregate_backward(const TensorView& grad, const Graph& graph,
 Tensor aggregate_backward(const TensorView& grad, const Graph& graph,
                           const AggregateBackwardOptions& options, const Context& context) {
   Tensor result = check(grad, graph, options, context).obtain_result();
-  cpu::run(core::AggregateBackwardProblem{grad, graph.stored(), optional_view(options.weight),
-                                          result, options.reduce, optional_view(options.index)},
+  cpu::run(core::AggregateBackwardProblem{grad, core::StoredGraph::of(graph),
+                                          optional_view(options.weight), result, options.reduce,
+                                          optional_view(options.index)},
            context);
   return result;
 }
@@ -119,8 +120,8 @@ Tensor aggregate_weight_backward(const TensorView& grad, const TensorView& x, co
                                  const AggregateWeightBackwardOptions& options,
                                  const Context& context) {
   Tensor result = check(grad, x, graph, options, context).obtain_result();
-  cpu::run(core::AggregateWeightBackwardProblem{grad, x, graph.stored(), result, options.reduce,
-                                                optional_view(options.index)},
+  cpu::run(core::AggregateWeightBackwardProblem{grad, x, core::StoredGraph::of(graph), result,
+                                                options.reduce, optional_view(options.index)},
            context);
   return result;
 }

@@ -18,10 +18,10 @@ class Block {
  public:
   explicit Block(const TensorView& view) : view_(view) {}
 
-  void read(std::string_view op, Range range) {
+  void read(std::string_view op, Range range, const Context& context) {
     bits_.resize(range.size);
     if (view_.device().kind == DeviceKind::kCuda) {
-      cuda::read_integers(op, view_, range, bits_.data());
+      cuda::read_integers(op, view_, range, bits_.data(), context);
     } else {
       core::Elements(view_).read(range, bits_.data());
     }
@@ -49,7 +49,7 @@ std::string subscript(const Input& input, std::int64_t position) {
 }  // namespace
 
 void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
-                   const Unchecked& unchecked) {
+                   const Context& context, const Unchecked& unchecked) {
   std::vector<Block> ids;
   ids.reserve(inputs.size());
   for (const Input& input : inputs) ids.emplace_back(*input.view);
@@ -57,11 +57,11 @@ void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bou
   if (unchecked.mask != nullptr) mask.emplace(*unchecked.mask);
 
   for (const Range block : core::Chunks({0, inputs.begin()->view->size()}, 1 << 16)) {
-    for (Block& of_input : ids) of_input.read(op, block);
-    if (mask) mask->read(op, block);
+    for (Block& of_input : ids) of_input.read(op, block, context);
+    if (mask) mask->read(op, block, context);
     for (std::int64_t i = 0; i < block.size; ++i) {
-      if ((mask && (*mask)[i] == 0) || (unchecked.ignore && ids[0][i] == *unchecked.ignore))
-        continue;
+      if (mask && (*mask)[i] == 0) continue;
+      if (unchecked.ignore && ids[0][i] == *unchecked.ignore) continue;
       for (std::size_t which = 0; which < ids.size(); ++which) {
         const Int128 id = ids[which][i];
         if (id >= 0 && id < bound.end) continue;

@@ -27,6 +27,7 @@ struct Bound {
 
 /// Throws for the first position at which one of `inputs`, which have the same shape, is bad.
 [[noreturn]] void report_bad_id(std::string_view op, std::initializer_list<Input> inputs,
-                                Bound bound, const Unchecked& unchecked = {});
+                                Bound bound, const Context& context,
+                                const Unchecked& unchecked = {});
 
 }  // namespace segbin::ops

@@ -123,7 +123,7 @@ Tensor bincount(const TensorView& x, const BincountOptions& options, const Conte
   const ops::Call call = check(x, options, context);
   return call.run(problem_maker(x, options), [&] {
     ops::report_bad_id(kOp, {{"x", &x}},
-                       {.end = call.shape().back(), .is_inferred = !options.length},
+                       {.end = call.shape().back(), .is_inferred = !options.length}, context,
                        {.mask = optional_view(options.mask)});
   });
 }

@@ -63,6 +63,7 @@ class Call {
        const Context& context, Kernels kernels = Kernels::kCpuOnly);
 
   const Dims& shape() const { return result_.shape(); }
+  const Context& context() const { return context_; }
 
   /// `make_problem(result)` gives the back end's problem.
   template <typename MakeProblem>

@@ -51,7 +51,7 @@ Tensor confusion_matrix(const TensorView& target, const TensorView& prediction,
   const core::IdPairs pairs{prediction, num_classes, options.ignore};
   return check(target, pairs, options, context).run(problem_maker(target, pairs, options), [&] {
     ops::report_bad_id(kOp, {{"target", &target}, {"prediction", &prediction}}, {num_classes},
-                       {.ignore = options.ignore});
+                       context, {.ignore = options.ignore});
   });
 }
 

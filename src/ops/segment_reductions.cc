@@ -25,7 +25,7 @@ constexpr auto kPlan = [](std::string_view /*op*/, const Segmentation& /*segment
 
 constexpr auto kRun = [](std::string_view op, const Segmentation& segments, const ops::Call& call,
                          const auto& make_problem) {
-  return call.run(make_problem, [&] { ops::report_bad_segment_id(op, segments); });
+  return call.run(make_problem, [&] { ops::report_bad_segment_id(op, segments, call.context()); });
 };
 
 /// Rounds once to a float dtype. An integer dtype must hold the value as it is.

@@ -55,7 +55,7 @@ Plan plan(const TensorView& data, const core::Segmentation& segments,
 Tensor run(const TensorView& data, const core::Segmentation& segments,
            const SegmentSumOptions& options, const Context& context) {
   return check(data, segments, options, context).run(problem_maker(data, segments, options), [&] {
-    ops::report_bad_segment_id(kOp, segments);
+    ops::report_bad_segment_id(kOp, segments, context);
   });
 }
 

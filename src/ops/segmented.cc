@@ -18,7 +18,7 @@ void refuse_index_unless_extreme(std::string_view op, Reduce reduce) {
 
 core::Segmentation segmentation_of(const Segments& segments) {
   return {segments.segment_ids(), segments.num_segments(), OutOfRange::kDrop,
-          segments.stored().groups.view()};
+          core::StoredSegments::of(segments).groups.view()};
 }
 
 void require_ids_for_rows(std::string_view op, Input data, const core::Segmentation& segments) {
@@ -48,8 +48,9 @@ void require_groupable(std::string_view op, const core::Segmentation& segments) 
   require_groupable(op, "num_segments", segments.count);
 }
 
-void report_bad_segment_id(std::string_view op, const core::Segmentation& segments) {
-  report_bad_id(op, {{"segment_ids", &segments.ids}}, {segments.count});
+void report_bad_segment_id(std::string_view op, const core::Segmentation& segments,
+                           const Context& context) {
+  report_bad_id(op, {{"segment_ids", &segments.ids}}, {segments.count}, context);
 }
 
 void require_floats_or_wide_integers(std::string_view op, Input input) {

@@ -22,7 +22,8 @@ void require_groupable(std::string_view op, std::string_view what, std::int64_t 
 void require_groupable(std::string_view op, const core::Segmentation& segments);
 
 /// Throws for the first id that is out of range.
-[[noreturn]] void report_bad_segment_id(std::string_view op, const core::Segmentation& segments);
+[[noreturn]] void report_bad_segment_id(std::string_view op, const core::Segmentation& segments,
+                                        const Context& context);
 
 void require_floats_or_wide_integers(std::string_view op, Input input);
 

@@ -42,7 +42,9 @@ Segments::Segments(const TensorView& segment_ids, std::int64_t num_segments,
     return core::StoredSegments{{DType::kInt32, {size}}, {size, num_segments}};
   });
   const core::GroupingProblem problem{kOp, segments, stored_->ids, stored_->groups};
-  if (cpu::run(problem, context) != core::Outcome::kDone) ops::report_bad_segment_id(kOp, segments);
+  if (cpu::run(problem, context) != core::Outcome::kDone) {
+    ops::report_bad_segment_id(kOp, segments, context);
+  }
 }
 
 const TensorView& Segments::segment_ids() const noexcept { return stored_->ids; }
@@ -50,10 +52,10 @@ const TensorView& Segments::segment_ids() const noexcept { return stored_->ids; 
 std::int64_t Segments::num_segments() const noexcept { return stored_->groups.view().count; }
 
 Graph::Graph(const TensorView& edge_index, std::int64_t num_nodes, const Context& context)
-    : Graph(edge_index, num_nodes, num_nodes, context) {}
+    : Graph(bipartite(edge_index, num_nodes, num_nodes, context)) {}
 
-Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_t num_targets,
-             const Context& context) {
+Graph Graph::bipartite(const TensorView& edge_index, std::int64_t num_sources,
+                       std::int64_t num_targets, const Context& context) {
   constexpr std::string_view kOp = "Graph";
   ops::require_ids(kOp, {"edge_index", &edge_index});
   if (edge_index.rank() != 2 || edge_index.shape()[0] != 2) {
@@ -66,22 +68,25 @@ Graph::Graph(const TensorView& edge_index, std::int64_t num_sources, std::int64_
   ops::require_groupable(kOp, "num_nodes", num_targets);
   ops::require_readable(kOp, {{"edge_index", &edge_index}}, context);
 
-  stored_ = allocate<core::StoredGraph>(kOp, edge_index.size(), [&] {
+  Graph graph;
+  graph.stored_ = allocate<core::StoredGraph>(kOp, edge_index.size(), [&] {
     return core::StoredGraph{
         {DType::kInt32, {2, edges}}, {edges, num_sources}, {edges, num_targets}};
   });
+  const core::StoredGraph& stored = *graph.stored_;
   const auto group = [&](int row, std::string_view name, const core::StoredGroups& groups) {
     const TensorView ends = row_of(edge_index, row);
     const core::Segmentation nodes{ends, groups.view().count, OutOfRange::kRaise};
-    const MutableTensorView copy = row_of(stored_->edge_index, row);
+    const MutableTensorView copy = row_of(stored.edge_index, row);
     const core::GroupingProblem problem{kOp, nodes, copy, groups};
     if (cpu::run(problem, context) != core::Outcome::kDone) {
-      ops::report_bad_id(kOp, {{name, &ends}}, {nodes.count});
+      ops::report_bad_id(kOp, {{name, &ends}}, {nodes.count}, context);
     }
   };
-  group(0, "edge_index[0]", stored_->by_source.groups);
-  group(1, "edge_index[1]", stored_->by_target.groups);
-  cpu::find_neighbours(*stored_, context);
+  group(0, "edge_index[0]", stored.by_source.groups);
+  group(1, "edge_index[1]", stored.by_target.groups);
+  cpu::find_neighbours(stored, context);
+  return graph;
 }
 
 const TensorView& Graph::edge_index() const noexcept { return stored_->edge_index; }

@@ -51,8 +51,9 @@ def test_a_second_card_works_and_a_missing_one_is_named(emulated_card):
         small_sum(emulated_card)
 
 
-@pytest.mark.parametrize("has_out", [False, True])
-def test_the_kernels_work_in_scratch_memory_from_torch(emulated_card, monkeypatch, has_out):
+@pytest.fixture
+def scratch_used(monkeypatch):
+    """Says for each block of scratch memory from torch whether it has been written to."""
     scratch = []
 
     def mark(tensor):
@@ -61,9 +62,25 @@ def test_the_kernels_work_in_scratch_memory_from_torch(emulated_card, monkeypatc
         return tensor
 
     on_allocation(monkeypatch, mark)
+    return lambda: [bool((tensor != MARK).any()) for tensor in scratch]
+
+
+@pytest.mark.parametrize("has_out", [False, True])
+def test_the_kernels_work_in_scratch_memory_from_torch(emulated_card, scratch_used, has_out):
     out = emulated_card.tensor([0.0, 0.0]) if has_out else None
     assert small_sum(emulated_card, out=out).tolist() == [2, 5]
-    assert [bool((tensor != MARK).any()) for tensor in scratch] == [True]
+    assert scratch_used() == [True]
+
+
+def test_so_does_the_search_for_the_largest_id(emulated_card, scratch_used):
+    assert segbin.bincount(emulated_card.tensor([0, 2, 2])).tolist() == [1, 0, 2]
+    assert scratch_used() == [True, True]
+
+
+def test_so_does_the_search_for_a_bad_id(emulated_card, scratch_used):
+    with pytest.raises(ValueError, match=r"x\[1\]"):
+        segbin.bincount(emulated_card.tensor([0, 9]), length=3)
+    assert scratch_used() == [True, True]
 
 
 @pytest.mark.parametrize(
