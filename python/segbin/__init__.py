@@ -65,3 +65,7 @@ __all__ = [
     "ssd_scan_backward",
     "unsorted_segment_sum",
 ]
+
+# A pickle names a class by its module, and must outlive any move of the private ones.
+for _class in (Comparison, Graph, Info, Segments, SsdScanGradients):
+    _class.__module__ = __name__

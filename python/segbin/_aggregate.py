@@ -92,4 +92,4 @@ def aggregate_weight_backward(
         array([ 1., 20.,  4.])
     """
     chosen, edges = unpack_graph("aggregate_weight_backward", graph, grad, x, index, out)
-    return chosen.aggregate_weight_backward(grad, x, *edges, per_head, reduce, index, out)
+    return chosen.aggregate_weight_backward(grad, x, *edges, reduce, per_head, index, out)

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from typing import Any, SupportsIndex, TypeAlias
 
 from segbin import _core
@@ -48,8 +49,8 @@ class Segments:
     def __repr__(self) -> str:
         return f"<segbin.Segments: {self.num_rows} rows in {self.num_segments} segments>"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Segments.__init__(self, state["_ids"], state["_num_segments"], out_of_range="drop")
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Segments, out_of_range="drop"), (self._ids, self._num_segments)
 
 
 class Graph:
@@ -94,8 +95,8 @@ class Graph:
         nodes = f"{self.num_sources} sources to {self.num_targets} targets"
         return f"<segbin.Graph: {self.num_edges} edges from {nodes}>"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Graph.__init__(self, state["_edge_index"], state["_num_nodes"])
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Graph, (self._edge_index, self._num_nodes)
 
 
 SegmentIds: TypeAlias = ArrayLike | Segments

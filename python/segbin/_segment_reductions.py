@@ -70,7 +70,7 @@ def segment_max(
     chosen, ids, count, policy = unpack_segments(
         "segment_max", segment_ids, num_segments, out_of_range, data, out
     )
-    return chosen.segment_max(data, ids, count, fill, policy, return_index, out)
+    return chosen.segment_max(data, ids, count, fill, return_index, policy, out)
 
 
 def segment_min(
@@ -92,7 +92,7 @@ def segment_min(
     chosen, ids, count, policy = unpack_segments(
         "segment_min", segment_ids, num_segments, out_of_range, data, out
     )
-    return chosen.segment_min(data, ids, count, fill, policy, return_index, out)
+    return chosen.segment_min(data, ids, count, fill, return_index, policy, out)
 
 
 def segment_reduce_backward(

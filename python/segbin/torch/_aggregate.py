@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from segbin.torch._autograd import Derivatives
-from segbin.torch._indexed import EXTREMES, IndexedOperator, pick_rows
+from segbin.torch._indexed import EXTREMES, RETURN_INDEX, IndexedOperator, pick_rows
 from segbin.torch._operator import Operator
 from segbin.torch._parameters import REDUCE, Arguments, flag, optional_tensor, size, tensor
 from segbin.torch._segment_sum import redirect_to_zero
@@ -51,7 +51,7 @@ def _for_x(a: Arguments, grad: torch.Tensor, weight: torch.Tensor | None) -> Any
 
 def _for_weight(a: Arguments, grad: torch.Tensor, x: torch.Tensor) -> Any:
     per_head = a.per_head if hasattr(a, "per_head") else len(a.weight.shape) == 2
-    return _ops.aggregate_weight_backward(grad, x, *_graph(a), per_head, a.reduce, _index(a))
+    return _ops.aggregate_weight_backward(grad, x, *_graph(a), a.reduce, per_head, _index(a))
 
 
 _FORMULAS: dict[str, tuple[Callable[..., Any], tuple[str, str]]] = {
@@ -85,7 +85,7 @@ def _derivatives_of_operator_for(role: str, results: tuple[str, ...] = ()) -> De
 
 aggregate = IndexedOperator(
     "aggregate",
-    [tensor("x", "float"), *_GRAPH, _WEIGHT, REDUCE],
+    [tensor("x", "float"), *_GRAPH, _WEIGHT, REDUCE, RETURN_INDEX],
     finds_extreme=lambda a: a.reduce in EXTREMES,
     shape=lambda a: (a.num_targets, *a.x.shape[1:]),
     derivatives=_derivatives_of_operator_for("grad", results=("result", "index")),
@@ -100,7 +100,7 @@ aggregate_backward = Operator(
 
 aggregate_weight_backward = Operator(
     "aggregate_weight_backward",
-    [tensor("grad", "float"), tensor("x", "float"), *_GRAPH, flag("per_head"), REDUCE, _INDEX],
+    [tensor("grad", "float"), tensor("x", "float"), *_GRAPH, REDUCE, flag("per_head"), _INDEX],
     shape=lambda a: (a.edge_index.shape[1], *a.x.shape[1 : 2 if a.per_head else 1]),
     derivatives=_derivatives_of_operator_for("weight"),
 )

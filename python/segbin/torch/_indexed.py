@@ -10,10 +10,11 @@ from segbin.torch._parameters import Arguments, Parameter, flag
 from segbin.torch._segment_sum import redirect_to_zero
 
 EXTREMES = ("max", "min")
+RETURN_INDEX = flag("return_index")
 
 
 class IndexedOperator(Operator):
-    """Has ``return_index`` as its last parameter, and returns the result and the index.
+    """Has ``RETURN_INDEX`` among its parameters, and returns the result and the index.
 
     The derivatives of an extreme need its index, so that is there whether or not it was asked for.
     A schema fixes the number of results, so any other reduction gives an index without rows.
@@ -31,23 +32,27 @@ class IndexedOperator(Operator):
         finds_extreme: Callable[[Arguments], bool],
         **options: Any,
     ) -> None:
-        super().__init__(name, [*parameters, flag("return_index")], **options)
+        super().__init__(name, parameters, **options)
+        self._flag = parameters.index(RETURN_INDEX)
         self._finds_extreme = finds_extreme
 
     def __call__(self, *values: Any) -> Any:
-        *fitted, return_index = self._fit(values)
-        out = values[-1]
+        fitted, out = self._fit(values), values[-1]
+        return_index = fitted[self._flag]
         if out is None:
-            result, index = self._op(*fitted, return_index)
+            result, index = self._op(*fitted)
         else:
-            index = self._op(*fitted, True)[1] if return_index else None
-            result = super().__call__(*fitted, False, out)
+            index = self._op(*fitted)[1] if return_index else None
+            result = super().__call__(*self._with_flag(fitted, False), out)
         return (result, index) if return_index else result
 
+    def _with_flag(self, values: Sequence[Any], return_index: bool) -> tuple[Any, ...]:
+        return (*values[: self._flag], return_index, *values[self._flag + 1 :])
+
     def _run(self, *values: Any) -> Any:
-        *leading, return_index = self._complete(values)
-        if return_index or self._finds_extreme(self._bind(values)):
-            return super()._run(*leading, True)
+        arguments = self._bind(values)
+        if arguments.return_index or self._finds_extreme(arguments):
+            return super()._run(*self._with_flag(self._complete(values), True))
         result = super()._run(*values)
         return result, _new_index(result, rows=0)
 

@@ -3,7 +3,7 @@ from typing import Any
 import torch
 
 from segbin.torch._autograd import Derivatives
-from segbin.torch._indexed import EXTREMES, IndexedOperator, pick_rows
+from segbin.torch._indexed import EXTREMES, RETURN_INDEX, IndexedOperator, pick_rows
 from segbin.torch._operator import Operator
 from segbin.torch._parameters import (
     FILL,
@@ -56,7 +56,7 @@ segment_mean = Operator(
 def _extreme(reduce: str) -> IndexedOperator:
     return IndexedOperator(
         f"segment_{reduce}",
-        [tensor("data"), *_SEGMENTS, FILL, OUT_OF_RANGE],
+        [tensor("data"), *_SEGMENTS, FILL, RETURN_INDEX, OUT_OF_RANGE],
         finds_extreme=lambda a: True,
         shape=_reduced_shape,
         derivatives=Derivatives(
