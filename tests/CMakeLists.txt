@@ -48,6 +48,7 @@ segbin_add_test_program(
   ops/compare_test.cc
   ops/every_operator_test.cc
   ops/groups_test.cc
+  ops/long_counts_test.cc
   ops/ssd_scan_test.cc)
 
 # The tests use more threads than there may be cores, where spinning makes them many times slower.

@@ -45,7 +45,7 @@ endfunction()
 add_example(emulated_example "" segbin_emulated)
 
 if(SEGBIN_CUDA)
-  segbin_add_test_program(segbin_gpu_tests ${tests})
+  segbin_add_test_program(segbin_gpu_tests ${tests} card_test.cc)
   target_link_libraries(segbin_gpu_tests PRIVATE CUDA::cudart_static)
   gtest_discover_tests(segbin_gpu_tests TEST_PREFIX Cuda. DISCOVERY_MODE PRE_TEST
                        PROPERTIES ${environment} LABELS gpu)

@@ -416,16 +416,5 @@ TEST(ConfusionMatrix, RefusesWrongArguments) {
   EXPECT_TRUE(is_refused(op, kCountOverflow, {"int64"}));
 }
 
-TEST(BincountFull, CountsPastWhatFits32Bits) {
-  constexpr std::int64_t kSize = (1LL << 32) + 5;
-  const std::int32_t one = 1;
-  const TensorView ones(&one, {kSize}, {0});
-  for (const int threads : {1, 3}) {
-    EXPECT_EQ(bincount(ones, {.length = 2}, {.threads = threads}).to_vector<std::int64_t>()[1],
-              kSize);
-  }
-  EXPECT_TRUE(throws([&] { bincount(ones, {.length = 2, .dtype = kInt32}); }, kCountOverflow));
-}
-
 }  // namespace
 }  // namespace segbin::test

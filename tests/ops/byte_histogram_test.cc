@@ -59,7 +59,6 @@ TEST(ByteHistogram, AgreesWithTheReferenceOnRandomCalls) {
   EXPECT_TRUE(is_right_for_seeds(100, [](Random& random) {
     const Dims shape = random.shape(random.pick({1, 1, 2, 3}), 200'000);
     ByteHistogram op{random.any_ids(kUInt8, shape, random.pick({256, 256, 100, 2}))};
-    if (random.one_in(8)) op.data = repeated_along(op.data, 0);
     if (random.one_in(2)) op.mask = random.mask(random.pick({kBool, kUInt8}), shape);
     op.accumulate = random.one_in(3);
     if (op.accumulate) op.out = random.uniform(kInt64, {256}, 0, 1e15);
@@ -84,16 +83,6 @@ TEST(ByteHistogram, RefusesWrongArguments) {
                          {"mask", "(2, 3)", "(6,)"}));
   ByteHistogram op{.data = data, .accumulate = true};
   EXPECT_TRUE(is_refused(op, kInvalidValue, {"accumulate", "out"}));
-}
-
-TEST(ByteHistogramFull, CountsPastWhatFits32Bits) {
-  constexpr std::int64_t kSize = (1LL << 32) + 5;
-  const GuardedPages untouched(kSize);  // Reads as zeros, and takes no memory.
-  const TensorView zeros = untouched.bytes().first(kSize);
-  on_every_isa([&] {
-    EXPECT_TRUE(
-        matches(to_array(byte_histogram(zeros, {}, {.threads = 1})), Expected(only(0, kSize))));
-  });
 }
 
 }  // namespace
