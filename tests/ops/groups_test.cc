@@ -15,6 +15,7 @@ using enum Reduce;
 
 constexpr Reduce kReductions[] = {kSum, kMean, kMax, kMin};
 constexpr int kRounds = 120;
+constexpr Number kSubnormal = 1e-40;  // In float32.
 
 /// Mostly narrow, but now and then wider than a tile, with few rows to make up for it.
 Dims row_shape(Random& random, std::int64_t rows) {
@@ -40,6 +41,13 @@ Array awkward_values(Random& random, DType dtype, const Dims& shape) {
   return random.sprinkle(tied, {kNaN}, 40);
 }
 
+/// Now and then with values that are not finite, and with any of `others`.
+Array seldom_special(Random& random, const Array& values, std::vector<Number> others = {}) {
+  if (!random.one_in(5)) return values;
+  others.insert(others.end(), {kNaN, kInf, -kInf, 0.0L, -0.0L});
+  return random.sprinkle(values, others, random.pick({10, 300}));
+}
+
 /// A graph, with all that the functions on it take.
 struct Messages {
   explicit Messages(Random& random)
@@ -60,6 +68,7 @@ struct Messages {
     if (random.one_in(4)) return;
     const DType weight_dtype = random.one_in(3) ? random.pick(kFloatTypes) : dtype;
     weight = random.values(weight_dtype, per_head ? Dims{edges, shape[1]} : Dims{edges});
+    weight = seldom_special(random, *weight, {kSubnormal});
   }
 
   DType dtype;
@@ -170,7 +179,9 @@ TEST(SegmentSoftmaxBackward, IsRightForRandomArguments) {
     const Dims shape = row_shape(random, random.size(3000));
     const Array y = random.uniform(random.pick(kFloatTypes), shape, 0.001, 0.1);
     const Array grad = random.uniform(y.dtype(), shape, -2, 2);
-    return any_segments(random, shape).softmax_backward(grad, y);
+    const Array special_y = seldom_special(random, y);
+    const Array special_grad = seldom_special(random, grad);
+    return any_segments(random, shape).softmax_backward(special_grad, special_y);
   }));
 }
 
@@ -246,7 +257,7 @@ TEST(Graph, TakesEdgesOfAnyIntegerTypeAndLayout) {
   for (const DType dtype : {kUInt8, kInt16, kInt64, kUInt64}) {
     for (const Layout& layout : kUnusualLayouts) {
       const PlacedArray edges(triangle().edge_index.converted(dtype), layout, Edge::kEnd);
-      const Graph graph(edges.view(), 3);
+      const Graph graph(edges.view(), 3, {});  // The braces are a context, not a count.
       EXPECT_TRUE(to_array(graph.edge_index()) == triangle().edge_index);
       EXPECT_EQ(aggregate(std::vector{1.F, 2.F, 4.F}, graph).to_vector<float>(),
                 std::vector({0.F, 5.F, 2.F}));
@@ -256,7 +267,7 @@ TEST(Graph, TakesEdgesOfAnyIntegerTypeAndLayout) {
 
 TEST(Graph, RefusesBadEdges) {
   const auto making = [](const Array& edges, std::int64_t sources, std::int64_t targets) {
-    return [=] { Graph(view_of(edges), sources, targets).num_edges(); };
+    return [=] { Graph::bipartite(view_of(edges), sources, targets).num_edges(); };
   };
   const Array& edges = triangle().edge_index;
   EXPECT_TRUE(throws(making(edges, 2, 3), kIdOutOfRange, {"Graph", "edge_index[0][2]", "2"}));
@@ -282,14 +293,15 @@ TEST(Aggregate, IsRightForRandomArguments) {
 TEST(Aggregate, HasTheRightGradientForRandomRows) {
   EXPECT_TRUE(is_right_for_seeds(kRounds, [](Random& random) {
     const Messages m(random);
-    return m.on.backward(m.grad, m.x, m.weight, m.reduce);
+    return m.on.backward(seldom_special(random, m.grad, {kSubnormal}), m.x, m.weight, m.reduce);
   }));
 }
 
 TEST(Aggregate, HasTheRightGradientForRandomWeights) {
   EXPECT_TRUE(is_right_for_seeds(kRounds, [](Random& random) {
     const Messages m(random);
-    return m.on.weight_backward(m.grad, m.x, m.per_head, m.reduce);
+    const Array grad = seldom_special(random, m.grad);
+    return m.on.weight_backward(grad, seldom_special(random, m.x), m.per_head, m.reduce);
   }));
 }
 

@@ -239,8 +239,6 @@ TEST(SegmentSum, AgreesWithTheReferenceOnRandomCalls) {
     if (is_float(dtype) && random.one_in(6)) {
       op.data = random.sprinkle(op.data, {kNaN, kInf, -kInf, -0.0, 1e-7, 1e-40, 1e-310}, 200);
     }
-    if (random.one_in(8))
-      op.data = repeated_along(op.data, random.one_in(2) ? 0 : shape.size() - 1);
     if (op.drop) op.ids = random.with_bad_ids(op.ids, segments);
     if (op.accumulate) op.out = random.values(*op.dtype, with_first(shape, segments));
     return op;

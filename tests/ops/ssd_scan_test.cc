@@ -92,7 +92,8 @@ AssertionResult scans_rightly(const NamedArrays& arguments, Random& random) {
     std::map<std::string, PlacedArray> inputs, outputs;
     NamedViews in, out;
     const auto place = [&](auto& arrays, const std::string& name, const Array& array) {
-      const Layout layout = backend.threads == 1 ? Layout() : random.layout();
+      Layout layout = backend.threads == 1 ? Layout() : random.layout();
+      if (&arrays == &outputs) layout.broadcast = false;
       const Edge edge = random.pick({Edge::kStart, Edge::kEnd});
       return arrays.try_emplace(name, array, layout, edge).first->second.view();
     };
@@ -164,6 +165,7 @@ TEST(SsdScan, IsRightForRandomSizesDtypesAndOptions) {
     Sizes sizes{random.between(1, 3), random.size(300),     random.size(14),
                 random.size(40),      random.between(1, 3), random.size(40)};
     sizes.H *= sizes.G;
+    if (random.one_in(4)) random.start_broadcasting();
     NamedArrays arguments = draw(random, sizes, random.pick({0.0, 0.02, 2.0}));
     for (auto& [name, array] : arguments) {
       array = array.converted(random.pick({kFloat16, kBFloat16, kFloat32}));
@@ -205,6 +207,34 @@ TEST(SsdScan, LetsNoSpecialValueReachAnEarlierToken) {
       }
     }
   });
+}
+
+TEST(SsdScan, KeepsRandomSpecialValuesFromEarlierTokensAndOtherSequences) {
+  EXPECT_TRUE(holds_for_seeds(40, [](Random& random) {
+    const Sizes sizes{2, 1 + random.size(300), 2 * random.between(1, 3), 1 + random.size(40),
+                      2, 1 + random.size(40)};
+    NamedArrays clean = draw(random, sizes);
+    NamedArrays spoilt = clean;
+    // Tokens are numbered through both sequences.
+    const std::int64_t first = random.between(0, sizes.T - 1);
+    Array& array = spoilt.at(random.pick({"x", "dt", "B", "C"}));
+    const std::int64_t width = element_count(array.shape(), 2);
+    for (std::int64_t count = random.between(1, 4); count > 0; --count) {
+      const std::int64_t at = random.between(first * width, sizes.T * width - 1);
+      array.set(at, random.pick<Number>({kNaN, kInf, -kInf, 3e38, -3e38, 1e-40}));
+    }
+    const auto scan = [&](NamedArrays& arguments) {
+      return to_array(ssd_scan(inputs_of(views_of(arguments))).y)
+          .reshaped({2 * sizes.T, sizes.H * sizes.P});
+    };
+    bool is_kept = true;
+    on_every_isa([&] {
+      const Array y = scan(spoilt), expected = scan(clean);
+      is_kept &= y.rows(0, first) == expected.rows(0, first) &&
+                 y.rows(sizes.T, 2 * sizes.T) == expected.rows(sizes.T, 2 * sizes.T);
+    });
+    return AssertionResult(is_kept) << "from token " << first << " of " << sizes.T;
+  }));
 }
 
 TEST(SsdScan, FlushesADecayedStateAndRestoresTheCallersMode) {

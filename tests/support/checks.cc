@@ -124,12 +124,11 @@ void run_checks_on(const Target& target) { current_target = &target; }
 
 AssertionResult is_right_for_seeds(int rounds, const std::function<Call(Random&)>& draw) {
   return holds_for_seeds(rounds, [&](Random& random) {
+    if (random.one_in(4)) random.start_broadcasting();
     Call call = draw(random);
-    for (const auto& [name, array] : call.inputs) {
-      call.layouts[name] = random.layout();
-      call.layouts[name].broadcast = random.one_in(4);
-    }
+    for (const auto& [name, array] : call.inputs) call.layouts[name] = random.layout();
     call.layouts["out"] = random.layout();
+    call.layouts["out"].broadcast = false;
     return is_right(call);
   });
 }

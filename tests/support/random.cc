@@ -44,13 +44,19 @@ Dims Random::shape(int rank, std::int64_t max_elements) {
 }
 
 Layout Random::layout() {
-  if (one_in(2)) return {};
+  if (one_in(2)) return {.broadcast = is_broadcasting_};
   return {.transposed = one_in(3),
           .reversed_axes = one_in(3) ? static_cast<unsigned>(between(1, 15)) : 0,
           .element_gap = pick({0, 0, 0, 0, 3, 8}),
           .row_gap = pick({0, 0, 1, 16}),
           .unaligned = one_in(4),
-          .byte_swapped = one_in(4)};
+          .byte_swapped = one_in(4),
+          .broadcast = is_broadcasting_};
+}
+
+Array Random::maybe_repeated(Array array) {
+  if (!is_broadcasting_ || array.shape().size() == 0 || one_in(2)) return array;
+  return repeated_along(array, static_cast<int>(between(0, array.shape().size() - 1)));
 }
 
 Array Random::uniform(DType dtype, const Dims& shape, double low, double high) {
@@ -58,7 +64,7 @@ Array Random::uniform(DType dtype, const Dims& shape, double low, double high) {
   for (std::int64_t i = 0, count = array.size(); i < count; ++i) {
     array.set(i, low + (high - low) * fraction());
   }
-  return array;
+  return maybe_repeated(std::move(array));
 }
 
 Array Random::values(DType dtype, const Dims& shape) {
@@ -68,7 +74,7 @@ Array Random::values(DType dtype, const Dims& shape) {
     const std::uint64_t bits = next();
     array.set(i, floats ? (fraction() - 0.5) * (1 << bits % 16) / 256 : Number(bits));
   }
-  return array;
+  return maybe_repeated(std::move(array));
 }
 
 Array Random::ids(DType dtype, const Dims& shape, std::int64_t bins, Ids distribution) {
@@ -85,7 +91,7 @@ Array Random::ids(DType dtype, const Dims& shape, std::int64_t bins, Ids distrib
     }
     array.set(i, dtype == kBool ? id * between(1, 255) : id);  // Any nonzero byte is true.
   }
-  return array;
+  return maybe_repeated(std::move(array));
 }
 
 Array Random::any_ids(DType dtype, const Dims& shape, std::int64_t bins) {

@@ -32,6 +32,8 @@ class Random {
   /// Of at most `max_elements` elements.
   Dims shape(int rank, std::int64_t max_elements);
   Layout layout();
+  /// From now on, makes some arrays repeat along an axis, and gives layouts that broadcast them.
+  void start_broadcasting() { is_broadcasting_ = true; }
 
   template <typename Range>
   auto pick(const Range& choices) {
@@ -60,8 +62,10 @@ class Random {
  private:
   std::uint64_t next();
   double fraction();
+  Array maybe_repeated(Array array);
 
   std::uint64_t state_;
+  bool is_broadcasting_ = false;
 };
 
 }  // namespace segbin::test
