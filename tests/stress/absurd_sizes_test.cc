@@ -57,14 +57,20 @@ class AnyMixOfSizes : public testing::Test {
 
   void attempt(const std::function<Plan(const Context&)>& planner,
                const std::function<void(const Context&)>& call) {
-    planner({.threads = 1024});  // For UndefinedBehaviorSanitizer to see the largest products.
-    const Plan plan = planner({.threads = 2});
-    const std::size_t bytes = std::max<std::size_t>(
-        plan.scratch_bytes, zeros(plan.dtype, plan.shape).size() * size_of(plan.dtype));
     const Action run = [&] {
       ++calls_made_;
       call({.threads = 2});
     };
+    Plan plan{};
+    try {
+      plan = planner({.threads = 2});
+    } catch (const Error& error) {
+      expect_to_throw_at_once(run, error.code());
+      throw;
+    }
+    planner({.threads = 1024});  // For UndefinedBehaviorSanitizer to see the largest products.
+    const std::size_t bytes = std::max<std::size_t>(
+        plan.scratch_bytes, zeros(plan.dtype, plan.shape).size() * size_of(plan.dtype));
     if (bytes >= kAbsurd) {
       expect_to_throw_at_once(run, kOutOfMemory);
     } else if (bytes < 1 << 20 && largest_input_ < 1000) {

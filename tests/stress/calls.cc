@@ -71,6 +71,13 @@ Call graph_making(const OnGraph& on, const Array& x) {
   return call;
 }
 
+void give_each_an_out(std::vector<Call>& calls) {
+  for (Call& call : calls) {
+    const Array result = call.result({.threads = 1});
+    call.out = Array(result.dtype(), result.shape(), 77);
+  }
+}
+
 }  // namespace
 
 std::vector<Call> calls_of_size(std::int64_t rows, std::int64_t width) {
@@ -119,10 +126,21 @@ std::vector<Call> calls_of_size(std::int64_t rows, std::int64_t width) {
       scan_backward(forward_scan),
       comparison(half, x),
   };
-  for (Call& call : calls) {
-    const Array result = call.result({.threads = 1});
-    call.out = Array(result.dtype(), result.shape(), 77);
-  }
+  give_each_an_out(calls);
+  return calls;
+}
+
+std::vector<Call> calls_on_every_path() {
+  constexpr std::int64_t kRows = 100'000;
+  Random random;
+  const Array ids = random.ids(kInt32, {kRows}, 7);
+  const Array x = random.values(kFloat64, {kRows});
+  std::vector<Call> calls = calls_of_size(1500, 5);
+  calls.emplace_back(SegmentSum{.data = x, .ids = ids, .segments = 7, .precise = true});
+  calls.emplace_back(Bincount{.x = ids, .weights = x, .length = 7});
+  calls.emplace_back(
+      SegmentSum{random.values(kFloat32, {600, 128}), random.ids(kInt32, {600}, 200), 200});
+  give_each_an_out(calls);
   return calls;
 }
 

@@ -63,14 +63,18 @@ void empty_the_pool() { EXPECT_THROW(Tensor(kUInt8, {1LL << 60}), Error); }
 /// OpenMP has no threads yet for a new thread.
 void on_a_new_thread(const std::function<void()>& body) { std::thread(body).join(); }
 
-/// Calls whose scratch memory, result and groupings are each large enough to be mapped.
+/// Calls whose result and any scratch memory and groupings are each large enough to be mapped.
 std::vector<Call> large_calls() {
   Random random;
   const Array x = random.values(kFloat32, {1'100'000});
   const Array ids = random.ids(kInt32, x.shape(), x.size());
   std::vector<Call> calls{Segmented{ids, x.size()}.reduce(x, Reduce::kMean),
                           Segmented{ids, x.size(), false, true}.reduce(x, Reduce::kMax)};
+  calls.emplace_back(SegmentSum{.data = x, .ids = ids, .segments = x.size(), .precise = true});
+  calls.emplace_back(Bincount{.x = ids, .weights = x, .length = x.size()});
   for (Call& call : calls) call.out = Array(kFloat32, x.shape(), 77);
+  calls.emplace_back(ExpSegsum{random.uniform(kFloat32, {1100}, -1, 0)});
+  calls.back().out = Array(kFloat32, {1100, 1100}, 77);
   return calls;
 }
 
@@ -152,7 +156,7 @@ void expect_clean_failures(const std::vector<Call>& calls) {
   EXPECT_EQ(fail_each_allocation(calls, kInt64Max).count(Ending::kBadAlloc), 1);
 }
 
-TEST(FailingAllocation, EndsASmallCallCleanly) { expect_clean_failures(calls_of_size(500, 5)); }
+TEST(FailingAllocation, EndsASmallCallCleanly) { expect_clean_failures(calls_on_every_path()); }
 
 TEST(FailingAllocation, EndsALargeCallCleanly) { expect_clean_failures(large_calls()); }
 
@@ -200,16 +204,26 @@ TEST(AddressSpaceCap, EndsACallCleanly) {
   for (const Call& call : large_calls()) {
     for (const bool has_out : {true, false}) {
       Attempt attempt(call, has_out);
-      std::set<Ending> endings;
+      attempt.run({.threads = 3});  // So that OpenMP has its team.
+      EXPECT_TRUE(attempt.ended_cleanly());
+      empty_the_pool();
+      const std::int64_t before = memory_in_use();
+      int errors = 0;
+      Ending ending{};
       for (std::int64_t room = kMiB; room < 64 * kMiB; room += 5 * kMiB) {
-        empty_the_pool();
         {
           const AddressSpaceCap cap(room);
-          endings.insert(attempt.run({.threads = 3}));
+          ending = attempt.run({.threads = 3});
         }
+        errors += ending == Ending::kError;
+        EXPECT_NE(ending, Ending::kBadAlloc) << call;
         EXPECT_TRUE(attempt.ended_cleanly());
+        empty_the_pool();
       }
-      EXPECT_EQ(endings, std::set({Ending::kResult, Ending::kError})) << call;
+      EXPECT_EQ(memory_in_use(), before) << call;
+      EXPECT_EQ(ending, Ending::kResult) << call;
+      const bool needs_no_memory = has_out && call.name == "exp_segsum";
+      EXPECT_EQ(errors == 0, needs_no_memory) << call;
     }
   }
 }

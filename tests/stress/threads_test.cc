@@ -57,7 +57,7 @@ class SameBits : public testing::Test {
 
  private:
   ScopedTuning scope_;
-  std::vector<Call> calls_ = calls_of_size(1500, 5);
+  std::vector<Call> calls_ = calls_on_every_path();
   std::vector<Array> expected_;
 };
 
