@@ -5,6 +5,8 @@ GPU_BUILD=build/gpu
 GPU_LOGS=$GPU_BUILD/logs
 CUDA_TOOLKIT='cuda-toolkit[cccl,crt,cudart,nvcc,nvvm]==13.0.*'
 
+from_callers_folder() { (cd "$CALLERS_FOLDER" && realpath --canonicalize-missing -- "$1"); }
+
 # Copies the sources that a machine with no network may lack.
 prepare_gpu_deps() {
   need_packages libhwy-dev googletest
@@ -82,10 +84,10 @@ check_without_card() {
   "${python_with[@]}" -m pytest tests/torch_cuda -m emulated
 }
 
-# Takes a name, a deadline in seconds from the start of ./dev, and a command. Runs that in the
+# Takes a name, a deadline in percent of the time allowed, and a command. Runs that in the
 # background, with a log of its own.
 start_step() {
-  local name=$1 left=$(($2 - SECONDS))
+  local name=$1 left=$(($2 * gpu_minutes * 60 / 100 - SECONDS))
   echo "dev: at $SECONDS s, starting $name"
   timeout --kill-after=5 $((left > 0 ? left : 1)) "${@:3}" >"$GPU_LOGS/$name.log" 2>&1 &
   gpu_steps[$name]=$!
@@ -107,10 +109,10 @@ finish_steps() {
   gpu_steps=()
 }
 
-# The deadlines leave each stage some time, and end the whole within ten minutes.
+# The deadlines leave each stage some time, and end the whole within gpu_minutes.
 check_with_card() {
   local -A gpu_steps=()
-  local gpu_report=() tool
+  local gpu_report=() peer=(--cub "$GPU_BUILD/cub_histogram.so") tool
   # A warning from a newer compiler is no reason to leave the card idle.
   gpu_defines+=(SEGBIN_WERROR=OFF)
   build_with_cuda segbin_gpu_tests
@@ -118,18 +120,21 @@ check_with_card() {
   rm -rf "$GPU_LOGS"
   mkdir "$GPU_LOGS"
 
-  start_step c++ 340 ctest --test-dir "$GPU_BUILD" --label-regex '^gpu$' --no-tests=error \
+  start_step c++ 55 ctest --test-dir "$GPU_BUILD" --label-regex '^gpu$' --no-tests=error \
     --output-on-failure --parallel "$(nproc)"
-  start_step python 340 "${python_with[@]}" -m pytest tests/torch_cuda -m gpu
-  build_cub_peer -arch=native || gpu_report+=("CUB's histogram: FAILED to compile")
+  start_step python 55 "${python_with[@]}" -m pytest tests/torch_cuda -m gpu
+  if ! build_cub_peer -arch=native; then
+    gpu_report+=("CUB's histogram: FAILED to compile")
+    peer=()
+  fi
   finish_steps
 
-  start_step benchmark 480 "${python_with[@]}" -m bench.gpu --cub "$GPU_BUILD/cub_histogram.so"
+  start_step benchmark 80 "${python_with[@]}" -m bench.gpu "${peer[@]}"
   finish_steps
 
   # Last, as they are the slowest. Some tests provoke errors from CUDA's API on purpose.
   for tool in memcheck racecheck initcheck synccheck; do
-    SEGBIN_TEST_ROUNDS=${SEGBIN_TEST_ROUNDS:-5} start_step "$tool" 585 \
+    SEGBIN_TEST_ROUNDS=${SEGBIN_TEST_ROUNDS:-5} start_step "$tool" 97 \
       compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
       "$GPU_BUILD/tests/cuda/segbin_gpu_tests" --gtest_filter='-*Full.*'
   done
@@ -141,19 +146,21 @@ check_with_card() {
 }
 
 run_gpu() {
-  local has_card=true deps="" gpu_python=python3 gpu_defines=() python_with
+  local has_card=true deps="" gpu_minutes=10 gpu_python=python3 gpu_defines=() python_with
   if [[ ${1:-} == --prepare && $# == 2 ]]; then
-    prepare_gpu_deps "$2"
+    prepare_gpu_deps "$(from_callers_folder "$2")"
     return
   fi
   while (($#)); do
     case $1:${2:+value} in
       --no-card:*) has_card=false ;;
-      --deps:value) deps=$2 && shift ;;
-      *) fail "gpu takes --prepare DIR, or any of --no-card and --deps DIR, not '$*'" ;;
+      --deps:value) deps=$(from_callers_folder "$2") && shift ;;
+      --minutes:value) gpu_minutes=$2 && shift ;;
+      *) fail "gpu takes --prepare DIR, or any of --no-card, --deps DIR and --minutes N, not '$*'" ;;
     esac
     shift
   done
+  [[ $gpu_minutes =~ ^[1-9][0-9]*$ ]] || fail "--minutes takes a whole number, not '$gpu_minutes'"
 
   if [[ -n $deps ]]; then
     use_gpu_deps "$deps"

@@ -3,8 +3,8 @@
 Results are checked against segbin's on the CPU. A time is the median over batches of calls from
 Python, allocation included, with one wait for the GPU after each batch. Sums and counts drop ids
 that are out of range, since raising would wait in each call. The copy moves as many bytes as the
-case's inputs and result hold, half of them read and half written. torch sums 16-bit
-data by way of float32, as it must to get the same result.
+case must read and write, half of them each way. torch sums 16-bit data by way of float32, as it
+must to get the same result.
 """
 
 import argparse
@@ -80,7 +80,7 @@ def measure(name: str, contest: Contest, expected: Tensor, device: torch.device)
     if contest.cub:
         peers["CUB"] = time_way("CUB", contest.cub, is_near)
 
-    moved = sum(tensor.nbytes for tensor in (*inputs, expected))
+    moved = sum(tensor.nbytes for tensor in (*inputs, expected)) - contest.unread_bytes
     source, target = (torch.zeros(moved // 2, dtype=torch.uint8, device=device) for _ in range(2))
     copy = seconds_per_call(partial(target.copy_, source), device)
     return {
@@ -92,13 +92,14 @@ def measure(name: str, contest: Contest, expected: Tensor, device: torch.device)
             f"Over {peer}": report.figure(seconds and seconds / ours, "x")
             for peer, seconds in peers.items()
         },
+        "Note": contest.note,
     }
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m bench.gpu", description=__doc__)
     add = parser.add_argument
-    add("--cub", type=Path, required=True, metavar="FILE", help="cub_histogram.cu, compiled")
+    add("--cub", type=Path, metavar="FILE", help="cub_histogram.cu, compiled")
     add("--cases", nargs="+", default=["*"], metavar="GLOB", help="only the cases that match")
     args = parser.parse_args(arguments)
     names = [name for name in CASES if any(fnmatchcase(name, glob) for glob in args.cases)]
@@ -107,7 +108,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not torch.cuda.is_available():
         sys.exit("bench: torch finds no GPU")
 
-    cub, rows, faults = CubHistogram(args.cub), [], []
+    cub, rows, faults = args.cub and CubHistogram(args.cub), [], []
     for name in names:
         contest = make_contest(CASES[name], cub)
         expected = contest.segbin(*contest.inputs)

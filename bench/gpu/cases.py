@@ -53,6 +53,8 @@ class Contest:
     Attributes:
         tolerance: For segbin against its own result on the CPU, as a share of each element.
         deterministic: Whether torch has a deterministic form of its way.
+        unread_bytes: Those of the inputs that the result does not depend on.
+        note: What a reader must know to compare the times.
     """
 
     inputs: tuple[Tensor, ...]
@@ -61,6 +63,8 @@ class Contest:
     cub: Way | None = None
     tolerance: float = 0
     deterministic: bool = True
+    unread_bytes: int = 0
+    note: str = ""
 
 
 def _draw(problem: Problem) -> tuple[Tensor, ...]:
@@ -77,7 +81,8 @@ def _segment_sum(problem: SegmentSum, _: Histogram) -> Contest:
         return sums.index_add_(0, ids, data.float()).to(data.dtype)
 
     ours = partial(segbin.segment_sum, num_segments=problem.segments, out_of_range="drop")
-    return Contest(_draw(problem), ours, index_add)
+    note = "" if problem.dtype == "float32" else "torch's time includes widening the data"
+    return Contest(_draw(problem), ours, index_add, note=note)
 
 
 def _bincount(problem: Bincount, cub: Histogram) -> Contest:
@@ -87,7 +92,8 @@ def _bincount(problem: Bincount, cub: Histogram) -> Contest:
 
     inputs = _draw(problem)
     if problem.dense:
-        return Contest(inputs, partial(segbin.dense_bincount, size=problem.bins), scatter_add)
+        dense = partial(segbin.dense_bincount, size=problem.bins)
+        return Contest(inputs, dense, scatter_add, note="torch's time includes widening the ids")
     ours = partial(segbin.bincount, length=problem.bins, out_of_range="drop")
     theirs = partial(torch.bincount, minlength=problem.bins)
     if problem.weighted:
@@ -113,7 +119,9 @@ def _exp_segsum_backward(problem: ExpSegsum, _: Histogram) -> Contest:
     y = segbin.exp_segsum(*_draw(problem))
     grad = torch.rand(y.shape, generator=torch.Generator().manual_seed(0))
     tolerance = problem.tolerance((), strict=True).relative
-    return Contest((grad, y), segbin.exp_segsum_backward, masked_cumsum, tolerance=tolerance)
+    upper = y.nbytes + y.nbytes // y.shape[-1]  # The two triangles, with their diagonals.
+    ours = segbin.exp_segsum_backward
+    return Contest((grad, y), ours, masked_cumsum, tolerance=tolerance, unread_bytes=upper)
 
 
 def _byte_histogram(problem: ByteHistogram, cub: Histogram) -> Contest:
@@ -130,5 +138,6 @@ _MAKERS: dict[str, Callable[..., Contest]] = {
 }
 
 
-def make_contest(problem: Problem, cub: Histogram) -> Contest:
-    return _MAKERS[problem.operator](problem, cub)
+def make_contest(problem: Problem, cub: Histogram | None) -> Contest:
+    contest = _MAKERS[problem.operator](problem, cub)
+    return contest if cub else replace(contest, cub=None)
