@@ -23,6 +23,13 @@ test_cpp() {
   ctest --preset "$1" --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}"
 }
 
+# The property tests share the time equally. They use more threads than there may be cores.
+fuzz_cpp() {
+  local tests=(build/dev/tests/segbin_tests --gtest_filter='*Random*') count
+  count=$("${tests[@]}" --gtest_list_tests | grep --count '^  ')
+  OMP_WAIT_POLICY=passive SEGBIN_TEST_SECONDS=$(((30 * 60 + count - 1) / count)) "${tests[@]}"
+}
+
 test_variant() {
   local packages
   [[ -v VARIANT_PACKAGES[$1] ]] || fail "--on takes one of: ${!VARIANT_PACKAGES[*]}; not '$1'"

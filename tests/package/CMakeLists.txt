@@ -36,6 +36,8 @@ segbin_installed_project_test(package.find_package ${PROJECT_SOURCE_DIR}/example
 # The manual's commands are for the default build: static, with the CANN layer and no added flags.
 if(SEGBIN_CANN AND NOT BUILD_SHARED_LIBS AND NOT CMAKE_CXX_FLAGS)
   segbin_installed_project_test(package.manual ${CMAKE_CURRENT_SOURCE_DIR}/manual)
+  add_test(NAME package.release_preset COMMAND ${CMAKE_COMMAND} --preset release -S ${PROJECT_SOURCE_DIR}
+                                               -B ${PROJECT_BINARY_DIR}/projects/release)
 endif()
 
 # These two compile the library again.

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-import torch
 
 import manual
 import public_api
@@ -23,7 +22,6 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 CALLABLES = [name for name in segbin.__all__ if callable(getattr(segbin, name))]
 RESULT_TYPES = {"Comparison", "Info", "SsdScanGradients"}
-HAS_GPU = segbin.info()["cuda"] and torch.cuda.is_available()
 for_each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
 
 
@@ -65,22 +63,18 @@ def run_console_block(block, _names):
 # By the text after a block's opening fence, which CONTRIBUTING.md explains.
 RUN_IN_ORDER = {"python": run_python_block, "pycon": run_python_block, "console": run_console_block}
 RUN_ALONE = {"python torchrun", "python tensorflow"}
-RUN_BY_CTEST = {"c", "cpp", "cmake", "sh installed"}  # In tests/package/manual.
+RUN_BY_CTEST = {"cpp", "cmake", "sh installed"}  # In tests/package/manual.
 NOT_RUN = {"text", "sh setup", "sh benchmark"}
 
 
 def runner_of(block):
-    return RUN_IN_ORDER.get(block.kind.removesuffix(" gpu") if HAS_GPU else block.kind)
+    return RUN_IN_ORDER.get(block.kind)
 
 
 @for_each_page
 def test_every_block_is_run_or_says_why_not(page):
     known = {*RUN_IN_ORDER, *RUN_ALONE, *RUN_BY_CTEST, *NOT_RUN}
-    unknown = [
-        f"{block}: {block.kind!r}"
-        for block in manual.blocks(page)
-        if block.kind.removesuffix(" gpu") not in known
-    ]
+    unknown = [f"{block}: {block.kind!r}" for block in manual.blocks(page) if block.kind not in known]
     assert not unknown, "see 'Samples in the manual' in CONTRIBUTING.md"
 
 

@@ -1,4 +1,4 @@
-# Builds and runs the manual's C, C++, CMake and shell samples against an installed segbin.
+# Builds and runs the manual's C++, CMake and shell samples against an installed segbin.
 cmake_minimum_required(VERSION 3.25)
 project(manual LANGUAGES C CXX)
 enable_testing()
@@ -29,17 +29,13 @@ function(extract_blocks kind file result)
 endfunction()
 
 # Each is a whole program, which exits with 0.
-function(add_programs kind)
-  extract_blocks(${kind} main.${kind} samples)
-  foreach(name IN LISTS samples)
-    add_executable(${name} ${PROJECT_BINARY_DIR}/samples/${name}/main.${kind})
-    target_link_libraries(${name} PRIVATE segbin::segbin segbin::cann)
-    target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
-    add_test(NAME ${name} COMMAND ${name})
-  endforeach()
-endfunction()
-add_programs(c)
-add_programs(cpp)
+extract_blocks(cpp main.cpp samples)
+foreach(name IN LISTS samples)
+  add_executable(${name} ${PROJECT_BINARY_DIR}/samples/${name}/main.cpp)
+  target_link_libraries(${name} PRIVATE segbin::segbin segbin::cann)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
 
 # Each is a whole project, which makes `app` from a file of examples/.
 extract_blocks(cmake CMakeLists.txt samples)
