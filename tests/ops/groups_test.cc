@@ -305,6 +305,15 @@ TEST(Aggregate, HasTheRightGradientForRandomWeights) {
   }));
 }
 
+TEST(Aggregate, GivesNoGradientThroughAnInfiniteLoser) {
+  // Edges 0 and 2 compete for node 1.
+  const Array grad = floats({1, 2, 4});
+  const Array masked = floats({-kInf, 3, 5});
+  EXPECT_TRUE(gives(triangle().weight_backward(grad, masked, false, kMax), floats({0, 12, 10})));
+  EXPECT_TRUE(
+      gives(triangle().backward(grad, floats({1, 3, 5}), masked, kMax), floats({0, 12, 10})));
+}
+
 TEST(Aggregate, TakesHeadsThatStraddleTiles) {
   Random random;
   for (const Dims& shape : {Dims{3, 3, 2100}, Dims{3, 2100, 3}, Dims{3, 4200, 1}}) {

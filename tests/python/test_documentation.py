@@ -74,7 +74,9 @@ def runner_of(block):
 @for_each_page
 def test_every_block_is_run_or_says_why_not(page):
     known = {*RUN_IN_ORDER, *RUN_ALONE, *RUN_BY_CTEST, *NOT_RUN}
-    unknown = [f"{block}: {block.kind!r}" for block in manual.blocks(page) if block.kind not in known]
+    unknown = [
+        f"{block}: {block.kind!r}" for block in manual.blocks(page) if block.kind not in known
+    ]
     assert not unknown, "see 'Samples in the manual' in CONTRIBUTING.md"
 
 

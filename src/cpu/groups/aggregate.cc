@@ -6,7 +6,6 @@
 #include "cpu/groups/entry_block.h"
 #include "cpu/groups/reduce.h"
 #include "cpu/groups/reduce_kernels.h"
-#include "cpu/groups/winners.h"
 
 namespace segbin::cpu {
 namespace {
@@ -58,9 +57,8 @@ class EdgeDots {
       const Range columns{piece.first, heads.size * piece.size};
       TileBuffer grad_buffer;
       TileBuffer x_buffer;
-      const PickedRows grad = load_grad(block, columns, grad_buffer);
-      const PickedRows x =
-          x_.view(block.rows_in(edges_.neighbours), columns, kDType, x_buffer.bytes);
+      const PickedRows grad = load(grad_, block.slot_rows(), block, columns, grad_buffer);
+      const PickedRows x = load(x_, block.rows_in(edges_.neighbours), block, columns, x_buffer);
       kernels_.add_dots(grad, x, heads.size, piece.size, dots);
     }
     for (std::int64_t i = 0; is_mean_ && i < block.size(); ++i) {
@@ -70,9 +68,16 @@ class EdgeDots {
     result_.write(block.positions(), heads, kDType, dots);
   }
 
-  PickedRows load_grad(const EntryBlock& block, Range columns, TileBuffer& staging) const {
-    if (!winners_) return grad_.view(block.slot_rows(), columns, kDType, staging.bytes);
-    return winners_->mask(grad_, block.slot_rows(), block, columns, staging);
+  /// Where another edge holds the extreme both factors are cleared, as either may be infinite.
+  PickedRows load(const RowPicker& factor, RowList list, const EntryBlock& block, Range columns,
+                  TileBuffer& staging) const {
+    if (!winners_) return factor.view(list, columns, kDType, staging.bytes);
+    TileBuffer rows;
+    TileBuffer indices;
+    kernels_.mask(factor.view(list, columns, kDType, rows.bytes),
+                  winners_->view(block.slot_rows(), columns, DType::kInt64, indices.bytes),
+                  block.positions().numbers, columns.size, staging.bytes);
+    return PickedRows::packed(staging.bytes, list.count, columns.size);
   }
 
   core::Edges edges_;
@@ -82,7 +87,7 @@ class EdgeDots {
   std::int64_t length_;  // Of a head.
   RowPicker grad_;
   RowPicker x_;
-  std::optional<Winners> winners_;
+  std::optional<RowPicker> winners_;  // Only ever compared, so its values need no check.
 };
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "core/dtypes.h"
 #include "cpu/groups/entry_block.h"
 #include "cpu/groups/reduce_kernels.h"
-#include "cpu/groups/winners.h"
 #include "cpu/rows/row_adder.h"
 
 namespace segbin::cpu {
@@ -66,6 +65,13 @@ class Reducer {
     if (adder_) {
       adder_->gather({reduction_.edges.neighbours, groups_.starts, groups_.count}, tile.groups,
                      tile.columns, reinterpret_cast<std::byte*>(table));
+    } else if (winners_) {
+      for_each_block(tile, [&](const RowsAndSlots& messages, const EntryBlock& block) {
+        TileBuffer staging;
+        const PickedRows indices = winners_->view(block.rows_in(reduction_.edges.neighbours),
+                                                  tile.columns, DType::kInt64, staging.bytes);
+        kernels_.add_winners(messages, indices, block.positions().numbers, table);
+      });
     } else {
       for_each_block(tile, [&](const RowsAndSlots& messages, const EntryBlock& /*block*/) {
         kernels_.add_weighted(messages, table);
@@ -106,9 +112,9 @@ class Reducer {
       alignas(core::kCacheLineBytes) T weights[kCells];
       TileBuffer staging;
       load_weights(block, runs.heads, weights);
-      combine({load_rows(block, tile.columns, staging), block.slots(), tile.columns.size, runs,
-               weights},
-              block);
+      const PickedRows rows = data_.view(block.rows_in(reduction_.edges.neighbours), tile.columns,
+                                         kDType, staging.bytes);
+      combine({rows, block.slots(), tile.columns.size, runs, weights}, block);
     }
   }
 
@@ -126,19 +132,13 @@ class Reducer {
     }
   }
 
-  PickedRows load_rows(const EntryBlock& block, Range columns, TileBuffer& staging) const {
-    const RowList neighbours = block.rows_in(reduction_.edges.neighbours);
-    if (!winners_) return data_.view(neighbours, columns, kDType, staging.bytes);
-    return winners_->mask(data_, neighbours, block, columns, staging);
-  }
-
   const Reduction& reduction_;
   const core::Groups& groups_;
   const ReduceKernels& kernels_;
   RowPicker data_;
   core::MutableElements result_;
   std::optional<RowPicker> weight_;
-  std::optional<Winners> winners_;
+  std::optional<RowPicker> winners_;  // Only ever compared, so its values need no check.
   std::optional<core::MutableElements> index_;
   std::optional<RowAdder> adder_;  // If the messages are the rows as they are.
 };

@@ -1,6 +1,7 @@
 #include "cpu/groups/reduce_kernels.h"
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
 #include "core/simd.h"
@@ -57,6 +58,42 @@ HWY_FLATTEN void add_weighted(const RowsAndSlots& operands, void* table) {
   });
 }
 
+/// Asks for a later row of `rows`, and for its `indices`.
+template <typename T>
+HWY_INLINE void fetch_with_indices(const PickedRows& rows, const PickedRows& indices,
+                                   std::int64_t i, std::int64_t columns) {
+  constexpr std::int64_t kLine = core::kCacheLineBytes / sizeof(std::int64_t);
+  const std::int64_t ahead = rows_ahead<std::int64_t>(columns);
+  for (std::int64_t column = 0; column < columns; column += kLine) {
+    fetch_line(row_at<T>(rows, rows.list.later(i, ahead)) + column);
+    fetch_line(row_at<std::int64_t>(indices, indices.list.later(i, ahead)) + column);
+  }
+}
+
+// This and `mask` are left to the compiler's vectoriser, as Highway cannot narrow a mask.
+template <typename T>
+void add_winners(const RowsAndSlots& operands, const PickedRows& indices,
+                 const std::uint32_t* positions, void* table) {
+  using Bits = hwy::MakeUnsigned<T>;
+  const auto [rows, slots, columns, runs, untyped_weights] = operands;
+  const auto* weights = static_cast<const T*>(untyped_weights);
+  for (std::int64_t i = 0; i < rows.list.count; ++i) {
+    fetch_with_indices<T>(rows, indices, i, columns);
+    const T* const row = row_at<T>(rows, rows.list.numbers[i]);
+    const auto* const index = row_at<std::int64_t>(indices, indices.list.numbers[i]);
+    const std::int64_t position = positions[i];
+    T* HWY_RESTRICT const sums = static_cast<T*>(table) + slots[i] * columns;
+    for (std::int64_t column = 0, end = runs.first_end; column < columns;
+         end = std::min(end + runs.width, columns)) {
+      for (const T weight = *weights++; column < end; ++column) {
+        // The product is cleared, not the row: zero times an infinite weight would be NaN.
+        const Bits kept = Bits{0} - (index[column] == position);
+        sums[column] += std::bit_cast<T>(std::bit_cast<Bits>(row[column] * weight) & kept);
+      }
+    }
+  }
+}
+
 template <typename T>
 HWY_FLATTEN void keep_extremes(const RowsAndSlots& operands, const std::uint32_t* positions,
                                bool is_min, void* table, void* index_table) {
@@ -96,18 +133,12 @@ HWY_FLATTEN void divide_by_sizes(const core::Groups& groups, core::Range range,
 template <typename T>
 void mask(const PickedRows& rows, const PickedRows& indices, const std::uint32_t* positions,
           std::int64_t columns, void* masked) {
-  constexpr std::int64_t kLine = core::kCacheLineBytes / sizeof(std::int64_t);
-  const std::int64_t ahead = rows_ahead<std::int64_t>(columns);
   auto* HWY_RESTRICT to = static_cast<T*>(masked);
   for (std::int64_t i = 0; i < rows.list.count; ++i, to += columns) {
-    for (std::int64_t column = 0; column < columns; column += kLine) {
-      fetch_line(row_at<T>(rows, rows.list.later(i, ahead)) + column);
-      fetch_line(row_at<std::int64_t>(indices, indices.list.later(i, ahead)) + column);
-    }
+    fetch_with_indices<T>(rows, indices, i, columns);
     const T* const row = row_at<T>(rows, rows.list.numbers[i]);
     const auto* const index = row_at<std::int64_t>(indices, indices.list.numbers[i]);
     const std::int64_t position = positions[i];
-    // Left to the compiler, as Highway cannot narrow a mask.
     for (std::int64_t column = 0; column < columns; ++column) {
       const T value = row[column];
       to[column] = index[column] == position ? value : 0;
@@ -146,11 +177,12 @@ HWY_FLATTEN void add_dots(const PickedRows& near, const PickedRows& far, std::in
 }
 
 template <typename T>
-constexpr ReduceKernels kFloatKernels{keep_extremes<T>, add_weighted<T>, divide_by_sizes<T>,
-                                      mask<T>, add_dots<T>};
+constexpr ReduceKernels kFloatKernels{keep_extremes<T>,   add_weighted<T>, add_winners<T>,
+                                      divide_by_sizes<T>, mask<T>,         add_dots<T>};
 
 template <typename T>
-constexpr ReduceKernels kIntegerKernels{keep_extremes<T>, nullptr, nullptr, nullptr, nullptr};
+constexpr ReduceKernels kIntegerKernels{keep_extremes<T>, nullptr, nullptr,
+                                        nullptr,          nullptr, nullptr};
 
 const ReduceKernels& reduce_kernels(DType dtype) {
   if (dtype == DType::kInt32) return kIntegerKernels<std::int32_t>;

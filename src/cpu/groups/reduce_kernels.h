@@ -43,6 +43,10 @@ struct ReduceKernels {
 
   void (*add_weighted)(const RowsAndSlots& operands, void* sums);
 
+  /// The same, but only where the int64 row of `indices` holds the row's position.
+  void (*add_winners)(const RowsAndSlots& operands, const PickedRows& indices,
+                      const std::uint32_t* positions, void* sums);
+
   /// Divides each group's row of a table by the group's size, unless that is 0.
   void (*divide_by_sizes)(const core::Groups& groups, core::Range range, std::int64_t columns,
                           void* table);
