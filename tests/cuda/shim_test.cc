@@ -102,8 +102,9 @@ TEST(ShimDeathTest, CatchesABarrierThatOnlySomeThreadsReach) {
 TEST(ShimDeathTest, CatchesAMisalignedLoad) {
   const DeviceBytes global(sizeof(int), 1);
   auto* const values = reinterpret_cast<int*>(global.bytes().data());
-  void (*const increment)(int*) = [](int* value) { ++*value; };  // Clang checks nothing volatile.
-  EXPECT_DEATH(launch(increment, 1, 0, values), "");
+  // Clang checks neither an increment nor anything volatile.
+  void (*const negate)(int*) = [](int* value) { *value = -*value; };
+  EXPECT_DEATH(launch(negate, 1, 0, values), "");
 }
 
 TEST(ShimDeathTest, CatchesTheHostReadingDeviceMemory) {
