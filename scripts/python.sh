@@ -28,3 +28,8 @@ install_segbin() {
   echo "dev: building segbin"
   with_build_settings .venv/bin/python -m pip install --quiet --no-build-isolation --editable .
 }
+
+# Each process imports torch, so more than a few cost more than they save.
+test_python() {
+  .venv/bin/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "$@"
+}
