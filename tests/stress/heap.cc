@@ -30,7 +30,7 @@ void* counted(void* block) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -86,7 +86,7 @@ int munmap(void* address, std::size_t bytes) noexcept {
 }
 }
 #pragma GCC visibility pop
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace segbin::test {
 

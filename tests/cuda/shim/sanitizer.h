@@ -4,14 +4,13 @@
 #include <cstddef>
 #include <span>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's own names, which are null without it.
+// These are null without the sanitizer.
 extern "C" {
 [[gnu::weak]] void __asan_poison_memory_region(const volatile void*, std::size_t);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, std::size_t);
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void**, const void*, std::size_t);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace shim {
 

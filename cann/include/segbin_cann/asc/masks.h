@@ -6,7 +6,7 @@
 
 #include "segbin_cann/asc/registers.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): kernels use this name.
+// Kernels use this name.
 namespace __cce_simd {
 
 /// Which lanes a new mask enables.

@@ -1,7 +1,6 @@
 // Where a function runs and where a pointer points. A host has one processor and one memory.
 #pragma once
 
-// NOLINTBEGIN(bugprone-reserved-identifier): kernels use these names.
 #ifndef __simd_vf__
 #define __simd_vf__
 #endif
@@ -20,4 +19,3 @@
 #ifndef __gm__
 #define __gm__
 #endif
-// NOLINTEND(bugprone-reserved-identifier)

@@ -15,7 +15,6 @@
 #include "shim/kernel.h"
 #include "shim/streams.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names.
 #define __host__
 #define __device__
 #define __global__
@@ -54,7 +53,6 @@ inline unsigned __match_any_sync(unsigned lanes, unsigned long long value, shim:
   for (int lane = 0; lane < 32; ++lane) peers |= values[lane] == value ? 1U << lane : 0;
   return peers;
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 // There are none for floats, so a kernel that tries one does not compile.
 template <std::unsigned_integral T>
