@@ -55,7 +55,7 @@ Layout Random::layout() {
 }
 
 Array Random::maybe_repeated(Array array) {
-  if (!is_broadcasting_ || array.shape().size() == 0 || one_in(2)) return array;
+  if (!is_broadcasting_ || array.shape().empty() || one_in(2)) return array;
   return repeated_along(array, static_cast<int>(between(0, array.shape().size() - 1)));
 }
 
