@@ -17,6 +17,7 @@ std::size_t page_size() { return sysconf(_SC_PAGESIZE); }
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
 void protect(std::span<std::byte> bytes, int protection) {
+  if (bytes.empty()) return;  // Linux accepts an empty range, but QEMU does not.
   if (mprotect(bytes.data(), bytes.size(), protection) != 0) {
     throw std::system_error(errno, std::generic_category(), "mprotect");
   }

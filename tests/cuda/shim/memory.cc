@@ -48,6 +48,7 @@ Memory::~Memory() {
 void Memory::soil() const { std::ranges::fill(bytes_, kFiller); }
 
 void Memory::set_accessible(bool is_accessible) const {
+  if (pages_.bytes().empty()) return;
   const int protection = is_accessible ? PROT_READ | PROT_WRITE : PROT_NONE;
   if (mprotect(pages_.bytes().data(), pages_.bytes().size(), protection) != 0) {
     fault("mprotect failed");
