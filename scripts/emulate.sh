@@ -19,10 +19,6 @@ case $SEGBIN_EMULATED_MACHINE in
     ;;
 esac
 
-# QEMU keeps a record of each page that is mapped, even if it is never touched. That would be most of
-# the time in the tests that absurd sizes are refused at once, so the machine has 4 GiB.
-ulimit -v $((4 << 20))
-
 # With GLib's own allocator, QEMU can hang in the child of a program that has threads.
 export G_SLICE=always-malloc
 exec "${qemu[@]}" -0 "${BASH_SOURCE[0]}" "$SEGBIN_EMULATED_PROGRAM" "$@"

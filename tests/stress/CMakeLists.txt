@@ -3,6 +3,13 @@ set(options DISCOVERY_MODE PRE_TEST PROPERTIES ${environment} TIMEOUT 1800)
 
 segbin_add_test_program(segbin_stress_tests absurd_sizes_test.cc calls.cc guard_pages_test.cc
                         threads_test.cc)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  # QEMU takes 20 ms to map each GiB, touched or not, which would hide how fast absurd sizes are
+  # refused. It ignores a limit that the program sets for itself.
+  math(EXPR four_gib "4 << 30")
+  set_property(TARGET segbin_stress_tests PROPERTY CROSSCOMPILING_EMULATOR prlimit --as=${four_gib}
+                                                   ${CMAKE_CROSSCOMPILING_EMULATOR})
+endif()
 gtest_discover_tests(segbin_stress_tests TEST_FILTER "-*Native.*" ${options})
 gtest_discover_tests(segbin_stress_tests TEST_FILTER "*Native.*" ${options} LABELS native)
 
