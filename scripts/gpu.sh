@@ -16,12 +16,13 @@ prepare_gpu_deps() {
   echo "dev: take $1 to the other machine, and run: ./dev gpu --deps $1"
 }
 
+# Takes an absolute path.
 use_gpu_deps() {
   [[ -d $1/highway/hwy && -d $1/googletest ]] || fail "$1 was not made by ./dev gpu --prepare"
   gpu_defines+=(
     CMAKE_DISABLE_FIND_PACKAGE_hwy=ON
-    FETCHCONTENT_SOURCE_DIR_HIGHWAY="$(realpath "$1/highway")"
-    SEGBIN_GOOGLETEST_SOURCE_DIR="$(realpath "$1/googletest")"
+    FETCHCONTENT_SOURCE_DIR_HIGHWAY="$1/highway"
+    SEGBIN_GOOGLETEST_SOURCE_DIR="$1/googletest"
   )
 }
 

@@ -29,7 +29,7 @@ install_segbin() {
   with_build_settings .venv/bin/python -m pip install --quiet --no-build-isolation --editable .
 }
 
-# Each process imports torch, so more than a few cost more than they save.
+# Each process imports torch, so their number is capped to spare memory.
 test_python() {
   .venv/bin/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "$@"
 }
