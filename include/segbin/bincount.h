@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "segbin/axes.h"
 #include "segbin/execution.h"
 #include "segbin/export.h"
 #include "segbin/tensor.h"
@@ -27,9 +28,11 @@ struct BincountOptions {
   /// Continue from the values in `out`.
   bool accumulate = false;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The axes of `x` that are counted. The others stay, and the bins come after them.
+  Axes axis = -1;
 };
 
-/// Counts each value along the last axis of `x`, which holds any integer type or bool.
+/// Counts each value along `axis` of `x`, which holds any integer type or bool.
 /// A count that does not fit an integer result is an error.
 ///
 ///     const std::vector<int> x{0, 2, 2};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "segbin/execution.h"
@@ -41,5 +42,10 @@ struct Comparison {
 /// and an infinity only itself; for any other pair with either, `e` is infinite.
 SEGBIN_API Comparison compare(const TensorView& actual, const TensorView& golden,
                               const CompareOptions& options = {}, const Context& context = {});
+
+/// Gives the comparison of a whole from those of its pieces, which had the same precision. The
+/// pieces' `worst_index` must count in the whole, and `size` is each one's number of elements.
+SEGBIN_API Comparison merge_comparisons(const Comparison& a, std::int64_t a_size,
+                                        const Comparison& b, std::int64_t b_size);
 
 }  // namespace segbin

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
+#include "segbin/dims.h"
 #include "segbin/export.h"
 
 namespace segbin {
@@ -23,12 +26,30 @@ enum class ErrorCode {
 /// code is `kDeviceFailure`.
 class SEGBIN_API Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  /// The parts of the message, which reads "function: argument[position] problem".
+  struct Fields {
+    std::string function;
+    /// Empty if no one argument is at fault.
+    std::string argument;
+    /// The index of the element at fault, if there is one.
+    std::optional<Dims> position;
+    std::string problem;
+  };
+
+  Error(ErrorCode code, Fields fields);
+
+  /// An error whose message is all `problem`.
+  Error(ErrorCode code, const std::string& message) : Error(code, Fields{{}, {}, {}, message}) {}
 
   ErrorCode code() const noexcept { return code_; }
+  const Fields& fields() const noexcept { return *fields_; }
+  const std::string& function() const noexcept { return fields_->function; }
+  const std::string& argument() const noexcept { return fields_->argument; }
+  const std::optional<Dims>& position() const noexcept { return fields_->position; }
 
  private:
   ErrorCode code_;
+  std::shared_ptr<const Fields> fields_;  // Shared, as copying an exception must not throw.
 };
 
 }  // namespace segbin

@@ -1,5 +1,5 @@
-// Message passing on a graph, without an array of messages. None of these functions needs scratch
-// memory.
+// Message passing on a graph, without an array of messages. All of these functions can do without
+// scratch memory; see `Context::workspace`.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +13,25 @@
 
 namespace segbin {
 
-namespace core {
-struct StoredGraph;
-}
-
 /// Directed edges, checked once and grouped both by target and by source. It keeps a copy of them
 /// and never changes. Copies share their memory, which is 24 bytes an edge and 8 a node.
 class SEGBIN_API Graph {
  public:
+  /// The edges grouped by one of their ends.
+  struct Grouping {
+    /// Node `n` has the edges `order[offsets[n]]` up to `order[offsets[n + 1]]`.
+    TensorView offsets;
+    TensorView order;
+    /// The other end of each edge of `order`.
+    TensorView neighbours;
+  };
+
+  /// All that the functions here read of a `Graph`, as dense int32 arrays on the CPU.
+  struct Arrays {
+    Grouping by_source;
+    Grouping by_target;
+  };
+
   /// `edge_index` has shape `(2, edges)` and any integer type, with the sources in row 0 and the
   /// targets in row 1. Edges and nodes each number below 2^31.
   Graph(const TensorView& edge_index, std::int64_t num_nodes, const Context& context = {});
@@ -29,24 +40,33 @@ class SEGBIN_API Graph {
   static Graph bipartite(const TensorView& edge_index, std::int64_t num_sources,
                          std::int64_t num_targets, const Context& context = {});
 
-  /// As dense int32.
+  /// Refers to what `arrays()` gave, or to copies of it, which must outlive the result and stay
+  /// unchanged. Each call checks that those it reads lead to no access outside an array, in a time
+  /// far below that of grouping. It does not check that they agree with each other.
+  static Graph view_of(const Arrays& arrays);
+
+  const Arrays& arrays() const noexcept;
+  bool is_view() const noexcept;
+
+  /// As dense int32. It is empty after `view_of`.
   const TensorView& edge_index() const noexcept;
   std::int64_t num_edges() const noexcept;
   std::int64_t num_sources() const noexcept;
   std::int64_t num_targets() const noexcept;
 
  private:
-  friend core::StoredGraph;
+  struct Stored;
 
   Graph() = default;
 
-  std::shared_ptr<const core::StoredGraph> stored_;
+  std::shared_ptr<const Stored> stored_;
 };
 
 struct AggregateOptions {
   /// Of any float dtype, with shape `(edges)`, or `(edges, heads)` for `x` of `(sources, heads,
   /// ...)`.
   std::optional<TensorView> weight = std::nullopt;
+  /// `kSum`, `kMean`, `kMax` or `kMin`.
   Reduce reduce = Reduce::kSum;
   /// Receives the result. It may be strided, and may overlap neither an input nor itself.
   std::optional<MutableTensorView> out = std::nullopt;
@@ -59,7 +79,8 @@ struct AggregateOptions {
 /// if it has none. `x` holds floats, one row for each source; the result has one for each target.
 ///
 /// The arithmetic is float32 unless `x` is float64. Each product is rounded before it is added, so
-/// the bits are those of the segment function on the messages, on every instruction set.
+/// the bits are those of `segment_sum`, `segment_max` or `segment_min` on the messages, on every
+/// instruction set. A mean is that sum over the number of edges.
 ///
 ///     const std::vector<int> edges{0, 1, 2,    // sources
 ///                                  1, 2, 1};   // targets

@@ -1,8 +1,10 @@
 // The whole public API.
 #pragma once
 
+#include "segbin/axes.h"
 #include "segbin/bincount.h"
 #include "segbin/byte_histogram.h"
+#include "segbin/combiner.h"
 #include "segbin/compare.h"
 #include "segbin/device.h"
 #include "segbin/dims.h"
@@ -11,6 +13,7 @@
 #include "segbin/execution.h"
 #include "segbin/exp_segsum.h"
 #include "segbin/graph.h"
+#include "segbin/reduce.h"
 #include "segbin/runtime.h"
 #include "segbin/segment_reductions.h"
 #include "segbin/segment_sum.h"

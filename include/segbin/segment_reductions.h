@@ -1,24 +1,20 @@
 // The mean, maximum, minimum and softmax of each segment, and their gradients.
 //
-// As in `segment_sum`, `segment_ids` has one id for each row of `data`, and a `Segments` can stand
-// in for `segment_ids` and `num_segments`. Rows and segments each number below 2^31.
+// `segment_ids` and `axis` are as segbin/reduce.h says, and a `Segments` can stand in for
+// `segment_ids` and `num_segments`. For a softmax or a gradient, ids and segments each number below
+// 2^31.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <variant>
 
 #include "segbin/execution.h"
 #include "segbin/export.h"
+#include "segbin/reduce.h"
 #include "segbin/segments.h"
 #include "segbin/tensor.h"
 
 namespace segbin {
-
-enum class Reduce { kSum, kMean, kMax, kMin };
-
-/// A number for an array of any dtype. A double alone could not hold every int64.
-using Scalar = std::variant<std::int64_t, double>;
 
 struct SegmentMeanOptions {
   /// The value of an empty segment.
@@ -26,9 +22,13 @@ struct SegmentMeanOptions {
   /// Receives the result. It may be strided, and may overlap neither an input nor itself.
   std::optional<MutableTensorView> out = std::nullopt;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The axes of `data` that are reduced; see segbin/reduce.h.
+  Axes axis = 0;
+  /// The result's dtype, any float. By default `out`'s, or else `data`'s, or float64 for integers.
+  std::optional<DType> dtype = std::nullopt;
 };
 
-/// `segment_sum` of float data, divided by each segment's size before it is rounded to the result.
+/// Adds in float64, as `SegmentSumOptions::precise` does, divides, and rounds once to the result.
 SEGBIN_API Tensor segment_mean(const TensorView& data, const TensorView& segment_ids,
                                std::int64_t num_segments, const SegmentMeanOptions& options = {},
                                const Context& context = {});
@@ -44,6 +44,8 @@ struct SegmentExtremeOptions {
   /// the result's shape.
   std::optional<MutableTensorView> index = std::nullopt;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The axes of `data` that are reduced; see segbin/reduce.h.
+  Axes axis = 0;
 };
 
 /// The largest value in each segment and column, or NaN if there is one among them.
@@ -70,6 +72,10 @@ struct SegmentReduceBackwardOptions {
   /// Receives the result. It may be strided, and may overlap neither an input nor itself.
   std::optional<MutableTensorView> out = std::nullopt;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The axes of `data` that are reduced; see segbin/reduce.h.
+  Axes axis = 0;
+  /// The shape of `data`. By default `out`'s, or else the least that the ids fit.
+  std::optional<Dims> shape = std::nullopt;
 };
 
 /// The gradient for `data` of a segment sum, mean, maximum or minimum, from the float gradient
@@ -86,6 +92,8 @@ struct SegmentSoftmaxOptions {
   /// Receives the result. It may be strided, and may overlap neither an input nor itself.
   std::optional<MutableTensorView> out = std::nullopt;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The axes of `data` that are reduced; see segbin/reduce.h.
+  Axes axis = 0;
 };
 
 /// The softmax of float data over the rows of each segment, column by column, in `data`'s shape.
@@ -109,7 +117,8 @@ SEGBIN_API Tensor segment_softmax_backward(const TensorView& grad, const TensorV
                                            const SegmentSoftmaxOptions& options = {},
                                            const Context& context = {});
 
-// With a `Segments` these functions need no scratch memory, so their plans take ids alone.
+// With a `Segments` these functions can do without scratch memory; see `Context::workspace`.
+// `plan_segment_reduce` plans a mean or an extreme with one.
 
 SEGBIN_API Plan plan_segment_mean(const TensorView& data, const TensorView& segment_ids,
                                   std::int64_t num_segments, const SegmentMeanOptions& options = {},
@@ -133,6 +142,16 @@ SEGBIN_API Plan plan_segment_softmax(const TensorView& data, const TensorView& s
 SEGBIN_API Plan plan_segment_softmax_backward(const TensorView& grad, const TensorView& y,
                                               const TensorView& segment_ids,
                                               std::int64_t num_segments,
+                                              const SegmentSoftmaxOptions& options = {},
+                                              const Context& context = {});
+SEGBIN_API Plan plan_segment_reduce_backward(const TensorView& grad, const Segments& segments,
+                                             const SegmentReduceBackwardOptions& options = {},
+                                             const Context& context = {});
+SEGBIN_API Plan plan_segment_softmax(const TensorView& data, const Segments& segments,
+                                     const SegmentSoftmaxOptions& options = {},
+                                     const Context& context = {});
+SEGBIN_API Plan plan_segment_softmax_backward(const TensorView& grad, const TensorView& y,
+                                              const Segments& segments,
                                               const SegmentSoftmaxOptions& options = {},
                                               const Context& context = {});
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "segbin/axes.h"
 #include "segbin/execution.h"
 #include "segbin/export.h"
 #include "segbin/segments.h"
@@ -20,6 +21,8 @@ struct SegmentSumOptions {
   /// Add floats in float64, over blocks of rows that the shapes alone fix.
   bool precise = false;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The axes of `data` that are reduced; see segbin/reduce.h.
+  Axes axis = 0;
 };
 
 /// Sums the rows of `data` by segment: `y[s]` is the sum of the `data[j]` with

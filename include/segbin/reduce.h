@@ -1,0 +1,92 @@
+// Every reduction by segment, through one function.
+//
+// `axis` names the axes of `data` that are reduced. They become one axis of segments, in the place
+// of the first of them. The ids, of any integer type or bool, are either
+//
+// - shared: of exactly the shape of those axes; or
+// - one for each element: of `data`'s rank, and broadcastable to it.
+//
+// "Index order" is row-major order over the reduced axes, and a position counts in that order.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+
+#include "segbin/axes.h"
+#include "segbin/execution.h"
+#include "segbin/export.h"
+#include "segbin/segments.h"
+#include "segbin/tensor.h"
+
+namespace segbin {
+
+enum class Reduce {
+  kSum,     ///< As `segment_sum`. Empty: 0.
+  kMean,    ///< As `segment_mean`. Empty: NaN.
+  kMax,     ///< As `segment_max`. Empty: NaN, or 0 for integers.
+  kMin,     ///< As `segment_min`. Empty: NaN, or 0 for integers.
+  kCount,   ///< The number of elements, as int64. Empty: 0.
+  kArgMax,  ///< The position of the first maximum or the first NaN, as int64. Empty: -1.
+  kArgMin,  ///< The same for the minimum.
+};
+
+/// Every value of `Reduce`.
+SEGBIN_API std::span<const Reduce> all_reductions() noexcept;
+
+/// The name that Python uses, such as "argmax". It is empty for an unknown value.
+SEGBIN_API std::string_view name_of(Reduce reduce) noexcept;
+
+/// A number for an array of any dtype. A double alone could not hold every int64.
+using Scalar = std::variant<std::int64_t, double>;
+
+struct SegmentReduceOptions {
+  Reduce reduce = Reduce::kSum;
+  Axes axis = 0;
+  /// Replaces the value of an empty segment. An integer result must be able to hold it exactly.
+  std::optional<Scalar> fill = std::nullopt;
+  /// The result's dtype, where the reduction offers a choice. Follows `out` if that is given.
+  std::optional<DType> dtype = std::nullopt;
+  /// Combine floats in float64. A mean always does.
+  bool precise = false;
+  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  std::optional<MutableTensorView> out = std::nullopt;
+  /// Continue from the values in `out`. For a reduction whose result is all of its state, as a
+  /// sum's is, and without `fill`. A `Combiner` continues any reduction.
+  bool accumulate = false;
+  /// For `kMax` and `kMin`: receives what `kArgMax` or `kArgMin` would give.
+  std::optional<MutableTensorView> index = std::nullopt;
+  OutOfRange out_of_range = OutOfRange::kRaise;
+};
+
+/// Reduces the elements of `data` that share an id. `data` is float16, bfloat16, float32, float64,
+/// int32 or int64. Without `num_segments`, there are as many segments as `out` has, or else
+/// `infer_num_segments(segment_ids)`.
+///
+///     const std::vector<float> data{1, 2, 4};
+///     const std::vector<int> ids{1, 0, 1};
+///     segbin::segment_reduce(data, ids, std::nullopt, {.reduce = segbin::Reduce::kMax});  // 2, 4
+SEGBIN_API Tensor segment_reduce(const TensorView& data, const TensorView& segment_ids,
+                                 std::optional<std::int64_t> num_segments = std::nullopt,
+                                 const SegmentReduceOptions& options = {},
+                                 const Context& context = {});
+SEGBIN_API Tensor segment_reduce(const TensorView& data, const Segments& segments,
+                                 const SegmentReduceOptions& options = {},
+                                 const Context& context = {});
+
+/// Reads `segment_ids` if neither `num_segments` nor `out` gives the number of segments.
+SEGBIN_API Plan plan_segment_reduce(const TensorView& data, const TensorView& segment_ids,
+                                    std::optional<std::int64_t> num_segments = std::nullopt,
+                                    const SegmentReduceOptions& options = {},
+                                    const Context& context = {});
+SEGBIN_API Plan plan_segment_reduce(const TensorView& data, const Segments& segments,
+                                    const SegmentReduceOptions& options = {},
+                                    const Context& context = {});
+
+/// The largest id plus one, or 0 if no id is that large.
+SEGBIN_API std::int64_t infer_num_segments(const TensorView& segment_ids,
+                                           const Context& context = {});
+
+}  // namespace segbin
