@@ -1,0 +1,301 @@
+"""One row for each operator. The front ends are driven from it.
+
+A row's name is that of a public function and of a function of ``_core``, which takes the row's
+parameters in their order and then ``out`` and ``accumulate``, if the row has them. A new parameter
+goes last, because a released torch schema is the start of its row.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from segbin._arrays import ListKind
+from segbin._shapes import Arguments, Shape, bincount_shape, reduced_shape, spread_shape
+
+Kind: TypeAlias = Literal[
+    "array",
+    "segment_ids",  # An array or a `Segments`.
+    "graph",
+    "size",  # An integer that sizes the result.
+    "integer",
+    "flag",
+    "scalar",
+    "dtype",
+    "axis",
+    "shape",
+    "reduce",
+    "out_of_range",
+]
+
+REQUIRED: Any = object()
+EXTREMES = ("max", "min")
+"""The reductions that can give the index of their result."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Kind
+    default: Any = REQUIRED
+    list_kind: ListKind = "any"
+
+
+@dataclass(frozen=True)
+class Result:
+    """``is_given`` says whether a call has this result at all."""
+
+    name: str
+    shape: Callable[[Arguments], Shape]
+    is_given: Callable[[Arguments], bool] = lambda a: True
+
+
+@dataclass(frozen=True)
+class Batching:
+    """Says that an operator takes a whole batch as one more axis of some of its arrays.
+
+    Attributes:
+        arrays: Those that get the axis. A batch of any other takes one call for each sample.
+        layout: How their axes become the result's. Under ``"leading"`` the first axes pass through.
+            The others are for segments: the arrays are ``"reduced"`` to them, ``"spread"`` from
+            them, or ``"kept"`` in their shape.
+        least_rank: The axes that a sample must have, for want of which the batch would be misread.
+    """
+
+    arrays: tuple[str, ...]
+    layout: Literal["leading", "reduced", "spread", "kept"] = "leading"
+    least_rank: int = 1
+
+
+@dataclass(frozen=True)
+class Row:
+    """What a front end needs to know of an operator. ``_core`` checks arguments and gives dtypes.
+
+    Attributes:
+        batching: Without it, a batch takes one call for each sample.
+        takes_out: Whether ``out`` can receive the first result.
+        accumulates: Whether it takes ``accumulate``.
+        may_synchronise: Whether some arguments make the host wait for a GPU.
+        reduce: For a function that is ``segment_reduce`` with one reduction, the name of that.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    results: tuple[Result, ...]
+    batching: Batching | None = None
+    takes_out: bool = True
+    accumulates: bool = False
+    may_synchronise: bool = False
+    reduce: str | None = None
+
+    def bind(self, **given: Any) -> Arguments:
+        """The arguments of a call, with defaults for those that are not given."""
+        return Arguments(**{p.name: p.default for p in self.parameters} | given)
+
+    def shape(self, arguments: Arguments) -> Shape:
+        """The first result's."""
+        return self.results[0].shape(arguments)
+
+
+def _array(name: str, list_kind: ListKind = "any", default: Any = REQUIRED) -> Parameter:
+    return Parameter(name, "array", default, list_kind)
+
+
+def _flag(name: str) -> Parameter:
+    return Parameter(name, "flag", False)
+
+
+def _one(shape: Callable[[Arguments], Shape]) -> tuple[Result]:
+    return (Result("result", shape),)
+
+
+def _with_index(shape: Callable[[Arguments], Shape]) -> tuple[Result, Result]:
+    return Result("result", shape), Result("index", shape, lambda a: a.reduce in EXTREMES)
+
+
+def _gradient_for(name: str) -> Result:
+    return Result(
+        f"grad_{name}", lambda a: getattr(a, name).shape, lambda a: getattr(a, name) is not None
+    )
+
+
+_DATA, _FLOAT_DATA, _GRAD = _array("data"), _array("data", "float"), _array("grad", "float")
+_SEGMENTS = (
+    Parameter("segment_ids", "segment_ids", list_kind="ids"),
+    Parameter("num_segments", "size", None),
+)
+_GRAPH = Parameter("graph", "graph")
+_WEIGHT, _INDEX = _array("weight", "float", None), _array("index", "ids", None)
+_MASK = _array("mask", "mask", None)
+_AXIS = Parameter("axis", "axis", 0)
+_DTYPE = Parameter("dtype", "dtype", None)
+_FILL = Parameter("fill", "scalar", 0)
+_REDUCE = Parameter("reduce", "reduce", "sum")
+_OUT_OF_RANGE = Parameter("out_of_range", "out_of_range", "raise")
+_PRECISE, _RETURN_INDEX = _flag("precise"), _flag("return_index")
+_REDUCED = Batching(("data",), "reduced")
+_SCAN = (
+    *(_array(name, "float32") for name in ("x", "dt", "A", "B", "C")),
+    *(_array(name, "float32", None) for name in ("D", "initial_state")),
+)
+
+_ROWS = (
+    Row(
+        "segment_reduce",
+        (
+            _DATA,
+            *_SEGMENTS,
+            _REDUCE,
+            _AXIS,
+            Parameter("fill", "scalar", None),
+            _DTYPE,
+            _PRECISE,
+            _OUT_OF_RANGE,
+            _RETURN_INDEX,
+        ),
+        _with_index(reduced_shape),
+        _REDUCED,
+        may_synchronise=True,
+    ),
+    Row(
+        "segment_sum",
+        (_DATA, *_SEGMENTS, _DTYPE, _PRECISE, _OUT_OF_RANGE, _AXIS),
+        _one(reduced_shape),
+        _REDUCED,
+        accumulates=True,
+        may_synchronise=True,
+        reduce="sum",
+    ),
+    Row(
+        "segment_mean",
+        (_FLOAT_DATA, *_SEGMENTS, _FILL, _OUT_OF_RANGE, _AXIS, _DTYPE),
+        _one(reduced_shape),
+        _REDUCED,
+        reduce="mean",
+    ),
+    *(
+        Row(
+            f"segment_{extreme}",
+            (_DATA, *_SEGMENTS, _FILL, _RETURN_INDEX, _OUT_OF_RANGE, _AXIS),
+            _with_index(reduced_shape),
+            _REDUCED,
+            reduce=extreme,
+        )
+        for extreme in EXTREMES
+    ),
+    Row(
+        "segment_reduce_backward",
+        (
+            _GRAD,
+            *_SEGMENTS,
+            _REDUCE,
+            _INDEX,
+            _OUT_OF_RANGE,
+            _AXIS,
+            Parameter("shape", "shape", None),
+        ),
+        _one(spread_shape),
+        Batching(("grad", "index"), "spread"),
+    ),
+    Row(
+        "segment_softmax",
+        (_FLOAT_DATA, *_SEGMENTS, _OUT_OF_RANGE, _AXIS),
+        _one(lambda a: a.data.shape),
+        Batching(("data",), "kept"),
+    ),
+    Row(
+        "segment_softmax_backward",
+        (_GRAD, _array("y", "float"), *_SEGMENTS, _OUT_OF_RANGE, _AXIS),
+        _one(lambda a: a.y.shape),
+        Batching(("grad", "y"), "kept"),
+    ),
+    Row(
+        "aggregate",
+        (_array("x", "float"), _GRAPH, _WEIGHT, _REDUCE, _RETURN_INDEX),
+        _with_index(lambda a: (a.graph.num_targets, *a.x.shape[1:])),
+    ),
+    Row(
+        "aggregate_backward",
+        (_GRAD, _GRAPH, _WEIGHT, _REDUCE, _INDEX),
+        _one(lambda a: (a.graph.num_sources, *a.grad.shape[1:])),
+    ),
+    Row(
+        "aggregate_weight_backward",
+        (_GRAD, _array("x", "float"), _GRAPH, _REDUCE, _flag("per_head"), _INDEX),
+        _one(lambda a: (a.graph.num_edges, *a.x.shape[1 : 2 if a.per_head else 1])),
+    ),
+    Row(
+        "bincount",
+        (
+            _array("x", "ids"),
+            _array("weights", "any", None),
+            Parameter("minlength", "size", 0),
+            Parameter("length", "size", None),
+            _MASK,
+            _DTYPE,
+            _OUT_OF_RANGE,
+            Parameter("axis", "axis", -1),
+        ),
+        _one(bincount_shape),
+        Batching(("x", "weights", "mask")),
+        accumulates=True,
+        may_synchronise=True,
+    ),
+    Row(
+        "dense_bincount",
+        (
+            _array("input", "ids"),
+            Parameter("size", "size"),
+            _array("weights", "float32", None),
+            _flag("binary_output"),
+        ),
+        _one(lambda a: (*a.input.shape[:-1], a.size)),
+    ),
+    Row(
+        "confusion_matrix",
+        (
+            _array("target", "ids"),
+            _array("prediction", "ids"),
+            Parameter("num_classes", "size"),
+            Parameter("ignore", "integer", None),
+        ),
+        _one(lambda a: (a.num_classes, a.num_classes)),
+        accumulates=True,
+        may_synchronise=True,
+    ),
+    Row(
+        "byte_histogram", (_array("data", "bytes"), _MASK), _one(lambda a: (256,)), accumulates=True
+    ),
+    Row(
+        "exp_segsum",
+        (_array("x", "float"),),
+        _one(lambda a: (*a.x.shape, a.x.shape[-1])),
+        Batching(("x",)),
+    ),
+    Row(
+        "exp_segsum_backward",
+        (_GRAD, _array("y", "float")),
+        _one(lambda a: a.y.shape[:-1]),
+        Batching(("grad", "y"), least_rank=2),
+    ),
+    Row(
+        "ssd_scan",
+        (*_SCAN, _flag("return_final_state")),
+        (
+            Result("y", lambda a: a.x.shape),
+            Result(
+                "final_state",
+                lambda a: (a.x.shape[0], *a.x.shape[2:], a.B.shape[3]),
+                lambda a: a.return_final_state,
+            ),
+        ),
+        takes_out=False,
+    ),
+    Row(
+        "ssd_scan_backward",
+        (_array("grad", "float32"), *_SCAN, _array("grad_final_state", "float32", None)),
+        tuple(_gradient_for(parameter.name) for parameter in _SCAN),
+        takes_out=False,
+    ),
+)
+
+TABLE = {row.name: row for row in _ROWS}
