@@ -64,6 +64,16 @@ def test_a_full_standard_output_is_an_error():
     assert (process.returncode, process.stderr) == (2, b"segbin: No space left on device\n")
 
 
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("compare x.npy absent.npy", 2), ("compare", 2), ("--help >&2", 2), ("histogram x.npy", 0)],
+)
+def test_a_full_standard_error_changes_no_status(line, status, monkeypatch):
+    save(x=[1.0])
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    assert subprocess.call(f"{shlex.join(SEGBIN)} 2>/dev/full {line}", shell=True) == status
+
+
 def test_closed_output_streams_do_not_turn_a_pass_into_a_failure():
     save(x=[1.0])
     command = shlex.join([*SEGBIN, "compare", "x.npy", "x.npy"])
@@ -125,11 +135,33 @@ def test_json_keeps_rows_and_large_integers():
     assert json.loads(printed)["counts"] == [[2**60 + 1, 0], [0, 3]]
 
 
+def bar_heights(line):
+    """In pixels, for each column of the picture."""
+    assert run(line, "--plot", "a.png").status == 0
+    red, _, blue = np.asarray(Image.open("a.png").convert("RGB"), int).T
+    return (blue - red > 100).sum(axis=1)
+
+
+def test_a_logarithmic_plot_has_equal_steps_for_equal_ratios():
+    save(x=[0] + [1] * 10 + [2] * 100)
+    heights = bar_heights("bincount x.npy --log")
+    first, second, third = heights[np.arange(1, 4) * len(heights) // 4]
+    assert first > 10
+    assert third - second == pytest.approx(second - first, abs=2)
+    assert error_of("bincount x.npy --log") == "--log needs --plot"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("weights", [[0.0, 0], [-1e-3, 50], [np.nan, 1]])
+@pytest.mark.parametrize("x", [[0, 2], [[0, 2]]])
+def test_any_totals_can_be_plotted_logarithmically(x, weights):
+    save(x=x, w=np.reshape(weights, np.shape(x)))
+    assert run("bincount x.npy --weights w.npy --log --plot a.svg").status == 0
+
+
 def test_the_plot_shows_the_counts():
     save(x=[0] * 3 + [1] * 9)
-    assert run("bincount x.npy --plot a.png").status == 0
-    red, _, blue = np.asarray(Image.open("a.png").convert("RGB"), int).T
-    heights = (blue - red > 100).sum(axis=1)
+    heights = bar_heights("bincount x.npy")
     left, right = heights[[len(heights) // 4, 3 * len(heights) // 4]]
     assert right / left == pytest.approx(3, rel=0.03)
 

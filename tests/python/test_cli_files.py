@@ -1,18 +1,25 @@
 """The forms that an input may take, and that an output is whole or absent."""
 
+import bz2
 import gzip
+import io
+import lzma
 import os
 import pickle
 import resource
 import signal
 import subprocess
 import sys
+import tarfile
+import wave
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
+from PIL import Image
 
+import segbin
 from command_line import SEGBIN, error_of, result_of, run, save
 from segbin._cli import output, streaming
 from support import assert_same_bits, bfloat16
@@ -93,7 +100,8 @@ class Marker:
     ("write", "cause"),
     [
         (lambda file: None, "is empty"),
-        (lambda file: file.write(b"1,2,3\n"), "if it is raw binary, give --input-dtype"),
+        (lambda file: file.write(VALUES.tobytes()), "if it is raw binary, give --input-dtype"),
+        (lambda file: file.write(b"1,2,3\n"), "it is text"),
         (lambda file: np.savez(file, VALUES), "a zip archive"),
         (lambda file: file.write(gzip.compress(b"")), "gzip"),
         (lambda file: pickle.dump(Marker(), file), "a pickle, which is never loaded"),
@@ -119,6 +127,93 @@ def test_another_format_is_refused(write, cause):
     assert error.startswith("x.npy: ")
     assert cause in error
     assert os.listdir() == ["x.npy"]
+
+
+def image_writer(kind):
+    return lambda file: Image.fromarray(VALUES.astype(np.uint8)).save(file, kind)
+
+
+def write_tar(file):
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("x"))
+
+
+def write_wav(file):
+    with wave.open(file, "wb") as sound:
+        sound.setparams((1, 4, 8000, 0, "NONE", ""))
+        sound.writeframes(VALUES.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("write", "named"),
+    [
+        (lambda file: file.write(gzip.compress(VALUES.tobytes())), "gzip"),
+        (lambda file: file.write(bz2.compress(VALUES.tobytes())), "bzip2"),
+        (lambda file: file.write(lzma.compress(VALUES.tobytes())), "xz"),
+        (lambda file: np.savez(file, VALUES), "zip"),
+        (write_tar, "tar"),
+        (write_wav, "WAV"),
+        *((lambda file, n=n: pickle.dump(VALUES, file, n), "pickle") for n in range(2, 6)),
+        *((image_writer(k), k) for k in ("PNG", "JPEG", "GIF", "TIFF", "BMP", "WebP", "PPM")),
+    ],
+)
+def test_a_container_is_not_read_as_numbers_unless_it_is_named_raw(write, named):
+    write(content := io.BytesIO())
+    counts = np.bincount(np.frombuffer(content.getvalue(), np.uint8))
+    for name in ("x.dat", "x.bin", "x.RAW"):
+        Path(name).write_bytes(content.getvalue())
+    assert named in error_of("bincount x.dat --input-dtype uint8")
+    assert named in error_of("compare x.bin x.dat --actual-dtype uint8 --golden-dtype uint8")
+    assert named in run("histogram x.dat").err
+    assert run("histogram x.bin").err == ""
+    for name in ("x.bin", "x.RAW"):
+        assert_same_bits(result_of("bincount --input-dtype uint8", name), counts)
+
+
+@pytest.mark.parametrize("name", ["ids.csv", "ids"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["0,2,2", "0\n2\n2\n", "n°;é\r\n0;2,5\r\n", "[0, 2]", "0\t2\r"])
+def test_text_is_not_read_as_numbers(name, encoding, text):
+    Path(name).write_bytes(text.encode(encoding))
+    assert "-dtype" not in error_of("bincount", name)
+    for options in ("", "--input-dtype uint8"):
+        assert "it is text; convert it" in error_of(f"bincount {name} {options}")
+
+
+@pytest.mark.parametrize(("text", "values"), [("0,2\n", [0, 2]), ("0.5 2\n", [0.5, 2])])
+def test_the_advice_for_text_converts_it(text, values):
+    Path("it's.csv").write_text(text)
+    exec(error_of("bincount", "it's.csv").partition("as with ")[2], {"numpy": np})
+    assert_same_bits(np.load("input.npy"), np.array(values))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.int32([640, 1]), np.uint16([0x8B1F, 7]), np.uint8([66, 77, 50]), np.uint8([10, 9])],
+)
+def test_raw_binary_that_only_starts_like_another_format(values):
+    values.tofile("x.dat")
+    assert_same_bits(result_of("bincount x.dat --input-dtype", values.dtype), np.bincount(values))
+
+
+def test_histogram_notes_that_it_counts_a_header():
+    save(x=VALUES)
+    content = Path("x.npy").read_bytes()
+    outcome = run("histogram x.npy -o counts.npy")
+    assert (outcome.status, outcome.out) == (0, "")
+    assert outcome.err.startswith("segbin: note: x.npy is a .npy file, and its header is counted")
+    assert_same_bits(np.load("counts.npy"), segbin.byte_histogram(content))
+    piped = subprocess.run([*SEGBIN, "histogram"], input=content, capture_output=True, check=True)
+    assert b"use segbin bincount" in piped.stderr
+
+
+def test_exp_segsum_notes_that_raw_binary_is_one_row():
+    np.zeros(6, np.float32).tofile("x.bin")
+    line = "exp-segsum x.bin --input-dtype float32"
+    outcome = run(line)
+    assert outcome.out.startswith("float32, shape (6, 6)")
+    assert outcome.err.startswith("segbin: note: x.bin is taken as one row of 6 elements")
+    assert result_of(line, "--input-shape", 6).shape == (6, 6)
 
 
 def test_npy_cut_at_any_byte_is_refused():

@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Sequence
 from types import FrameType
 
+from segbin._cli import messages
 from segbin._cli.arguments import parser
-from segbin._cli.text import printable
 
 _ERROR = 2  # 1 is left for a comparison that fails.
 _SIGNALLED = 128
@@ -20,14 +20,17 @@ def _stop(number: int, _frame: FrameType | None) -> None:
 
 
 def _report(message: str) -> int:
-    print(f"segbin: {printable(message)}", file=sys.stderr)
+    messages.error(message)
     return _ERROR
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status. Bad usage and ``--help`` raise ``SystemExit``."""
-    args = parser().parse_args(arguments)
     try:
+        try:
+            args = parser().parse_args(arguments)
+        finally:
+            sys.stdout.flush()
         status: int = args.command(args)
         sys.stdout.flush()
         return status
@@ -41,8 +44,17 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except (ImportError, MemoryError, TypeError, ValueError) as error:
         return _report(str(error) or "out of memory")
     except Exception:  # Python's own status, 1, would read as a failed comparison.
-        traceback.print_exc()
+        messages.write(traceback.format_exc().rstrip())
         return _ERROR
+
+
+def _drop_unwritten_output() -> None:
+    """What could not be printed is still buffered. It would fail again at exit, with status 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def main() -> int:
@@ -52,12 +64,12 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
-    status = run()
+    try:
+        status = run()
+    finally:
+        _drop_unwritten_output()
     if status == _SIGNALLED + signal.SIGINT:
         # A shell goes on with its loop or script unless the signal itself ends the process.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)
-    if status >= _ERROR:
-        # What could not be printed is still buffered, and would fail again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status

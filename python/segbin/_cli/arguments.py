@@ -47,7 +47,7 @@ def _add_command(
         description=f"{purpose[0].upper()}{purpose[1:]}.",
         allow_abbrev=False,
     )
-    command.set_defaults(command=run, output=None, plot=None, json=False)
+    command.set_defaults(command=run, output=None, plot=None, json=False, log=False)
     raw = command.add_argument_group("raw input", _RAW_FILES if arrays else None)
     for argument, description in arrays.items():
         name = argument.removeprefix("--")
@@ -75,6 +75,7 @@ def _add_outputs(command: ArgumentParser, *, is_histogram: bool = False) -> None
             metavar="FILE",
             help="draw the bins as .png, .svg or .pdf",
         )
+        add("--log", action="store_true", help="draw the totals on a logarithmic scale")
 
 
 def _add_out_of_range(command: ArgumentParser) -> None:

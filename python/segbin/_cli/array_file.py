@@ -3,6 +3,7 @@
 import math
 import mmap
 import os
+import re
 import stat
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -10,18 +11,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from segbin._cli import dtypes, npy
+from segbin._cli import dtypes, formats, npy
 from segbin._pieces import Box, Shape, stand_in
 
 PIECE_BYTES = 64 << 20
 """Large enough to hide the cost of a call and of a mapping; a few of them are held at once."""
-
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive, such as .npz or .pt",
-    b"\x1f\x8b": "compressed by gzip",
-    b"\x89HDF": "an HDF5 file",
-    **{bytes([0x80, protocol]): "a pickle, which is never loaded" for protocol in range(2, 6)},
-}
 
 
 def shape_of(box: Box) -> Shape:
@@ -120,13 +114,12 @@ def inspect(file: BinaryIO, stated: Stated, likely_shape: Shape | None = None) -
         if not is_regular(file):
             raise ValueError("must be a regular file, not a pipe or a device")
         size = os.fstat(file.fileno()).st_size
-        start = file.read(len(npy.MAGIC))
-        if start == npy.MAGIC:
+        start = file.read(formats.START_BYTES)
+        if start.startswith(npy.MAGIC):
+            file.seek(len(npy.MAGIC))
             array = _npy_array(file, stated)
-        elif stated.dtype is None or file.name.lower().endswith((".npy", ".npz")):
-            raise ValueError(_why_not_npy(start, stated))
         else:
-            dtype = dtypes.named(stated.dtype)
+            dtype = _raw_dtype(file.name, start, stated)
             array = ArrayFile(file, dtype, _raw_shape(size, dtype, stated.shape, likely_shape))
         _check_size(array, size - array.offset)
     except ValueError as error:
@@ -136,14 +129,28 @@ def inspect(file: BinaryIO, stated: Stated, likely_shape: Shape | None = None) -
     return array
 
 
-def _why_not_npy(start: bytes, stated: Stated) -> str:
+def _raw_dtype(name: str, start: bytes, stated: Stated) -> np.dtype[Any]:
+    """Refuses a file unless it is said to be raw binary, and nothing speaks against that."""
+    container, is_text = formats.container_of(start), formats.is_text(name, start)
+    seems_raw = not (container or is_text or name.lower().endswith((".npy", ".npz")))
+    if stated.dtype is not None and (seems_raw or formats.is_named_raw(name)):
+        return dtypes.named(stated.dtype)
     if npy.MAGIC.startswith(start):
-        return "is truncated within its .npy header" if start else "is empty"
-    for magic, description in _OTHER_FORMATS.items():
-        if start.startswith(magic):
-            return f"is not a .npy file; it seems to be {description}"
-    remedy = "rename it" if stated.dtype else f"give --{stated.name}-dtype"
-    return f"is not a .npy file; if it is raw binary, {remedy}"
+        raise ValueError("is truncated within its .npy header" if start else "is empty")
+    if container:
+        problem = f"it seems to be {container}; save the array that it holds with numpy.save"
+    elif is_text:
+        kind = "float" if re.search(rb"\d\.\d", start) else "int"
+        load = f"numpy.loadtxt({name!r}, {kind}, delimiter={',' if b',' in start else None!r})"
+        problem = f"it is text; convert it, as with numpy.save('{stated.name}.npy', {load})"
+    else:
+        remedy = "rename it" if stated.dtype else f"give --{stated.name}-dtype"
+        raise ValueError(f"is not a .npy file; if it is raw binary, {remedy}")
+    if stated.dtype is not None:
+        problem += "; or if it is raw binary after all, end its name in .bin"
+    elif formats.is_named_raw(name):
+        problem += f"; or if it is raw binary after all, give --{stated.name}-dtype"
+    raise ValueError(f"is not a .npy file; {problem}")
 
 
 def _npy_array(file: BinaryIO, stated: Stated) -> ArrayFile:

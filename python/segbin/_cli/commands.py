@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from numpy.typing import NDArray
 
 import segbin
-from segbin._cli import output, plot, streaming, text
+from segbin._cli import messages, output, plot, streaming, text
 from segbin._cli.array_file import ArrayFile, Stated, inspect
 from segbin._errors import argument_at_fault
 
@@ -35,6 +35,8 @@ def _operands(args: Namespace, *names: str, beside: BinaryIO | None = None) -> I
             output.check(path, files)
         if args.plot:
             plot.load()
+        elif args.log:
+            raise ValueError("--log needs --plot")
         try:
             yield [arrays.get(name) for name in names]
         except (MemoryError, TypeError, ValueError) as error:
@@ -51,7 +53,7 @@ def _deliver(
     if args.output:
         writers[args.output] = partial(output.write_array, result, args.output)
     if args.plot:
-        writers[args.plot] = partial(plot.draw, result, source, args.plot)
+        writers[args.plot] = partial(plot.histogram, result, source, args.plot, log=args.log)
     output.write_all(writers)
     if args.json:
         print(text.as_json(result))
@@ -82,6 +84,11 @@ def dense_bincount(args: Namespace) -> int:
 
 def exp_segsum(args: Namespace) -> int:
     with _operands(args, "input") as (x,):
+        if x.is_raw and args.input_shape is None:
+            messages.note(
+                f"{args.input} is taken as one row of {x.size} elements; "
+                "for several rows, give --input-shape"
+            )
         result = streaming.exp_segsum(x)
     return _deliver(args, result, args.input, text.summary)
 

@@ -12,7 +12,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-SUFFIXES = (".npy", ".bin", ".raw")
+from segbin._cli.formats import RAW_SUFFIXES
+
+SUFFIXES = (".npy", *RAW_SUFFIXES)
 
 _WRITTEN_AT_ONCE = 16 << 20  # Bytes. A signal is handled only between two writes.
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 import segbin
 from segbin import _pieces
-from segbin._cli import array_file
+from segbin._cli import array_file, formats, messages, npy
 from segbin._cli.array_file import ArrayFile, origin_of, shape_of
 from segbin._cli.progress import Progress
 from segbin._errors import positions_from
@@ -173,12 +173,23 @@ def _bytes_of(file: BinaryIO) -> Iterator[NDArray[np.uint8]]:
             progress.advance(len(data))
 
 
+def _note_container(name: str, start: bytes) -> None:
+    if start.startswith(npy.MAGIC):
+        messages.note(
+            f"{name} is a .npy file, and its header is counted too; "
+            "to count its elements, use segbin bincount"
+        )
+    elif (container := formats.container_of(start)) and not formats.is_named_raw(name):
+        messages.note(f"{name} seems to be {container}; its bytes are counted as they are stored")
+
+
 def byte_histogram(file: BinaryIO, mask: ArrayFile | None) -> NDArray[Any]:
     if mask is not None:
         segbin.byte_histogram(b"", _pieces.stand_in((0,), mask.dtype))
-    counts, seen = np.zeros(256, np.int64), 0
+    counts, seen, first_bytes = np.zeros(256, np.int64), 0, b""
     with _reshaped(mask, (0 if mask is None else mask.size,)) as flat:
         for piece in _bytes_of(file):
+            first_bytes += piece[: formats.START_BYTES - len(first_bytes)].tobytes()
             start, seen = seen, seen + piece.size
             if flat is not None and seen > flat.size:
                 break
@@ -189,6 +200,7 @@ def byte_histogram(file: BinaryIO, mask: ArrayFile | None) -> NDArray[Any]:
             f"{mask.file.name}: must have an element for each byte of {file.name}, "
             f"but its {mask.size} are too {'few' if seen > mask.size else 'many'}"
         )
+    _note_container(file.name, first_bytes)
     return counts
 
 
