@@ -12,6 +12,7 @@ import torch
 
 import segbin
 from segbin._cli.arguments import parser
+from segbin.cann_bench._launcher import parser as launcher
 
 SUBMODULES = [m.name for m in pkgutil.iter_modules(segbin.__path__) if not m.name.startswith("_")]
 MODULES = [segbin, *(importlib.import_module(f"segbin.{name}") for name in SUBMODULES)]
@@ -69,7 +70,7 @@ def command_line(command):
 
 
 def lines():
-    return [*python_names(), *torch_operators(), *command_line(parser())]
+    return [*python_names(), *torch_operators(), *command_line(launcher()), *command_line(parser())]
 
 
 if __name__ == "__main__":

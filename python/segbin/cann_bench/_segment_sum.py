@@ -1,0 +1,63 @@
+"""UnsortedSegmentSum under CANN's rules, which are narrower than those of ``segment_sum``."""
+
+import operator
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+import torch
+
+from segbin import segment_sum
+
+_NAME = "unsorted_segment_sum"
+_DATA_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.int32, torch.int64)
+_ID_DTYPES = (torch.int32, torch.int64)
+_MAX_RANK = 8
+
+
+def unsorted_segment_sum(
+    data: torch.Tensor, segment_ids: torch.Tensor, num_segments: SupportsIndex
+) -> torch.Tensor:
+    """Sum the rows of ``data`` by segment, refusing what CANN's operator does not take.
+
+    The result has the bits of ``segbin.segment_sum``'s.
+
+    Args:
+        data: float16, bfloat16, float32, int32 or int64, of rank 1 to 8.
+        segment_ids: int32 or int64, one for each row of ``data``, each in ``[0, num_segments)``.
+        num_segments: The length of the result's first axis, which must be positive.
+
+    Returns:
+        A tensor of ``data``'s dtype and of shape ``(num_segments, *data.shape[1:])``.
+    """
+    _require_tensor("data", data, _DATA_DTYPES)
+    _require_tensor("segment_ids", segment_ids, _ID_DTYPES)
+    if not 1 <= data.ndim <= _MAX_RANK:
+        raise ValueError(
+            f"{_NAME}: data must have rank 1 to {_MAX_RANK}, got shape {tuple(data.shape)}"
+        )
+    if segment_ids.shape != data.shape[:1]:
+        raise ValueError(
+            f"{_NAME}: segment_ids must have shape ({len(data)},), one id for each row of data, "
+            f"got {tuple(segment_ids.shape)}"
+        )
+    sums: torch.Tensor = segment_sum(data, segment_ids, _positive_count(num_segments))
+    return sums
+
+
+def _require_tensor(name: str, value: object, dtypes: Sequence[torch.dtype]) -> None:
+    if not isinstance(value, torch.Tensor):
+        raise TypeError(f"{_NAME}: {name} must be a torch.Tensor, got {type(value).__name__}")
+    if value.dtype not in dtypes:
+        *others, last = map(str, dtypes)
+        raise TypeError(f"{_NAME}: {name} must be {', '.join(others)} or {last}, got {value.dtype}")
+
+
+def _positive_count(num_segments: SupportsIndex) -> int:
+    if isinstance(num_segments, bool) or not hasattr(num_segments, "__index__"):
+        raise TypeError(
+            f"{_NAME}: num_segments must be an integer, got {type(num_segments).__name__}"
+        )
+    count = operator.index(num_segments)
+    if count < 1:
+        raise ValueError(f"{_NAME}: num_segments must be positive, got {count}")
+    return count
