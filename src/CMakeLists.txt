@@ -7,6 +7,7 @@ add_library(
   core/convert.cc
   core/dtype.cc
   core/elements.cc
+  core/error.cc
   core/isa.cc
   core/memory.cc
   core/overlap.cc
@@ -18,34 +19,35 @@ add_library(
   core/thread_probe.cc
   core/tuning.cc
   cpu/bincount/bincount.cc
-  cpu/byte_histogram/byte_histogram.cc
-  cpu/byte_histogram/popcount.cc
-  cpu/byte_histogram/tables.cc
+  cpu/bytes/byte_histogram.cc
+  cpu/bytes/popcount.cc
+  cpu/bytes/tables.cc
   cpu/compare/relative_errors.cc
   cpu/exp_segsum/backward.cc
   cpu/exp_segsum/forward.cc
   cpu/exp_segsum/forward_kernels.cc
-  cpu/groups/aggregate.cc
-  cpu/groups/picked_rows.cc
-  cpu/groups/reduce.cc
-  cpu/groups/reduce_kernels.cc
-  cpu/groups/segments.cc
-  cpu/groups/softmax.cc
-  cpu/groups/softmax_kernels.cc
-  cpu/groups/tiling.cc
-  cpu/ids/grouping.cc
-  cpu/ids/id_reader.cc
-  cpu/ids/slots.cc
-  cpu/rows/row_adder.cc
+  cpu/graph/aggregate.cc
+  cpu/graph/kernels.cc
+  cpu/graph/weight_backward.cc
+  cpu/grouped/grouping.cc
+  cpu/grouped/reduce.cc
+  cpu/grouped/store.cc
+  cpu/grouped/tiling.cc
+  cpu/keys/key_reader.cc
+  cpu/keys/slots.cc
+  cpu/reduce/backward.cc
+  cpu/reduce/engine.cc
+  cpu/reduce/partial.cc
+  cpu/reduce/reduce.cc
+  cpu/reduce/touched_slots.cc
+  cpu/rows/copies.cc
   cpu/rows/row_kernels.cc
-  cpu/scatter/cost_model.cc
-  cpu/scatter/plan.cc
-  cpu/scatter/row_sums.cc
-  cpu/scatter/split.cc
-  cpu/scatter/tile_filler.cc
-  cpu/scatter/tiles.cc
-  cpu/segment_sum/grouped.cc
-  cpu/segment_sum/segment_sum.cc
+  cpu/rows/rows.cc
+  cpu/rows/transpose.cc
+  cpu/softmax/grouped.cc
+  cpu/softmax/kernels.cc
+  cpu/softmax/softmax.cc
+  cpu/softmax/streamed.cc
   cpu/ssd_scan/backward.cc
   cpu/ssd_scan/chunk.cc
   cpu/ssd_scan/chunk_backward.cc
@@ -53,20 +55,36 @@ add_library(
   cpu/ssd_scan/forward.cc
   cpu/ssd_scan/matrix.cc
   cpu/ssd_scan/slices.cc
+  cpu/stream/cost_model.cc
+  cpu/stream/layout.cc
+  cpu/stream/row_accumulator.cc
+  cpu/stream/split.cc
+  cpu/stream/tile_filler.cc
+  cpu/stream/tiles.cc
+  cpu/tables/reducer_kernels.cc
+  cpu/tables/row_adder.cc
+  cpu/tables/slot_outputs.cc
+  cpu/tables/sum_kernels.cc
   ops/aggregate.cc
+  ops/axes.cc
   ops/bad_id.cc
   ops/bincount.cc
   ops/byte_histogram.cc
   ops/call.cc
+  ops/combiner.cc
   ops/compare.cc
   ops/confusion_matrix.cc
   ops/dense_bincount.cc
   ops/exp_segsum.cc
+  ops/graph.cc
+  ops/groupings.cc
   ops/info.cc
-  ops/segment_reductions.cc
-  ops/segment_sum.cc
-  ops/segmented.cc
+  ops/reduce.cc
+  ops/reduce_backward.cc
+  ops/result_dtypes.cc
+  ops/segmentation.cc
   ops/segments.cc
+  ops/softmax.cc
   ops/ssd_scan.cc)
 add_library(segbin::segbin ALIAS segbin)
 

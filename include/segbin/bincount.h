@@ -77,10 +77,12 @@ struct ConfusionMatrixOptions {
   std::optional<MutableTensorView> out = std::nullopt;
   /// Continue from the values in `out`.
   bool accumulate = false;
+  /// For a pair with a class outside `[0, num_classes)`.
+  OutOfRange out_of_range = OutOfRange::kRaise;
 };
 
 /// Counts pairs into an int64 matrix indexed `[target, prediction]`. Both inputs have the same
-/// shape and any integer type or bool. A class outside `[0, num_classes)` is an error.
+/// shape and any integer type or bool.
 SEGBIN_API Tensor confusion_matrix(const TensorView& target, const TensorView& prediction,
                                    std::int64_t num_classes,
                                    const ConfusionMatrixOptions& options = {},

@@ -45,6 +45,8 @@ class SEGBIN_API Combiner {
 
   DType result_dtype() const noexcept { return result_dtype_; }
   std::vector<DType> field_dtypes() const;
+  /// The field that holds positions, if one does. It is negative where a segment is empty.
+  std::optional<std::size_t> position_field() const noexcept;
 
   /// Makes `partial` hold no piece.
   void start(Partial partial, const Context& context = {}) const;

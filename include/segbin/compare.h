@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "segbin/execution.h"
@@ -25,10 +26,17 @@ SEGBIN_API std::optional<Precision> precision_of(DType dtype) noexcept;
 struct CompareOptions {
   /// Whose threshold applies. By default that of `actual`'s dtype.
   std::optional<Precision> precision = std::nullopt;
+  /// Receives `e` for each element, as float64 of `actual`'s shape.
+  std::optional<MutableTensorView> errors = std::nullopt;
 };
 
 /// With `e = |actual - golden| / (|golden| + 1e-7)` for each element:
 struct Comparison {
+  /// The least `e` that fails by itself: 10 T, or any above 0 where elements must be equal.
+  double bound() const noexcept {
+    return threshold > 0 ? 10 * threshold : std::numeric_limits<double>::denorm_min();
+  }
+
   double mere;       ///< The mean of `e`.
   double mare;       ///< The maximum of `e`.
   double threshold;  ///< T; 0 where elements must be equal.

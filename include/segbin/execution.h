@@ -21,8 +21,8 @@ struct Context {
   /// a `bincount`'s length or naming a bad id takes further, small, allocations.
   std::pmr::memory_resource* allocator = nullptr;
   /// Scratch memory of any alignment, used in place of `allocator`. It must hold
-  /// `Plan::scratch_bytes`, and lie on the call's device. A call that can do without scratch memory,
-  /// but is quicker with some, does without if this is too small or `allocator` is set.
+  /// `Plan::scratch_bytes`, and lie on the call's device. A call that can do without scratch
+  /// memory, but is quicker with some, does without if this is too small or `allocator` is set.
   std::optional<std::span<std::byte>> workspace = std::nullopt;
   /// The `cudaStream_t` on which a call on a GPU queues its work. Null means the default stream.
   void* stream = nullptr;

@@ -40,6 +40,12 @@ class SEGBIN_API Graph {
   static Graph bipartite(const TensorView& edge_index, std::int64_t num_sources,
                          std::int64_t num_targets, const Context& context = {});
 
+  /// As `bipartite`, with a choice for an edge that names no node. One that is dropped keeps its
+  /// number and its weight's place, and is -1 at both ends in `edge_index()`.
+  static Graph from_edges(const TensorView& edge_index, std::int64_t num_sources,
+                          std::int64_t num_targets, OutOfRange out_of_range,
+                          const Context& context = {});
+
   /// Refers to what `arrays()` gave, or to copies of it, which must outlive the result and stay
   /// unchanged. Each call checks that those it reads lead to no access outside an array, in a time
   /// far below that of grouping. It does not check that they agree with each other.

@@ -16,6 +16,9 @@ constexpr bool is_float(DType dtype) {
   return dtype >= DType::kFloat16 && dtype <= DType::kFloat64;
 }
 
+/// The narrowest dtype in which data is combined.
+constexpr DType working_dtype(DType data) { return size_of(data) == 2 ? DType::kFloat32 : data; }
+
 /// Calls `function(std::type_identity<T>())` for the `T` among `Types` that has `dtype`.
 /// Returns whether there was one.
 template <typename... Types, typename Function>

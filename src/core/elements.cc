@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/byte_order.h"
 #include "core/convert.h"
 #include "core/memory.h"
 
@@ -11,14 +12,6 @@ namespace {
 
 // Elements that need both packing and conversion pass through a buffer of this many.
 constexpr std::int64_t kPackedElements = 512;
-
-template <typename Word>
-Word swap_bytes(Word word) {
-  if constexpr (sizeof(Word) == 2) return __builtin_bswap16(word);
-  if constexpr (sizeof(Word) == 4) return __builtin_bswap32(word);
-  if constexpr (sizeof(Word) == 8) return __builtin_bswap64(word);
-  return word;
-}
 
 template <typename Word, bool kSwap>
 void copy_words(const std::byte* from, std::int64_t from_stride, std::byte* to,
@@ -70,17 +63,6 @@ Elements::Elements(const TensorView& view)
   }
   if (rank_ == 0) axes_[rank_++] = {size_, bytes};
   is_dense_ = is_plain_ && rank_ == 1 && axes_[0].stride == bytes;
-}
-
-std::optional<std::int64_t> Elements::row_stride(std::int64_t width) const {
-  if (is_dense_) return width;
-  if (!is_plain_) return std::nullopt;
-  const std::int64_t bytes = size_of(dtype_);
-  if (rank_ == 1 && width == 1) return axes_[0].stride / bytes;
-  if (rank_ == 2 && axes_[0].size == width && axes_[0].stride == bytes) {
-    return axes_[1].stride / bytes;
-  }
-  return std::nullopt;
 }
 
 std::byte* Elements::plain_array(Range range) const {

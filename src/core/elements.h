@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "core/arithmetic.h"
@@ -31,12 +30,9 @@ class Elements {
 
   /// Whether every element is aligned and in native byte order.
   bool is_plain() const { return is_plain_; }
+  bool is_swapped() const { return is_swapped_; }
   /// Innermost first, and merged wherever the strides allow.
   std::span<const Axis> axes() const { return std::span(axes_).first(rank_); }
-
-  /// If the rows of `width` elements are plain arrays at a constant distance, that distance in
-  /// elements.
-  std::optional<std::int64_t> row_stride(std::int64_t width) const;
 
   /// Copies `range` to `buffer` as `dtype`; see `convert` for the pairs that are allowed.
   void read(Range range, DType dtype, void* buffer) const;
@@ -95,7 +91,8 @@ class Elements {
 
 class MutableElements : public Elements {
  public:
-  explicit MutableElements(const MutableTensorView& view) : Elements(view) {}
+  /// `write` is only for a view that may be written.
+  explicit MutableElements(const TensorView& view) : Elements(view) {}
 
   void* data() const { return data_; }
 

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "segbin/device.h"
@@ -32,14 +33,27 @@ inline std::string describe(Int128 value) {
 inline std::string describe(const std::string& text) { return text; }
 inline std::string describe(const char* text) { return text; }
 
-/// Throws "<where>: <parts>". Kept out of line so that passing a check costs one branch.
+/// What an error is about: a function, and perhaps one of its arguments or an element of that.
+struct Where {
+  Where(const char* name) : function(name) {}
+  Where(std::string_view name, std::string_view argument_name = {}, const Dims* index = nullptr)
+      : function(name), argument(argument_name), position(index) {}
+
+  std::string_view function;
+  std::string_view argument;
+  const Dims* position = nullptr;
+};
+
+[[noreturn]] void throw_error(ErrorCode code, Where where, std::string problem);
+
+/// Throws "function: argument[position] parts". Kept out of line so that passing a check costs one
+/// branch.
 template <typename... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, std::string_view where,
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, Where where,
                                                  const Parts&... parts) {
-  std::string message(where);
-  message += ": ";
-  ((message += describe(parts)), ...);
-  throw Error(code, message);
+  std::string problem;
+  ((problem += describe(parts)), ...);
+  throw_error(code, where, std::move(problem));
 }
 
 }  // namespace segbin::core

@@ -66,7 +66,7 @@ void finish_streaming_stores() {
 
 void set_num_threads(int threads) {
   if (threads < 1) {
-    core::fail(ErrorCode::kInvalidValue, "set_num_threads", "threads must be at least 1, got ",
+    core::fail(ErrorCode::kInvalidValue, {"set_num_threads", "threads"}, "must be at least 1, got ",
                threads);
   }
   chosen_threads = threads;

@@ -10,7 +10,7 @@ Scratch::Scratch(std::string_view op, std::size_t bytes, const Context& context)
   if (bytes == 0) return;
   if (context.workspace) {
     if (context.workspace->size() < bytes) {
-      fail(ErrorCode::kWorkspaceTooSmall, op, "workspace must hold ", bytes, " bytes, got ",
+      fail(ErrorCode::kWorkspaceTooSmall, {op, "workspace"}, "must hold ", bytes, " bytes, got ",
            context.workspace->size());
     }
     block_ = context.workspace->data();

@@ -48,6 +48,11 @@ class Scratch {
     return static_cast<T*>(static_cast<void*>(aligned_ + offset));
   }
 
+  /// For a problem that is solved as a step of this one, in `bytes` that were reserved for it.
+  Context lend(std::int64_t offset, std::size_t bytes, int threads) const {
+    return {.threads = threads, .workspace = std::span(at<std::byte>(offset), bytes)};
+  }
+
  private:
   std::optional<Buffer> own_;
   std::pmr::memory_resource* allocator_ = nullptr;  // Null unless the block is from there.
@@ -55,6 +60,12 @@ class Scratch {
   std::size_t bytes_;
   std::byte* aligned_ = nullptr;
 };
+
+/// The most scratch memory for a call that is promised to need none, but is quicker with some.
+inline std::size_t spare_bytes(const Context& context) {
+  if (context.workspace) return context.workspace->size();
+  return context.allocator != nullptr ? 0 : SIZE_MAX;
+}
 
 // A back end plans a problem in one function, which ends with `finish(bytes, run)`. These are the
 // two ways to finish, so the size that is reported cannot differ from the size that is used.

@@ -18,7 +18,7 @@ using core::fail;
 std::int64_t checked_bytes(std::string_view where, DType dtype, const Dims& shape) {
   if (dtype > DType::kFloat8E5M2) fail(ErrorCode::kInvalidDType, where, "the dtype is unknown");
   if (std::any_of(shape.begin(), shape.end(), [](std::int64_t size) { return size < 0; })) {
-    fail(ErrorCode::kInvalidShape, where, "shape must not be negative, got ", shape);
+    fail(ErrorCode::kInvalidShape, {where, "shape"}, "must not be negative, got ", shape);
   }
   const auto bytes = core::dense_bytes(dtype, shape);
   if (!bytes) {
@@ -32,8 +32,8 @@ std::int64_t checked_bytes(std::string_view where, DType dtype, const Dims& shap
 Dims checked_byte_strides(const TensorView& view, Dims strides, std::int64_t unit) {
   const Dims& shape = view.shape();
   if (strides.size() != shape.size()) {
-    fail(ErrorCode::kInvalidShape, "TensorView", "strides must have one value for each axis of ",
-         shape, ", got ", strides);
+    fail(ErrorCode::kInvalidShape, {"TensorView", "strides"},
+         "must have one value for each axis of ", shape, ", got ", strides);
   }
   std::int64_t reach = size_of(view.dtype());
   for (int axis = 0; axis < shape.size(); ++axis) {

@@ -6,14 +6,14 @@
 
 namespace segbin::core {
 
-enum class SumStrategy {
-  kStream,   ///< Read the rows in order, and add each to its segment's row in a table.
-  kGrouped,  ///< Sort the row numbers by segment, and sum each segment in registers.
+enum class Engine {
+  kStream,   ///< Read the rows in order, and add each to its slot in a table.
+  kGrouped,  ///< Sort the row numbers by slot, and reduce each group in the first-level cache.
 };
 
-enum class CountStrategy {
+enum class StreamStrategy {
   kTiles,  ///< Each task finishes a cache-sized piece of the result.
-  kSplit,  ///< Each task counts a part of a row into a table, and the tables are added up.
+  kSplit,  ///< Each task reads a part of the rows into a table, and the tables are merged.
 };
 
 enum class ByteStrategy {
@@ -29,9 +29,9 @@ struct Tuning {
   /// The least work that pays for one more thread. Tests set 1 to spread small inputs.
   std::int64_t min_nanoseconds_per_thread;
 
-  // A forced strategy is taken wherever it can give the promised result.
-  std::optional<SumStrategy> sum_strategy = std::nullopt;
-  std::optional<CountStrategy> count_strategy = std::nullopt;
+  // A forced engine or strategy is taken wherever it can give the promised result.
+  std::optional<Engine> engine = std::nullopt;
+  std::optional<StreamStrategy> stream_strategy = std::nullopt;
   std::optional<ByteStrategy> byte_strategy = std::nullopt;
 };
 

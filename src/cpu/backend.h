@@ -5,11 +5,28 @@
 
 #include "core/arithmetic.h"
 #include "core/problems.h"
+#include "reducers/problems.h"
 
 namespace segbin::cpu {
 
-std::size_t scratch_bytes(const core::SegmentSumProblem& problem, const Context& context);
-core::Outcome run(const core::SegmentSumProblem& problem, const Context& context);
+std::size_t scratch_bytes(const reducers::ReduceProblem& problem, const Context& context);
+core::Outcome run(const reducers::ReduceProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const reducers::PartialProblem& problem, const Context& context);
+core::Outcome run(const reducers::PartialProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const reducers::ReduceBackwardProblem& problem, const Context& context);
+core::Outcome run(const reducers::ReduceBackwardProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const reducers::SoftmaxProblem& problem, const Context& context);
+core::Outcome run(const reducers::SoftmaxProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const reducers::AggregateProblem& problem, const Context& context);
+core::Outcome run(const reducers::AggregateProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const reducers::AggregateWeightBackwardProblem& problem,
+                          const Context& context);
+core::Outcome run(const reducers::AggregateWeightBackwardProblem& problem, const Context& context);
 
 std::size_t scratch_bytes(const core::BincountProblem& problem, const Context& context);
 core::Outcome run(const core::BincountProblem& problem, const Context& context);
@@ -29,10 +46,26 @@ core::Outcome run(const core::SsdScanProblem& problem, const Context& context);
 std::size_t scratch_bytes(const core::SsdScanBackwardProblem& problem, const Context& context);
 core::Outcome run(const core::SsdScanBackwardProblem& problem, const Context& context);
 
+/// Gives `kBadId` if the keys refuse one of their ids.
+core::Outcome check_ids(const core::Keys& keys, const Context& context);
+
+// The steps that make a `Segments` or a `Graph`, whose keys are one batch.
+
+/// Copies the ids, with -1 for each that is dropped.
+core::Outcome copy_ids(const core::Keys& keys, std::int32_t* copy, const Context& context);
+
+/// Writes the arrays of a `core::Groups`, for keys that refuse no id.
+void group(std::string_view op, const core::Keys& keys, std::uint32_t* order, std::uint32_t* starts,
+           const Context& context);
+
+/// Sets `neighbours[entry]` to `other_ends[row]` for each entry of `groups`.
+void find_neighbours(const core::Groups& groups, const std::int32_t* other_ends,
+                     std::uint32_t* neighbours, const Context& context);
+
 /// The largest of the ids that `mask` keeps, or -1 if that is larger.
 core::Int128 largest_id(const TensorView& ids, const TensorView* mask, const Context& context);
 
 core::RelativeErrors relative_errors(const TensorView& actual, const TensorView& golden,
-                                     const Context& context);
+                                     const MutableTensorView* errors, const Context& context);
 
 }  // namespace segbin::cpu

@@ -13,8 +13,8 @@ namespace {
 
 bool is_built() noexcept { return false; }
 
-std::size_t scratch_bytes(const core::SegmentSumProblem& p, const Context&) { refuse(p.op); }
-core::Outcome run(const core::SegmentSumProblem& p, const Context&) { refuse(p.op); }
+std::size_t scratch_bytes(const reducers::ReduceProblem& p, const Context&) { refuse(p.op); }
+core::Outcome run(const reducers::ReduceProblem& p, const Context&) { refuse(p.op); }
 
 std::size_t scratch_bytes(const core::BincountProblem& p, const Context&) { refuse(p.op); }
 core::Outcome run(const core::BincountProblem& p, const Context&) { refuse(p.op); }

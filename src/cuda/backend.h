@@ -9,14 +9,16 @@
 
 #include "core/arithmetic.h"
 #include "core/problems.h"
+#include "reducers/problems.h"
 
 namespace segbin::cuda {
 
 /// If it is not, nothing else here may be called.
 bool is_built() noexcept;
 
-std::size_t scratch_bytes(const core::SegmentSumProblem& problem, const Context& context);
-core::Outcome run(const core::SegmentSumProblem& problem, const Context& context);
+/// Only for a sum without a fill.
+std::size_t scratch_bytes(const reducers::ReduceProblem& problem, const Context& context);
+core::Outcome run(const reducers::ReduceProblem& problem, const Context& context);
 
 std::size_t scratch_bytes(const core::BincountProblem& problem, const Context& context);
 core::Outcome run(const core::BincountProblem& problem, const Context& context);

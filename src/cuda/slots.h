@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/problems.h"
+#include "core/keys.h"
 #include "cuda/array.h"
 #include "cuda/queue.h"
 
@@ -14,20 +14,20 @@ inline constexpr std::int64_t kNoSlot = -1;
 class Slots {
  public:
   /// `bad_id_flag` is raised for an id that is out of range, unless it is null.
-  Slots(const core::BincountProblem& problem, unsigned* bad_id_flag)
-      : ids(problem.ids),
-        size(problem.ids.size()),
-        length(problem.length),
-        bins(problem.bins),
-        mask_(problem.mask != nullptr ? *problem.mask : problem.ids),
-        second_(problem.pairs != nullptr ? problem.pairs->second : problem.ids),
-        end_(problem.pairs != nullptr ? problem.pairs->classes : problem.bins),
+  Slots(const core::Keys& keys, unsigned* bad_id_flag)
+      : ids(*keys.ids),
+        size(keys.rows()),
+        length(keys.length),
+        bins(keys.bins),
+        mask_(keys.mask != nullptr ? *keys.mask : *keys.ids),
+        second_(keys.pairs != nullptr ? keys.pairs->second : *keys.ids),
+        end_(keys.pairs != nullptr ? keys.pairs->classes : keys.bins),
         bad_id_flag_(bad_id_flag),
-        has_mask_(problem.mask != nullptr),
-        has_pairs_(problem.pairs != nullptr),
-        folds_negative_ids_(problem.folds_negative_ids) {
-    if (!has_pairs_ || !problem.pairs->ignore) return;
-    ignored_ = *problem.pairs->ignore;
+        has_mask_(keys.mask != nullptr),
+        has_pairs_(keys.pairs != nullptr),
+        folds_negative_ids_(keys.fold != core::Fold::kNone) {
+    if (!has_pairs_ || !keys.pairs->ignore) return;
+    ignored_ = *keys.pairs->ignore;
     has_ignored_ = ignored_ >= 0 || ids.dtype() != DType::kUInt64;  // Those are read as signed.
   }
 

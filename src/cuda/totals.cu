@@ -34,7 +34,7 @@ Overflow overflow_of(const core::BincountProblem& problem) {
   const DType dtype = problem.result.dtype();
   if (!core::is_integer(dtype)) return Overflow::kImpossible;
   const auto weight_bits = problem.weights != nullptr ? 8 * size_of(problem.weights->dtype()) : 0;
-  if ((Int128{problem.length} << weight_bits) > largest_of(dtype)) return Overflow::kPossible;
+  if ((Int128{problem.keys.length} << weight_bits) > largest_of(dtype)) return Overflow::kPossible;
   if (!problem.accumulate) return Overflow::kImpossible;
   return dtype == DType::kInt64 && weight_bits <= 8 ? Overflow::kRemote : Overflow::kPossible;
 }
@@ -82,13 +82,13 @@ Totals::Totals(const Queue& queue, const core::BincountProblem& problem,
     : queue_(queue),
       problem_(problem),
       overflow_(overflow_of(problem)),
-      verdict_(queue, problem.out_of_range, overflow_, layout),
+      findings_(queue, problem.keys.out_of_range, overflow_, layout),
       counters_per_slot_(problem.weights != nullptr ? 2 : 1),
       table_at_(
           layout.reserve(Int128{problem.result.size()} * counters_per_slot_ * sizeof(Counter))) {}
 
 Counter* Totals::start(const core::Scratch& scratch) const {
-  verdict_.start(scratch);
+  findings_.start(scratch);
   auto* const table = scratch.at<Counter>(table_at_);
   queue_.clear(table, problem_.result.size() * counters_per_slot_ * sizeof(Counter));
   return table;
@@ -100,9 +100,9 @@ core::Outcome Totals::finish(const core::Scratch& scratch) const {
   const Array result(problem_.result);
   if (overflow_ != Overflow::kImpossible) {
     queue_.launch(check_totals, thread_for_each(table.slots), table, result,
-                  largest_of(result.dtype()), verdict_.overflow_flag(scratch));
+                  largest_of(result.dtype()), findings_.overflow_flag(scratch));
   }
-  const core::Outcome outcome = verdict_.await(scratch);
+  const core::Outcome outcome = findings_.await(scratch);
   if (outcome == core::Outcome::kDone) {
     queue_.launch(store_totals, thread_for_each(table.slots), table, result);
   }

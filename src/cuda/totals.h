@@ -5,9 +5,9 @@
 
 #include "core/problems.h"
 #include "core/scratch.h"
+#include "cuda/findings.h"
 #include "cuda/numbers.h"
 #include "cuda/queue.h"
-#include "cuda/verdict.h"
 
 namespace segbin::cuda {
 
@@ -16,19 +16,19 @@ class Totals {
   /// The result is not empty.
   Totals(const Queue& queue, const core::BincountProblem& problem, core::ScratchLayout& layout);
 
-  const Verdict& verdict() const { return verdict_; }
+  const Findings& findings() const { return findings_; }
 
   /// Gives a table of zeros: a counter for each slot or, with weights, a low and a high one.
   Counter* start(const core::Scratch& scratch) const;
 
-  /// Moves the totals into the result, unless the verdict is against it.
+  /// Moves the totals into the result, unless the findings is against it.
   core::Outcome finish(const core::Scratch& scratch) const;
 
  private:
   const Queue& queue_;
   const core::BincountProblem& problem_;
   Overflow overflow_;
-  Verdict verdict_;
+  Findings findings_;
   int counters_per_slot_;
   std::int64_t table_at_;
 };

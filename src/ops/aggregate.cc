@@ -1,4 +1,6 @@
-#include "ops/segmented.h"
+#include "core/shape.h"
+#include "ops/extremes.h"
+#include "ops/groupings.h"
 #include "segbin/graph.h"
 
 namespace segbin {
@@ -6,6 +8,8 @@ namespace {
 
 using ops::fail;
 using ops::Input;
+using ops::kPlan;
+using ops::kRun;
 using ops::optional_view;
 
 void require_weight(std::string_view op, const TensorView* weight, Input rows, const Graph& graph) {
@@ -15,8 +19,9 @@ void require_weight(std::string_view op, const TensorView* weight, Input rows, c
   const Dims& shape = rows.view->shape();
   const bool has_heads = shape.size() > 1;
   const Dims per_head = has_heads ? Dims{graph.num_edges(), shape[1]} : plain;
-  if (weight->shape() == plain || weight->shape() == per_head) return;
-  fail(ErrorCode::kInvalidShape, op, "weight must have shape ", plain,
+  const Dims& given = weight->shape();
+  if (given == plain || given == per_head || given == Dims{graph.num_edges(), 1}) return;
+  fail(ErrorCode::kInvalidShape, {op, "weight"}, "must have shape ", plain,
        has_heads ? " or " + to_string(per_head) : "", " for ", rows.name, " of shape ", shape,
        ", got ", weight->shape());
 }
@@ -26,22 +31,65 @@ void require_features(std::string_view op, Input input, std::int64_t nodes, std:
   ops::require_rows(op, input, nodes, unit);
 }
 
-ops::Call check(const TensorView& x, const Graph& graph, const AggregateOptions& options,
-                const Context& context) {
-  constexpr std::string_view kOp = "aggregate";
-  const Input x_input{"x", &x};
-  const std::initializer_list<Input> inputs{x_input, {"weight", optional_view(options.weight)}};
-  require_features(kOp, x_input, graph.num_sources(), "source");
-  require_weight(kOp, optional_view(options.weight), x_input, graph);
-  const ops::Call call(kOp, inputs,
-                       {x.dtype(), ops::with_rows(x.shape(), graph.num_targets()), options.out},
-                       context);
-  ops::require_index_result(kOp, options.reduce, options.index, call, inputs, context);
-  return call;
+Dims with_rows(Dims shape, std::int64_t rows) {
+  shape[0] = rows;
+  return shape;
 }
 
-ops::Call check(const TensorView& grad, const Graph& graph, const AggregateBackwardOptions& options,
-                const Context& context) {
+std::int64_t width_of(const TensorView& rows) {
+  return core::product(rows.shape(), 1, rows.rank());
+}
+
+/// Checks as much of a view's `grouping` as a call reads; a plan reads none. `others` is the number
+/// of other ends.
+template <typename Finish>
+core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Grouping& grouping,
+                     std::int64_t others, bool reads_order, const Context& context) {
+  const core::Groups groups = ops::groups_of(grouping.offsets, &grouping.order);
+  if (graph.is_view() && std::is_same_v<const Finish, decltype(kRun)>) {
+    ops::require_offsets(op, grouping.offsets, graph.num_edges(), true);
+    const auto kept = [&](const TensorView& all) {
+      return TensorView(all.data(), DType::kInt32, {groups.entries().size});
+    };
+    ops::require_below(op, "neighbours", kept(grouping.neighbours), others, context);
+    if (reads_order)
+      ops::require_below(op, "order", kept(grouping.order), graph.num_edges(), context);
+  }
+  return {groups, ops::numbers_of(grouping.neighbours)};
+}
+
+template <typename Finish>
+auto forward(const TensorView& x, const Graph& graph, const AggregateOptions& options,
+             const Context& context, const Finish& finish) {
+  constexpr std::string_view kOp = "aggregate";
+  const Input x_input{"x", &x};
+  const TensorView* const weight = optional_view(options.weight);
+  const MutableTensorView* const index = options.index ? &*options.index : nullptr;
+  require_features(kOp, x_input, graph.num_sources(), "source");
+  require_weight(kOp, weight, x_input, graph);
+  ops::require_sum_mean_or_extreme(kOp, options.reduce);
+  const reducers::Traits& traits = reducers::traits_of(options.reduce);
+  const reducers::Reducer reducer{
+      index != nullptr ? ops::with_index(kOp, options.reduce) : options.reduce,
+      core::working_dtype(x.dtype())};
+  const ops::Call call(
+      kOp, {x_input, {"weight", weight}},
+      {x.dtype(), with_rows(x.shape(), graph.num_targets()), options.out, false, "out", index},
+      context);
+  const core::Edges edges = edges_of<Finish>(kOp, graph, graph.arrays().by_target,
+                                             graph.num_sources(), weight != nullptr, context);
+  return finish(call, [&](const MutableTensorView& result) {
+    reducers::Output output{traits.result, result};
+    if (!traits.is_sum) output.fill = 0.0;
+    reducers::AggregateProblem problem{kOp, x, width_of(x), edges, weight, reducer, {output}};
+    if (index != nullptr) problem.outputs[1] = {reducer.traits().result, *index};
+    return problem;
+  });
+}
+
+template <typename Finish>
+auto backward(const TensorView& grad, const Graph& graph, const AggregateBackwardOptions& options,
+              const Context& context, const Finish& finish) {
   constexpr std::string_view kOp = "aggregate_backward";
   const Input grad_input{"grad", &grad};
   const Input weight{"weight", optional_view(options.weight)};
@@ -49,22 +97,40 @@ ops::Call check(const TensorView& grad, const Graph& graph, const AggregateBackw
   require_features(kOp, grad_input, graph.num_targets(), "target");
   require_weight(kOp, weight.view, grad_input, graph);
   ops::require_index_input(kOp, options.reduce, index.view, grad_input);
-  return {kOp,
-          {grad_input, weight, index},
-          {grad.dtype(), ops::with_rows(grad.shape(), graph.num_sources()), options.out},
-          context};
+  const ops::Call call(kOp, {grad_input, weight, index},
+                       {grad.dtype(), with_rows(grad.shape(), graph.num_sources()), options.out},
+                       context);
+  const auto& [by_source, by_target] = graph.arrays();
+  const core::Edges edges =
+      edges_of<Finish>(kOp, graph, by_source, graph.num_targets(), weight.view != nullptr, context);
+  std::optional<core::Groups> divisors;
+  if (options.reduce == Reduce::kMean) divisors = ops::groups_of(by_target.offsets, nullptr);
+  return finish(call, [&](const MutableTensorView& result) {
+    return reducers::AggregateProblem{.op = kOp,
+                                      .data = grad,
+                                      .width = width_of(grad),
+                                      .edges = edges,
+                                      .weight = weight.view,
+                                      .reducer = {Reduce::kSum, core::working_dtype(grad.dtype())},
+                                      .outputs = {reducers::Output{0, result}},
+                                      .divisors = divisors,
+                                      .index = index.view};
+  });
 }
 
-ops::Call check(const TensorView& grad, const TensorView& x, const Graph& graph,
-                const AggregateWeightBackwardOptions& options, const Context& context) {
+template <typename Finish>
+auto weight_backward(const TensorView& grad, const TensorView& x, const Graph& graph,
+                     const AggregateWeightBackwardOptions& options, const Context& context,
+                     const Finish& finish) {
   constexpr std::string_view kOp = "aggregate_weight_backward";
   const Input grad_input{"grad", &grad};
   const Input x_input{"x", &x};
   const Input index{"index", optional_view(options.index)};
   require_features(kOp, x_input, graph.num_sources(), "source");
   ops::require_dtype(kOp, grad_input, {x.dtype()});
-  if (const Dims shape = ops::with_rows(x.shape(), graph.num_targets()); grad.shape() != shape) {
-    fail(ErrorCode::kInvalidShape, kOp, "grad must have shape ", shape, ", got ", grad.shape());
+  if (const Dims shape = with_rows(x.shape(), graph.num_targets()); grad.shape() != shape) {
+    fail(ErrorCode::kInvalidShape, {kOp, "grad"}, "must have shape ", shape, ", got ",
+         grad.shape());
   }
   ops::require_index_input(kOp, options.reduce, index.view, grad_input);
   Dims shape{graph.num_edges()};
@@ -72,58 +138,47 @@ ops::Call check(const TensorView& grad, const TensorView& x, const Graph& graph,
     ops::require_rank_at_least(kOp, x_input, 2);
     shape.push_back(x.shape()[1]);
   }
-  return {kOp, {grad_input, x_input, index}, {x.dtype(), shape, options.out}, context};
+  const ops::Call call(kOp, {grad_input, x_input, index}, {x.dtype(), shape, options.out}, context);
+  const core::Edges edges =
+      edges_of<Finish>(kOp, graph, graph.arrays().by_target, graph.num_sources(), true, context);
+  return finish(call, [&](const MutableTensorView& result) {
+    return reducers::AggregateWeightBackwardProblem{
+        grad, x, edges, result, options.reduce == Reduce::kMean, index.view};
+  });
 }
-
-Plan plan_of(const ops::Call& call) { return {call.layout().dtype(), call.shape(), 0}; }
 
 }  // namespace
 
 Plan plan_aggregate(const TensorView& x, const Graph& graph, const AggregateOptions& options,
                     const Context& context) {
-  return plan_of(check(x, graph, options, context));
+  return forward(x, graph, options, context, kPlan);
 }
 
 Tensor aggregate(const TensorView& x, const Graph& graph, const AggregateOptions& options,
                  const Context& context) {
-  Tensor result = check(x, graph, options, context).obtain_result();
-  const MutableTensorView* const index = options.index ? &*options.index : nullptr;
-  ops::require_data("aggregate", {"index", index});
-  cpu::run(core::AggregateProblem{x, core::StoredGraph::of(graph), optional_view(options.weight),
-                                  result, options.reduce, index},
-           context);
-  return result;
+  return forward(x, graph, options, context, kRun);
 }
 
 Plan plan_aggregate_backward(const TensorView& grad, const Graph& graph,
                              const AggregateBackwardOptions& options, const Context& context) {
-  return plan_of(check(grad, graph, options, context));
+  return backward(grad, graph, options, context, kPlan);
 }
 
 Tensor aggregate_backward(const TensorView& grad, const Graph& graph,
                           const AggregateBackwardOptions& options, const Context& context) {
-  Tensor result = check(grad, graph, options, context).obtain_result();
-  cpu::run(core::AggregateBackwardProblem{grad, core::StoredGraph::of(graph),
-                                          optional_view(options.weight), result, options.reduce,
-                                          optional_view(options.index)},
-           context);
-  return result;
+  return backward(grad, graph, options, context, kRun);
 }
 
 Plan plan_aggregate_weight_backward(const TensorView& grad, const TensorView& x, const Graph& graph,
                                     const AggregateWeightBackwardOptions& options,
                                     const Context& context) {
-  return plan_of(check(grad, x, graph, options, context));
+  return weight_backward(grad, x, graph, options, context, kPlan);
 }
 
 Tensor aggregate_weight_backward(const TensorView& grad, const TensorView& x, const Graph& graph,
                                  const AggregateWeightBackwardOptions& options,
                                  const Context& context) {
-  Tensor result = check(grad, x, graph, options, context).obtain_result();
-  cpu::run(core::AggregateWeightBackwardProblem{grad, x, core::StoredGraph::of(graph), result,
-                                                options.reduce, optional_view(options.index)},
-           context);
-  return result;
+  return weight_backward(grad, x, graph, options, context, kRun);
 }
 
 }  // namespace segbin

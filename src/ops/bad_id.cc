@@ -1,7 +1,6 @@
 #include "ops/bad_id.h"
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "core/elements.h"
@@ -38,14 +37,6 @@ class Block {
   std::vector<std::int64_t> bits_;
 };
 
-std::string subscript(const Input& input, std::int64_t position) {
-  std::string indices;
-  for (const std::int64_t index : core::unravel(position, input.view->shape())) {
-    indices += (indices.empty() ? "" : ", ") + std::to_string(index);
-  }
-  return std::string(input.name) + (indices.empty() ? "" : "[" + indices + "]");
-}
-
 }  // namespace
 
 void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
@@ -65,11 +56,13 @@ void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bou
       for (std::size_t which = 0; which < ids.size(); ++which) {
         const Int128 id = ids[which][i];
         if (id >= 0 && id < bound.end) continue;
-        const std::string element = subscript(inputs.begin()[which], block.first + i);
+        const Input& input = inputs.begin()[which];
+        const Dims position = core::unravel(block.first + i, input.view->shape());
+        const core::Where where(op, input.name, &position);
         if (id < 0 && bound.is_inferred) {
-          fail(ErrorCode::kIdOutOfRange, op, element, " must not be negative, got ", id);
+          fail(ErrorCode::kIdOutOfRange, where, "must not be negative, got ", id);
         }
-        fail(ErrorCode::kIdOutOfRange, op, element, " must be in [0, ", bound.end, "), got ", id);
+        fail(ErrorCode::kIdOutOfRange, where, "must be in [0, ", bound.end, "), got ", id);
       }
     }
   }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/dtypes.h"
-#include "core/memory.h"
 #include "core/shape.h"
+#include "ops/axes.h"
 #include "ops/bad_id.h"
 #include "ops/call.h"
+#include "ops/result_dtypes.h"
 
 namespace segbin {
 namespace {
@@ -16,35 +16,13 @@ using ops::optional_view;
 
 constexpr std::string_view kOp = "bincount";
 
-DType result_dtype(const BincountOptions& options) {
-  const bool has_float_weights = options.weights && core::is_float(options.weights->dtype());
-  if (options.weights && !has_float_weights && !core::is_integer(options.weights->dtype())) {
-    fail(ErrorCode::kInvalidDType, kOp,
-         "weights must be integers, bools or floats of 16 bits or more, got ",
-         options.weights->dtype());
-  }
-  const DType natural = has_float_weights ? options.weights->dtype() : DType::kInt64;
-  const DType dtype = options.dtype.value_or(options.out ? options.out->dtype() : natural);
-  if (dtype == natural || dtype == DType::kFloat32 || dtype == DType::kFloat64) return dtype;
-  if (dtype == DType::kInt32 && !has_float_weights) return dtype;
-  fail(ErrorCode::kInvalidDType, kOp, options.dtype ? "dtype" : "out", " must be ",
-       has_float_weights ? "the dtype of the float weights" : "int32, int64",
-       ", float32 or float64, got ", dtype);
-}
-
-std::int64_t batch_count(const TensorView& x) { return core::product(x.shape(), 0, x.rank() - 1); }
-
 std::int64_t bins_for_values(const TensorView& x, const BincountOptions& options, DType dtype,
-                             const Context& context) {
+                             std::int64_t batches, const Context& context) {
   const TensorView* const mask = optional_view(options.mask);
   const Device device =
       ops::require_readable(kOp, {{"x", &x}, {"mask", mask}}, context, ops::Kernels::kCpuAndCuda);
-  const bool is_on_cuda = device.kind == DeviceKind::kCuda;
   const auto could_fit = [&](core::Int128 bins) {
-    // Asking the system takes a call, which results that plainly fit are spared.
-    const core::Int128 bytes = bins * (batch_count(x) * core::Int128{size_of(dtype)});
-    return bytes <= (64 << 20) || bytes <= (is_on_cuda ? cuda::total_memory_bytes(kOp, device)
-                                                       : core::total_memory_bytes());
+    return ops::could_fit(kOp, bins * (batches * core::Int128{size_of(dtype)}), device);
   };
 
   // What is bound to fail does so before `x` is read, which may take long.
@@ -55,11 +33,10 @@ std::int64_t bins_for_values(const TensorView& x, const BincountOptions& options
     fail(ErrorCode::kOutOfMemory, kOp, "cannot allocate a result of ", least,
          " or more bins for each row of x, of shape ", x.shape());
   }
-  const core::Int128 largest =
-      is_on_cuda ? cuda::largest_id(kOp, x, mask, context) : cpu::largest_id(x, mask, context);
-  // One stray id can ask for terabytes, and the user should hear which option prevents that.
+  const core::Int128 largest = ops::largest_id(kOp, x, mask, context);
+  // One wild id can ask for terabytes, and the user should hear which option prevents that.
   if (!could_fit(largest + 1)) {
-    fail(ErrorCode::kOutOfMemory, kOp, "x holds the value ", largest,
+    fail(ErrorCode::kOutOfMemory, {kOp, "x"}, "holds the value ", largest,
          ", and a bin for each value up to it does not fit in memory; pass length to fix the "
          "number of bins");
   }
@@ -67,65 +44,72 @@ std::int64_t bins_for_values(const TensorView& x, const BincountOptions& options
 }
 
 std::int64_t bin_count(const TensorView& x, const BincountOptions& options, DType dtype,
-                       const Context& context) {
+                       std::int64_t batches, const Context& context) {
   ops::require_not_negative(kOp, "minlength", options.minlength);
-  if (!options.length && !options.out) return bins_for_values(x, options, dtype, context);
+  if (!options.length && !options.out) return bins_for_values(x, options, dtype, batches, context);
   if (!options.length) ops::require_rank_at_least(kOp, {"out", &*options.out}, 1);
   const std::int64_t bins = options.length ? *options.length : options.out->shape().back();
   ops::require_not_negative(kOp, "length", bins);
   if (options.minlength > bins) {
-    fail(ErrorCode::kInvalidValue, kOp, "minlength must be at most ",
+    fail(ErrorCode::kInvalidValue, {kOp, "minlength"}, "must be at most ",
          options.length ? "length, " : "the last axis of out, ", bins, ", got ", options.minlength);
   }
   return bins;
 }
 
-ops::Call check(const TensorView& x, const BincountOptions& options, const Context& context) {
+template <typename Finish>
+auto count(const TensorView& x, const BincountOptions& options, const Context& context,
+           const Finish& finish) {
   const ops::Input ids{"x", &x};
   const ops::Input weights{"weights", optional_view(options.weights)};
   const ops::Input mask{"mask", optional_view(options.mask)};
   ops::require_ids(kOp, ids);
-  ops::require_rank_at_least(kOp, ids, 1);
-  const DType dtype = result_dtype(options);
+  const ops::AxisSet counted(kOp, "x", x.rank(), options.axis);
+  const DType dtype = ops::bincount_dtype(
+      weights.view != nullptr ? std::optional(weights.view->dtype()) : std::nullopt,
+      ops::RequestedDType(options.dtype, options.out));
   ops::require_same_shape(kOp, weights, ids);
   ops::require_mask(kOp, mask.view, ids);
-  Dims shape = x.shape();
-  shape[x.rank() - 1] = bin_count(x, options, dtype, context);
-  return {kOp,
-          {ids, weights, mask},
-          {dtype, shape, options.out, options.accumulate},
-          context,
-          ops::Kernels::kCpuAndCuda};
-}
 
-auto problem_maker(const TensorView& x, const BincountOptions& options) {
-  return [&](const MutableTensorView& result) {
-    return core::BincountProblem{.op = kOp,
-                                 .ids = x,
-                                 .result = result,
-                                 .batches = batch_count(x),
-                                 .length = x.shape().back(),
-                                 .bins = result.shape().back(),
-                                 .weights = optional_view(options.weights),
-                                 .mask = optional_view(options.mask),
-                                 .accumulate = options.accumulate,
-                                 .out_of_range = options.out_of_range};
+  Dims order = counted.others();
+  Dims shape = ops::pick(x.shape(), order);
+  const std::int64_t batches = core::product(shape, 0, shape.size());
+  const std::int64_t length =
+      core::product(ops::pick(x.shape(), counted.axes()), 0, counted.size());
+  const std::int64_t bins = bin_count(x, options, dtype, batches, context);
+  ops::append_axis(kOp, shape, bins);
+  const ops::Call call(kOp, {ids, weights, mask}, {dtype, shape, options.out, options.accumulate},
+                       context, ops::Kernels::kCpuAndCuda);
+
+  for (const std::int64_t axis : counted.axes()) order.push_back(axis);
+  const auto in_order = [&](const TensorView* view) {
+    return view != nullptr ? std::optional(ops::permuted(*view, order)) : std::nullopt;
   };
+  const TensorView ordered_ids = ops::permuted(x, order);
+  const std::optional<TensorView> ordered_weights = in_order(weights.view);
+  const std::optional<TensorView> ordered_mask = in_order(mask.view);
+  const core::Keys keys{
+      &ordered_ids, batches, length, bins, options.out_of_range, optional_view(ordered_mask)};
+  return finish(
+      call,
+      [&](const MutableTensorView& result) {
+        return core::BincountProblem{kOp, keys, result, optional_view(ordered_weights),
+                                     options.accumulate};
+      },
+      [&] {
+        ops::report_bad_id(kOp, {ids}, {.end = bins, .is_inferred = !options.length}, context,
+                           {.mask = mask.view});
+      });
 }
 
 }  // namespace
 
 Plan plan_bincount(const TensorView& x, const BincountOptions& options, const Context& context) {
-  return check(x, options, context).plan(problem_maker(x, options));
+  return count(x, options, context, ops::kPlan);
 }
 
 Tensor bincount(const TensorView& x, const BincountOptions& options, const Context& context) {
-  const ops::Call call = check(x, options, context);
-  return call.run(problem_maker(x, options), [&] {
-    ops::report_bad_id(kOp, {{"x", &x}},
-                       {.end = call.shape().back(), .is_inferred = !options.length}, context,
-                       {.mask = optional_view(options.mask)});
-  });
+  return count(x, options, context, ops::kRun);
 }
 
 }  // namespace segbin

@@ -1,10 +1,12 @@
 #include "ops/call.h"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 
 #include "core/dtypes.h"
 #include "core/isa.h"
+#include "core/memory.h"
 #include "core/overlap.h"
 #include "core/page_pool.h"
 #include "core/shape.h"
@@ -15,12 +17,12 @@ namespace {
 bool lacks_data(const TensorView& view) { return view.data() == nullptr && view.size() > 0; }
 
 [[noreturn]] void fail_for_null(std::string_view op, std::string_view name) {
-  fail(ErrorCode::kInvalidValue, op, name, " has elements, so its data must not be null");
+  fail(ErrorCode::kInvalidValue, {op, name}, "has elements, so its data must not be null");
 }
 
 void require_device_of(std::string_view op, Input input, Input model) {
   if (input.view == nullptr || input.view->device() == model.view->device()) return;
-  fail(ErrorCode::kInvalidDevice, op, input.name, " must be on ", model.view->device(), ", as ",
+  fail(ErrorCode::kInvalidDevice, {op, input.name}, "must be on ", model.view->device(), ", as ",
        model.name, " is, got ", input.view->device());
 }
 
@@ -41,7 +43,7 @@ Device require_one_device(std::string_view op, std::initializer_list<Input> inpu
   for (const auto& [name, view] : inputs) {
     if (view == nullptr || view->device() == Device()) continue;
     if (kernels == Kernels::kCpuAndCuda && cuda::is_built()) continue;
-    fail(ErrorCode::kInvalidDevice, op, name, " must be on the CPU, got ", view->device(),
+    fail(ErrorCode::kInvalidDevice, {op, name}, "must be on the CPU, got ", view->device(),
          kernels == Kernels::kCpuOnly
              ? "; this function has no CUDA kernel"
              : "; this build has no CUDA back end (SEGBIN_CUDA=ON adds it)");
@@ -56,7 +58,7 @@ MutableTensorView result_layout(std::string_view op, std::initializer_list<Input
   const Device device = require_one_device(op, inputs, kernels);
   const auto& out = output.out;
   if (!out) {
-    if (output.accumulate) fail(ErrorCode::kInvalidValue, op, "accumulate needs out");
+    if (output.accumulate) fail(ErrorCode::kInvalidValue, {op, "accumulate"}, "needs out");
     if (!core::dense_bytes(output.dtype, output.shape)) {
       fail(ErrorCode::kOutOfMemory, op, "a result of shape ", output.shape, " and dtype ",
            output.dtype, " cannot be indexed in 64 bits");
@@ -67,11 +69,11 @@ MutableTensorView result_layout(std::string_view op, std::initializer_list<Input
   require_device_of(op, {output.name, &*out}, first_given(inputs));
   require_dtype(op, {output.name, &*out}, {output.dtype});
   if (out->shape() != output.shape) {
-    fail(ErrorCode::kInvalidShape, op, output.name, " must have shape ", output.shape, ", got ",
+    fail(ErrorCode::kInvalidShape, {op, output.name}, "must have shape ", output.shape, ", got ",
          out->shape());
   }
   if (core::overlaps_itself(*out)) {
-    fail(ErrorCode::kInvalidValue, op, output.name, " must not overlap itself, got byte strides ",
+    fail(ErrorCode::kInvalidValue, {op, output.name}, "must not overlap itself, got byte strides ",
          out->byte_strides(), " for shape ", out->shape());
   }
   return *out;
@@ -86,28 +88,42 @@ void require_dtype(std::string_view op, Input input, std::initializer_list<DType
     if (!names.empty()) names += &dtype + 1 == allowed.end() ? " or " : ", ";
     names += name_of(dtype);
   }
-  fail(ErrorCode::kInvalidDType, op, input.name, " must be ", names, ", got ", input.view->dtype());
+  fail(ErrorCode::kInvalidDType, {op, input.name}, "must be ", names, ", got ",
+       input.view->dtype());
 }
 
 void require_floats(std::string_view op, Input input) {
   require_dtype(op, input, {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64});
 }
 
+void require_floats_or_wide_integers(std::string_view op, Input input) {
+  require_dtype(op, input,
+                {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64, DType::kInt32,
+                 DType::kInt64});
+}
+
 void require_ids(std::string_view op, Input input) {
   if (input.view == nullptr || core::is_integer(input.view->dtype())) return;
-  fail(ErrorCode::kInvalidDType, op, input.name, " must have an integer dtype or bool, got ",
+  fail(ErrorCode::kInvalidDType, {op, input.name}, "must have an integer dtype or bool, got ",
        input.view->dtype());
 }
 
 void require_rank_at_least(std::string_view op, Input input, int rank) {
   if (input.view == nullptr || input.view->rank() >= rank) return;
-  fail(ErrorCode::kInvalidShape, op, input.name, " must have rank ", rank, " or more, got shape ",
+  fail(ErrorCode::kInvalidShape, {op, input.name}, "must have rank ", rank, " or more, got shape ",
        input.view->shape());
+}
+
+void require_rows(std::string_view op, Input input, std::int64_t rows, std::string_view unit) {
+  require_rank_at_least(op, input, 1);
+  if (input.view == nullptr || input.view->shape()[0] == rows) return;
+  fail(ErrorCode::kInvalidShape, {op, input.name}, "must have ", rows, " rows, one for each ", unit,
+       ", got shape ", input.view->shape());
 }
 
 void require_same_shape(std::string_view op, Input input, Input model) {
   if (input.view == nullptr || input.view->shape() == model.view->shape()) return;
-  fail(ErrorCode::kInvalidShape, op, input.name, " must have the shape of ", model.name, ", ",
+  fail(ErrorCode::kInvalidShape, {op, input.name}, "must have the shape of ", model.name, ", ",
        model.view->shape(), ", got ", input.view->shape());
 }
 
@@ -121,7 +137,13 @@ void require_data(std::string_view op, Input input) {
 }
 
 void require_not_negative(std::string_view op, std::string_view name, std::int64_t value) {
-  if (value < 0) fail(ErrorCode::kInvalidValue, op, name, " must not be negative, got ", value);
+  if (value < 0) fail(ErrorCode::kInvalidValue, {op, name}, "must not be negative, got ", value);
+}
+
+void require_groupable(std::string_view op, std::string_view what, std::int64_t count) {
+  require_not_negative(op, what, count);
+  if (count <= std::numeric_limits<std::int32_t>::max()) return;
+  fail(ErrorCode::kInvalidValue, {op, what}, "must be below 2^31, got ", count);
 }
 
 Device require_readable(std::string_view op, std::initializer_list<Input> inputs,
@@ -130,6 +152,19 @@ Device require_readable(std::string_view op, std::initializer_list<Input> inputs
   for (const Input& input : inputs) require_data(op, input);
   require_valid(op, context);
   return device;
+}
+
+core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
+                        const Context& context) {
+  return ids.device().kind == DeviceKind::kCuda ? cuda::largest_id(op, ids, mask, context)
+                                                : cpu::largest_id(ids, mask, context);
+}
+
+bool could_fit(std::string_view op, core::Int128 bytes, Device device) {
+  // Asking the system takes a call, which results that plainly fit are spared.
+  return bytes <= (64 << 20) ||
+         bytes <= (device.kind == DeviceKind::kCuda ? cuda::total_memory_bytes(op, device)
+                                                    : core::total_memory_bytes());
 }
 
 void append_axis(std::string_view op, Dims& shape, std::int64_t size) {
@@ -153,8 +188,16 @@ Call::Call(std::string_view op, std::initializer_list<Input> inputs, const Outpu
     if (lacks_data(*input.view)) {
       null_argument_ = input.name;
     } else if (result_.data() != nullptr && core::overlap(result_, *input.view)) {
-      fail(ErrorCode::kInvalidValue, op, output.name, " must not overlap ", input.name);
+      fail(ErrorCode::kInvalidValue, {op, output.name}, "must not overlap ", input.name);
     }
+  }
+  if (output.index == nullptr) return;
+  const Call index(op, inputs, {DType::kInt64, output.shape, *output.index, false, "index"},
+                   context);
+  if (null_argument_.empty()) null_argument_ = index.null_argument_;
+  if (result_.data() != nullptr && output.index->data() != nullptr &&
+      core::overlap(*output.index, result_)) {
+    fail(ErrorCode::kInvalidValue, {op, "index"}, "must not overlap out");
   }
 }
 

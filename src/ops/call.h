@@ -9,7 +9,6 @@
 #include "core/fail.h"
 #include "core/problems.h"
 #include "cpu/backend.h"
-#include "cpu/groups/backend.h"
 #include "cuda/backend.h"
 #include "segbin/execution.h"
 #include "segbin/tensor.h"
@@ -31,12 +30,17 @@ inline const TensorView* optional_view(const std::optional<TensorView>& view) {
 // Each check passes an input that was left out.
 void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed);
 void require_floats(std::string_view op, Input input);
+void require_floats_or_wide_integers(std::string_view op, Input input);
 void require_ids(std::string_view op, Input input);
 void require_rank_at_least(std::string_view op, Input input, int rank);
+/// Checks that `input` has a first axis of `rows`, one for each `unit`.
+void require_rows(std::string_view op, Input input, std::int64_t rows, std::string_view unit);
 void require_same_shape(std::string_view op, Input input, Input model);
 void require_mask(std::string_view op, const TensorView* mask, Input model);
 void require_data(std::string_view op, Input input);
 void require_not_negative(std::string_view op, std::string_view name, std::int64_t value);
+/// Checks that `count` of `what` can be numbered in a grouping.
+void require_groupable(std::string_view op, std::string_view what, std::int64_t count);
 
 /// The back ends that have kernels for an operator.
 enum class Kernels { kCpuOnly, kCpuAndCuda };
@@ -44,6 +48,13 @@ enum class Kernels { kCpuOnly, kCpuAndCuda };
 /// The checks that must precede reading `inputs` outside a `Call`. Returns their device.
 Device require_readable(std::string_view op, std::initializer_list<Input> inputs,
                         const Context& context, Kernels kernels = Kernels::kCpuOnly);
+
+/// The largest of the ids that `mask` keeps, or -1 if that is larger. They are readable.
+core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
+                        const Context& context);
+
+/// Whether `device` has so much memory at all.
+bool could_fit(std::string_view op, core::Int128 bytes, Device device);
 
 /// Appends an axis to a result's shape.
 void append_axis(std::string_view op, Dims& shape, std::int64_t size);
@@ -57,6 +68,8 @@ class Call {
     const std::optional<MutableTensorView>& out;
     bool accumulate = false;
     std::string_view name = "out";
+    /// A second result, of the same shape and int64.
+    const MutableTensorView* index = nullptr;
   };
 
   Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
@@ -119,6 +132,19 @@ class Call {
   MutableTensorView result_;  // `out`, or else a dense view without data.
   bool has_out_;
   std::string_view null_argument_;  // Empty if all have their data. Only a plan does without.
+};
+
+// An operator checks its arguments in one function, which ends with `finish(call, make_problem,
+// report_bad_id)`. These are the two ways to finish, so a plan cannot differ from the call.
+
+inline constexpr auto kPlan = [](const Call& call, const auto& make_problem,
+                                 const auto&... /*report_bad_id*/) {
+  return call.plan(make_problem);
+};
+
+inline constexpr auto kRun = [](const Call& call, const auto& make_problem,
+                                const auto&... report_bad_id) {
+  return call.run(make_problem, report_bad_id...);
 };
 
 }  // namespace segbin::ops

@@ -26,12 +26,12 @@ auto problem_maker(const TensorView& target, const core::IdPairs& pairs,
                    const ConfusionMatrixOptions& options) {
   return [&](const MutableTensorView& result) {
     return core::BincountProblem{.op = kOp,
-                                 .ids = target,
+                                 .keys = {.ids = &target,
+                                          .length = target.size(),
+                                          .bins = result.size(),
+                                          .out_of_range = options.out_of_range,
+                                          .pairs = &pairs},
                                  .result = result,
-                                 .batches = 1,
-                                 .length = target.size(),
-                                 .bins = result.size(),
-                                 .pairs = &pairs,
                                  .accumulate = options.accumulate};
   };
 }

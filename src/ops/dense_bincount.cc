@@ -1,3 +1,5 @@
+#include "ops/dense_bincount.h"
+
 #include "core/elements.h"
 #include "ops/call.h"
 #include "segbin/bincount.h"
@@ -9,79 +11,77 @@ using ops::fail;
 
 constexpr std::string_view kOp = "dense_bincount";
 
-const TensorView* present_weights(const DenseBincountOptions& options) {
-  return options.weights && options.weights->size() > 0 ? &*options.weights : nullptr;
-}
-
-ops::Call check(const TensorView& input, std::int64_t size, const DenseBincountOptions& options,
-                const Context& context) {
-  const ops::Input ids{"input", &input};
-  const ops::Input weights{"weights", ops::optional_view(options.weights)};
-  ops::require_dtype(kOp, ids, {DType::kInt32, DType::kInt64});
-  if (input.rank() != 1 && input.rank() != 2) {
-    fail(ErrorCode::kInvalidShape, kOp, "input must have rank 1 or 2, got shape ", input.shape());
-  }
-  ops::require_not_negative(kOp, "size", size);
-  ops::require_dtype(kOp, weights, {DType::kFloat32});
-  if (options.weights && options.weights->rank() > 2) {
-    fail(ErrorCode::kInvalidShape, kOp, "weights must have rank 2 or less, got shape ",
-         options.weights->shape());
-  }
-  if (present_weights(options) != nullptr && options.weights->size() != input.size()) {
-    fail(ErrorCode::kInvalidShape, kOp, "weights must be empty or have input's ", input.size(),
-         " elements, got shape ", options.weights->shape());
-  }
+template <typename Finish>
+auto count(const TensorView& input, std::int64_t size, const DenseBincountOptions& options,
+           const Context& context, const Finish& finish) {
+  const ops::DenseInput dense(input, size, options.weights, options.binary_output);
   Dims shape = input.shape();
   shape[input.rank() - 1] = size;
-  return {kOp,
-          {ids, weights},
-          {DType::kFloat32, shape, options.out},
-          context,
-          ops::Kernels::kCpuAndCuda};
-}
-
-auto problem_maker(const TensorView& input, const DenseBincountOptions& options) {
-  return [&](const MutableTensorView& result) {
-    const std::int64_t batches = input.rank() == 2 ? input.shape()[0] : 1;
-    return core::BincountProblem{
-        .op = kOp,
-        .ids = input,
-        .result = result,
-        .batches = batches,
-        .length = input.shape().back(),
-        .bins = result.shape().back(),
-        .weights = options.binary_output ? nullptr : present_weights(options),
-        .out_of_range = OutOfRange::kDrop,
-        .is_binary = options.binary_output,
-        .folds_negative_ids = batches > 1};
-  };
+  const ops::Call call(kOp, {{"input", &input}, {"weights", ops::optional_view(options.weights)}},
+                       {DType::kFloat32, shape, options.out}, context, ops::Kernels::kCpuAndCuda);
+  return finish(call, [&](const MutableTensorView& result) {
+    return core::BincountProblem{.op = kOp,
+                                 .keys = dense.keys,
+                                 .result = result,
+                                 .weights = dense.weights,
+                                 .is_binary = options.binary_output};
+  });
 }
 
 }  // namespace
 
+ops::DenseInput::DenseInput(const TensorView& input, std::int64_t size,
+                            const std::optional<TensorView>& given_weights, bool is_binary) {
+  require_dtype(kOp, {"input", &input}, {DType::kInt32, DType::kInt64});
+  if (input.rank() != 1 && input.rank() != 2) {
+    fail(ErrorCode::kInvalidShape, {kOp, "input"}, "must have rank 1 or 2, got shape ",
+         input.shape());
+  }
+  require_not_negative(kOp, "size", size);
+  require_dtype(kOp, {"weights", optional_view(given_weights)}, {DType::kFloat32});
+  if (given_weights && given_weights->rank() > 2) {
+    fail(ErrorCode::kInvalidShape, {kOp, "weights"}, "must have rank 2 or less, got shape ",
+         given_weights->shape());
+  }
+  if (given_weights && given_weights->size() > 0) {
+    if (given_weights->size() != input.size()) {
+      fail(ErrorCode::kInvalidShape, {kOp, "weights"}, "must be empty or have input's ",
+           input.size(), " elements, got shape ", given_weights->shape());
+    }
+    if (!is_binary) weights = &*given_weights;
+  }
+  const std::int64_t batches = input.rank() == 2 ? input.shape()[0] : 1;
+  keys = {.ids = &input,
+          .batches = batches,
+          .length = input.shape().back(),
+          .bins = size,
+          .out_of_range = OutOfRange::kDrop,
+          .fold = batches > 1 ? core::Fold::kWithin : core::Fold::kNone};
+}
+
 Plan plan_dense_bincount(const TensorView& input, std::int64_t size,
                          const DenseBincountOptions& options, const Context& context) {
-  return check(input, size, options, context).plan(problem_maker(input, options));
+  return count(input, size, options, context, ops::kPlan);
 }
 
 Tensor dense_bincount(const TensorView& input, std::int64_t size,
                       const DenseBincountOptions& options, const Context& context) {
-  return check(input, size, options, context).run(problem_maker(input, options));
+  return count(input, size, options, context, ops::kRun);
 }
 
 std::int64_t dense_bincount_size(const TensorView& size, DType input_dtype) {
   if (input_dtype != DType::kInt32 && input_dtype != DType::kInt64) {
-    fail(ErrorCode::kInvalidDType, kOp, "input must be int32 or int64, got ", input_dtype);
+    fail(ErrorCode::kInvalidDType, {kOp, "input"}, "must be int32 or int64, got ", input_dtype);
   }
   if (size.dtype() != input_dtype) {
-    fail(ErrorCode::kInvalidDType, kOp, "size must have input's dtype, ", input_dtype, ", got ",
-         size.dtype());
+    fail(ErrorCode::kInvalidDType, {kOp, "size"}, "must have input's dtype, ", input_dtype,
+         ", got ", size.dtype());
   }
   if (size.rank() > 1 || size.size() != 1) {
-    fail(ErrorCode::kInvalidShape, kOp, "size must have shape () or (1,), got ", size.shape());
+    fail(ErrorCode::kInvalidShape, {kOp, "size"}, "must have shape () or (1,), got ", size.shape());
   }
   if (size.device() != Device()) {
-    fail(ErrorCode::kInvalidDevice, kOp, "size must be on the CPU, got ", size.device());
+    fail(ErrorCode::kInvalidDevice, {kOp, "size"}, "must be on the CPU, got ", size.device());
   }
   ops::require_data(kOp, {"size", &size});
   std::int64_t value = 0;

@@ -26,7 +26,7 @@ ops::Call check_backward(const TensorView& grad, const TensorView& y,
   ops::require_floats(kBackward, y_input);
   ops::require_dtype(kBackward, grad_input, {y.dtype()});
   if (y.rank() < 2 || y.shape()[y.rank() - 2] != y.shape().back()) {
-    ops::fail(ErrorCode::kInvalidShape, kBackward, "y must have shape (..., n, n), got ",
+    ops::fail(ErrorCode::kInvalidShape, {kBackward, "y"}, "must have shape (..., n, n), got ",
               y.shape());
   }
   ops::require_same_shape(kBackward, grad_input, y_input);

@@ -24,14 +24,14 @@ void require_float(std::string_view op, Input input) {
 void require_floats(std::string_view op, Input input, std::string_view axes, const Dims& shape) {
   require_float(op, input);
   if (input.view == nullptr || input.view->shape() == shape) return;
-  fail(ErrorCode::kInvalidShape, op, input.name, " must have shape ", axes, " = ", shape, ", got ",
+  fail(ErrorCode::kInvalidShape, {op, input.name}, "must have shape ", axes, " = ", shape, ", got ",
        input.view->shape());
 }
 
 void require_rank_4(std::string_view op, Input input, std::string_view axes) {
   require_float(op, input);
   if (input.view->rank() == 4) return;
-  fail(ErrorCode::kInvalidShape, op, input.name, " must have shape ", axes, ", got ",
+  fail(ErrorCode::kInvalidShape, {op, input.name}, "must have shape ", axes, ", got ",
        input.view->shape());
 }
 
@@ -92,7 +92,7 @@ class Results {
     if (out && out->data() != nullptr) {
       for (const Input& other : std::span(outs_).first(out_count_)) {
         if (!core::overlap(*out, *other.view)) continue;
-        fail(ErrorCode::kInvalidValue, op_, name, " must not overlap ", other.name);
+        fail(ErrorCode::kInvalidValue, {op_, name}, "must not overlap ", other.name);
       }
       outs_[out_count_++] = {name, &*out};
     }
@@ -137,7 +137,7 @@ SsdScanGradients check_backward(const TensorView& grad, const SsdScanInputs& inp
   const auto optional_gradient = [&](std::string_view name, const std::optional<TensorView>& input,
                                      const auto& out) -> std::optional<Tensor> {
     if (input) return gradient(name, *input, out);
-    if (out) fail(ErrorCode::kInvalidValue, kBackward, name, " is for an input that was left out");
+    if (out) fail(ErrorCode::kInvalidValue, {kBackward, name}, "is for an input that was left out");
     return std::nullopt;
   };
   const SsdScanGradientViews& out = options.out;

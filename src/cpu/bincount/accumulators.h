@@ -1,26 +1,28 @@
-// The accumulators whose totals are exact. Float weights use RowSums.
+// The tuned accumulators of counts and integer weights, whose totals are exact.
 #pragma once
 
 #include <cstring>
 
-#include "cpu/bincount/exact_totals.h"
-#include "cpu/byte_histogram/counters.h"
-#include "cpu/ids/count_slots.h"
-#include "cpu/scatter/accumulator.h"
+#include "cpu/bytes/counters.h"
+#include "cpu/keys/count_slots.h"
+#include "cpu/stream/accumulator.h"
+#include "cpu/tables/exact_totals.h"
 
 namespace segbin::cpu {
 
 template <typename Cell>
-class ExactAccumulator : public Accumulator {
+class ExactAccumulator : public stream::Accumulator {
  public:
   std::byte* result_table() const final { return static_cast<std::byte*>(totals_.result().data()); }
 
-  void start(core::Range slots, std::byte* table) const final {
+  void start(core::Range slots, bool /*is_first_part*/, std::byte* table) const final {
     std::memset(table, 0, slots.size * sizeof(Cell));
   }
 
   void merge(const std::byte* later, std::int64_t count, std::byte* table) const override {
-    add_cells<Cell>(later, count, table);
+    const auto* const from = reinterpret_cast<const Cell*>(later);
+    auto* const to = reinterpret_cast<Cell*>(table);
+    for (std::int64_t i = 0; i < count; ++i) to[i] += from[i];
   }
 
   bool fits(core::Range slots, const std::byte* table) const final {
@@ -36,7 +38,8 @@ class ExactAccumulator : public Accumulator {
   ExactAccumulator(const core::MutableElements& result, bool accumulate, core::Int128 bound)
       : totals_(result, accumulate) {
     traits_ = {.slot_bytes = sizeof(Cell),
-               .nanoseconds_per_id = 0.5,
+               .nanoseconds_per_key = 0.5,
+               .resumes = accumulate,
                .may_overflow = totals_.may_overflow(bound)};
     if constexpr (Element<Cell>) {
       traits_.works_in_place = result.is_dense() && result.dtype() == dtype_of<Cell>() &&
@@ -75,7 +78,7 @@ class CarriedCounts final : public ExactAccumulator<std::int32_t> {
  public:
   CarriedCounts(const core::MutableElements& result, bool accumulate, std::int64_t length)
       : ExactAccumulator(result, accumulate, length) {
-    traits_.front_bytes = 1;
+    traits_.hot_bytes = 1;
     traits_.works_in_place = false;
   }
 
@@ -83,12 +86,12 @@ class CarriedCounts final : public ExactAccumulator<std::int32_t> {
     count_slots(entries, reinterpret_cast<std::int32_t*>(table));
   }
 
-  void read_and_add(core::Range positions, IdReader& reader, core::Range window, std::byte* table,
-                    std::byte* front) const override {
+  void read_and_add(core::Range rows, KeyReader& reader, core::Range window, std::byte* table,
+                    std::byte* hot_table) const override {
     auto* const counts = reinterpret_cast<std::int32_t*>(table);
-    auto* const low_bytes = reinterpret_cast<std::uint8_t*>(front);
+    auto* const low_bytes = reinterpret_cast<std::uint8_t*>(hot_table);
     std::memset(low_bytes, 0, window.size);
-    for (const core::Range block : core::Chunks(positions, kBlockIds)) {
+    for (const core::Range block : core::Chunks(rows, kBlockKeys)) {
       const Entries entries = reader.select(block, window);
       if (entries.has_long_runs()) {
         add(block, entries, table);
@@ -128,8 +131,8 @@ class IntegerSums final : public ExactAccumulator<core::Int128> {
               std::int64_t length)
       : ExactAccumulator(result, accumulate, core::Int128{length} << 8 * size_of(weights.dtype())),
         weights_(weights) {
-    traits_.summand_bytes = size_of(weights.dtype());
-    traits_.nanoseconds_per_id = 1;
+    traits_.row_bytes = size_of(weights.dtype());
+    traits_.nanoseconds_per_key = 1;
   }
 
   void add(core::Range block, const Entries& entries, std::byte* table) const override {
@@ -141,7 +144,7 @@ class IntegerSums final : public ExactAccumulator<core::Int128> {
  private:
   template <typename Weight>
   void add_as(core::Range block, const Entries& entries, core::Int128* sums) const {
-    Weight buffer[kBlockIds];
+    Weight buffer[kBlockKeys];
     const Weight* const weights = weights_.view(block, buffer);
     for (std::int64_t i = 0; i < entries.count; ++i) {
       sums[entries.slots[i]] += weights[entries.position(i)];

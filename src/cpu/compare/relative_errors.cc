@@ -55,15 +55,18 @@ struct Summary {
   std::int64_t largest_position = 0;
 };
 
-Summary summarise(const core::Elements& actual, const core::Elements& golden, Range range) {
+Summary summarise(const core::Elements& actual, const core::Elements& golden, Range range,
+                  const MutableTensorView* errors) {
   Summary summary;
   for (const Range block : core::Chunks(range, kBlock)) {
     const ExactBlock a(actual, block);
     const ExactBlock g(golden, block);
+    double error[kBlock];
     for (std::int64_t i = 0; i < block.size; ++i) {
-      const double error = relative_error(a.nearest[i], g.nearest[i], a.rest[i] - g.rest[i]);
-      summary.add({error, error, block.first + i});
+      error[i] = relative_error(a.nearest[i], g.nearest[i], a.rest[i] - g.rest[i]);
+      summary.add({error[i], error[i], block.first + i});
     }
+    if (errors != nullptr) core::MutableElements(*errors).write(block, error);
   }
   return summary;
 }
@@ -71,7 +74,7 @@ Summary summarise(const core::Elements& actual, const core::Elements& golden, Ra
 }  // namespace
 
 core::RelativeErrors relative_errors(const TensorView& actual, const TensorView& golden,
-                                     const Context& context) {
+                                     const MutableTensorView* errors, const Context& context) {
   const core::StandardFloatMode mode;
   const core::Elements actual_elements(actual);
   const core::Elements golden_elements(golden);
@@ -82,7 +85,7 @@ core::RelativeErrors relative_errors(const TensorView& actual, const TensorView&
   std::array<Summary, 256> summaries;
   const std::int64_t parts = std::min(core::ceil_div(all.size, 8 * kBlock), std::ssize(summaries));
   core::parallel_for(core::Threads(context).for_work(2 * size), parts, [&](std::int64_t part, int) {
-    summaries[part] = summarise(actual_elements, golden_elements, all.part(part, parts));
+    summaries[part] = summarise(actual_elements, golden_elements, all.part(part, parts), errors);
   });
   Summary total;
   for (std::int64_t part = 0; part < parts; ++part) total.add(summaries[part]);

@@ -11,6 +11,7 @@
 
 #include "core/arithmetic.h"
 #include "core/vectors-inl.h"
+#include "cpu/rows/rows.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
@@ -72,6 +73,18 @@ template <typename T>
 std::int64_t rows_ahead(std::int64_t columns) {
   constexpr std::int64_t kBytesAhead = 4096;
   return std::clamp<std::int64_t>(kBytesAhead / (columns * sizeof(T)), 1, 32);
+}
+
+/// Asks for a later row of `rows`, and for its int64 `indices`.
+template <typename T>
+HWY_INLINE void fetch_with_indices(const PlainRows& rows, const PlainRows& indices, std::int64_t i,
+                                   std::int64_t columns) {
+  constexpr std::int64_t kLine = core::kCacheLineBytes / sizeof(std::int64_t);
+  const std::int64_t ahead = rows_ahead<std::int64_t>(columns);
+  for (std::int64_t column = 0; column < columns; column += kLine) {
+    fetch_line(rows.row<T>(rows.list.later(i, ahead)) + column);
+    fetch_line(indices.row<std::int64_t>(indices.list.later(i, ahead)) + column);
+  }
 }
 
 }  // namespace segbin::cpu::HWY_NAMESPACE

@@ -1,35 +1,24 @@
-// The vector loops that add rows of data to rows of a table, always in the order given.
+// Vector loops that gradients apply to each row of a block on its own.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
-#include "cpu/ids/grouping.h"
-#include "cpu/ids/id_reader.h"
-#include "cpu/lookahead.h"
-#include "segbin/dtype.h"
+#include "cpu/rows/rows.h"
 
 namespace segbin::cpu {
 
-/// Strides count elements.
-struct RowsAndTable {
-  const void* rows;
-  std::int64_t row_stride;
-  void* table;
-  std::int64_t table_stride;
-  std::int64_t columns;
-};
-
 struct RowKernels {
-  /// Adds each entry's row to its slot's. `next_rows` takes one step for each entry.
-  void (*scatter)(const RowsAndTable& operands, const Entries& entries, Lookahead next_rows);
+  /// Divides each row of `values`, which have no gaps, by its divisor, unless that is 0.
+  void (*divide)(const std::uint32_t* divisors, std::int64_t rows, std::int64_t columns,
+                 void* values);
 
-  /// Adds the rows of each group in `range` to the table, whose first row is the first group's.
-  void (*gather)(const RowsAndTable& operands, const Groups& groups, core::Range range);
+  /// Copies the rows to `kept`, with zero wherever the int64 row of `indices` does not hold the
+  /// row's position.
+  void (*keep_named)(const PlainRows& rows, const PlainRows& indices,
+                     const std::uint32_t* positions, std::int64_t columns, void* kept);
 };
 
-/// There are kernels for sums of each dtype in itself, for 16-bit floats in float32 and for float32
-/// in float64. Other data must be converted first.
-std::optional<RowKernels> find_row_kernels(DType data, DType sums);
+/// For float32 and float64.
+RowKernels row_kernels(DType dtype);
 
 }  // namespace segbin::cpu

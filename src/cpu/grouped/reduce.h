@@ -1,0 +1,54 @@
+// The grouped engine: reduces the rows of a few groups at a time in the first-level cache, and
+// writes each slot once. It serves reductions of wide rows, and of rows that are grouped already.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/grouped/entry_block.h"
+#include "cpu/grouped/tiling.h"
+#include "cpu/tables/row_adder.h"
+#include "cpu/tables/slot_outputs.h"
+
+namespace segbin::cpu::grouped {
+
+/// Calls `add(tile, table)`, which adds a tile's rows to its slots without counting them, between
+/// the start and the store of each tile. They cover the panels of `shape` from `first_column` on,
+/// and leave room for its cells where those are larger than the slots'.
+template <typename Add>
+void fill_tiles(const core::Groups& groups, const SlotOutputs& outputs, TileShape shape,
+                std::int64_t first_column, core::Threads threads, const Add& add) {
+  constexpr std::int64_t kCountBytes = sizeof(std::int64_t);
+  shape.cell_bytes = std::max({shape.cell_bytes, outputs.field_count() * outputs.field_bytes(),
+                               outputs.needs_counts() ? kCountBytes : 0});
+  for_each_tile(groups, shape, threads, [&](Tile tile) {
+    tile.columns.first += first_column;
+    Buffer cells;
+    Buffer counts;
+    const std::int64_t field_stride = tile.columns.size * outputs.field_bytes();
+    const Table table{cells.bytes,
+                      field_stride * outputs.field_count(),
+                      field_stride,
+                      tile.columns.size,
+                      outputs.needs_counts() ? counts.bytes : nullptr,
+                      kCountBytes};
+    outputs.start(tile.groups, tile.columns, table);
+    add(tile, table.without_counts());
+    for (std::int64_t slot = 0; outputs.needs_counts() && slot < tile.groups.size; ++slot) {
+      table.count(slot) += groups.size_of(tile.groups.first + slot);
+    }
+    outputs.store(tile.groups, tile.columns, table);
+  });
+}
+
+/// Adds a tile's rows as they are: for each entry, the row of the data that `numbers` names. Its
+/// position is `first_position` plus the row that the groups' order names.
+void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int64_t first_position,
+              const RowAdder& adder, const Tile& tile, const Table& table);
+
+/// For keys of one batch, which `groups` are those of. Its rows are cut into `parts`, and each part
+/// of a group is reduced apart.
+void reduce(const reducers::ReduceProblem& problem, const core::Groups& groups,
+            const RowAdder& adder, const SlotOutputs& outputs, std::int64_t parts,
+            core::Threads threads);
+
+}  // namespace segbin::cpu::grouped

@@ -1,0 +1,100 @@
+#include "cpu/grouped/tiling.h"
+
+#include <algorithm>
+
+namespace segbin::cpu::grouped::detail {
+namespace {
+
+using core::ceil_div;
+using core::Groups;
+using core::Range;
+
+constexpr std::int64_t kMinStripBytes = 2 * core::kCacheLineBytes;
+
+class TileTasks {
+ public:
+  TileTasks(const Groups& groups, TileShape shape, core::Threads threads, TileFunction function,
+            const void* body)
+      : groups_(groups),
+        shape_(shape),
+        function_(function),
+        body_(body),
+        threads_(ceil_div(threads.count(), shape.panels.count())),
+        total_cost_(cost_before(groups.count)),
+        task_cost_(
+            ceil_div(total_cost_, ceil_div(threads.balanced_tasks(), shape.panels.count()))) {}
+
+  /// For each panel.
+  std::int64_t count() const { return ceil_div(total_cost_, task_cost_); }
+
+  /// A task takes the groups that start in its share of the cost. A group so large that it would
+  /// keep threads waiting spans several shares, whose tasks each take a strip of its columns.
+  void run(Range panel, std::int64_t task) const {
+    const std::int64_t first = first_group_from(task * task_cost_);
+    const std::int64_t last = first_group_from((task + 1) * task_cost_) - 1;
+    const std::int64_t strips = strips_of(last, panel.size);
+    cover({first, last - first + (strips == 1 ? 1 : 0)}, panel, true);
+
+    const std::int64_t strip = task - cost_before(last) / task_cost_;
+    if (strips == 1 || strip >= strips) return;
+    const std::int64_t unit = kMinStripBytes / shape_.cell_bytes;
+    const Range units = Range{0, ceil_div(panel.size, unit)}.part(strip, strips);
+    const std::int64_t end = std::min(units.end() * unit, panel.size);
+    cover({last, 1}, {panel.first + units.first * unit, end - units.first * unit}, false);
+  }
+
+ private:
+  /// In rows read or written.
+  std::int64_t cost_before(std::int64_t group) const {
+    return groups_.entries_of({0, group}).size + group;
+  }
+
+  std::int64_t first_group_from(std::int64_t cost) const {
+    const std::uint32_t* const starts = groups_.starts;
+    const auto is_before = [&](const std::uint32_t& start) {
+      return cost_before(&start - starts) < cost;
+    };
+    return std::partition_point(starts, starts + groups_.count, is_before) - starts;
+  }
+
+  std::int64_t strips_of(std::int64_t group, std::int64_t columns) const {
+    const std::int64_t cost = cost_before(group + 1) - cost_before(group);
+    const std::int64_t threads_worth = (cost * threads_ + total_cost_ / 2) / total_cost_;
+    const std::int64_t most = columns * shape_.cell_bytes / kMinStripBytes;
+    return std::max<std::int64_t>(1, std::min({threads_worth, most, cost / task_cost_}));
+  }
+
+  void cover(Range groups, Range columns, bool is_whole) const {
+    const std::int64_t capacity = kBufferBytes / shape_.cell_bytes / 16 * 16;
+    const std::int64_t per_tile = is_whole ? std::max<std::int64_t>(capacity / columns.size, 1) : 1;
+    const std::int64_t piece_size =
+        core::round_up(ceil_div(columns.size, ceil_div(columns.size, capacity)), 16);
+    for (const Range some : core::Chunks(groups, per_tile)) {
+      for (const Range piece : core::Chunks(columns, piece_size)) function_(body_, {some, piece});
+    }
+  }
+
+  const Groups& groups_;
+  TileShape shape_;
+  TileFunction function_;
+  const void* body_;
+  std::int64_t threads_;
+  std::int64_t total_cost_;
+  std::int64_t task_cost_;
+};
+
+}  // namespace
+
+void run_tiles(const Groups& groups, TileShape shape, core::Threads threads, TileFunction function,
+               const void* body) {
+  if (groups.count == 0) return;
+  const auto row_bytes = static_cast<double>(shape.panels.all_columns * shape.cell_bytes);
+  const auto rows = static_cast<double>(groups.entries().size + groups.count);
+  threads = threads.for_work(rows * (2 + 0.04 * row_bytes));
+  const TileTasks tasks(groups, shape, threads, function, body);
+  core::parallel_for(threads, shape.panels.count() * tasks.count(), [&](std::int64_t task, int) {
+    tasks.run(shape.panels.columns(task / tasks.count()), task % tasks.count());
+  });
+}
+
+}  // namespace segbin::cpu::grouped::detail

@@ -1,0 +1,41 @@
+// Which rows feed a batch of slots. That is the batch's own rows, and under DenseBincount's fold
+// also those of the next batch, whose negative ids count from the end of the bins.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/keys.h"
+#include "core/problems.h"
+
+namespace segbin::cpu {
+
+/// Calls `read(row_batches, bins, skipped)`: those batches of rows feed `slot_batches` from the
+/// `skipped`-th on, and their ids in `bins` go to `window`.
+template <typename Read>
+void for_each_source(const core::Keys& keys, core::Range slot_batches, core::Range window,
+                     const Read& read) {
+  if (keys.fold == core::Fold::kNone) return read(slot_batches, window, 0);
+  const auto read_existing = [&](core::Range batches, core::Range bins) {
+    const std::int64_t first = std::max<std::int64_t>(batches.first, 0);
+    const std::int64_t end = std::min(batches.end(), keys.batches);
+    if (first < end) read(core::Range{first, end - first}, bins, first - batches.first);
+  };
+  const core::Range own = slot_batches.shifted(keys.batches - keys.slot_batches());
+  read_existing(own, window);
+  read_existing(own.shifted(1), window.shifted(-keys.bins));
+}
+
+/// Returns `run(keys, stops_at_negative)`. A fold reads every id twice, and few inputs have a
+/// negative one. So a run that `can_repeat` is first tried without it, and stopped if one turns up.
+template <typename Run>
+core::Outcome fold_if_needed(const core::Keys& keys, bool can_repeat, const Run& run) {
+  if (keys.fold == core::Fold::kWithin && can_repeat) {
+    core::Keys plain = keys;
+    plain.fold = core::Fold::kNone;
+    if (run(plain, true) == core::Outcome::kDone) return core::Outcome::kDone;
+  }
+  return run(keys, false);
+}
+
+}  // namespace segbin::cpu

@@ -1,0 +1,97 @@
+// Keys of any kind, dtype and layout, checked and turned into 32-bit slots of a table, a block at a
+// time. Every kernel that takes keys starts here, so none of them is compiled for each kind.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/elements.h"
+#include "core/keys.h"
+#include "core/lookahead.h"
+#include "core/parallel.h"
+#include "core/problems.h"
+#include "cpu/keys/slots.h"
+
+namespace segbin::cpu {
+
+using core::Keys;
+using core::Lookahead;
+
+/// The most keys in a block. A block and its slots take a quarter of a first-level cache.
+inline constexpr std::int64_t kBlockKeys = 1024;
+
+/// The most slots in a window.
+inline constexpr std::int64_t kMaxWindow = std::int64_t{1} << 31;
+
+/// Those keys of a block that fall in a window, in their order.
+struct Entries {
+  /// Whether most neighbours seem to share their slot, so that each update of a table in memory
+  /// would wait for the one before.
+  bool has_long_runs() const;
+
+  std::int64_t position(std::int64_t entry) const {
+    return positions != nullptr ? positions[entry] : entry;
+  }
+
+  /// Gives the slot of each of a block's `size` rows, and `missing` for those that are not here.
+  void list_all(std::int64_t size, std::uint32_t missing, std::uint32_t* all) const;
+
+  const std::uint32_t* slots;      // Each id less the window's first.
+  const std::uint32_t* positions;  // Within the block; null if all of it is here.
+  std::int64_t count;
+  std::int64_t slot_count;  // Every slot is below this.
+  Lookahead next_keys;      // One step for each entry.
+};
+
+/// One thread's buffers for reading keys. A block is a range of rows.
+class KeyReader {
+ public:
+  explicit KeyReader(const Keys& keys);
+
+  /// `window` is a range of bins. Past the last row the keys repeat, though not within a block. The
+  /// result is valid until the next call.
+  Entries select(core::Range block, core::Range window);
+
+  /// As `select`, for keys that each have a value of four bytes. Points `values` at those of the
+  /// entries, side by side, which saves a kernel the look-up by position. Gives no positions.
+  Entries select_with_values(core::Range block, core::Range window, const void*& values);
+
+  /// As `select`, among the slots of all batches, which number at most `kMaxWindow`. No fold.
+  Entries select_any(core::Range block);
+
+  /// The largest id of `block` that is kept, or -1 if that is larger.
+  core::Int128 largest(core::Range block);
+
+  /// Whether it has met an id that the keys refuse, and whether a negative one.
+  bool saw_bad_id() const { return saw_invalid_ && keys_.out_of_range == OutOfRange::kRaise; }
+  bool saw_negative() const { return saw_negative_; }
+
+ private:
+  IdBlock load(core::Range block, bool needs_64_bits);
+  IdBlock load_pairs(core::Range block, const core::Elements& first);
+  IdBlock load_offsets(core::Range block, const core::Groups& groups);
+  Entries select_labelled(core::Range block, core::Range window, const void* labels);
+
+  const Keys& keys_;
+  std::optional<core::Elements> ids_;
+  std::optional<core::Elements> companion_;  // The mask, or the second ids of pairs.
+  bool expects_all_inside_ = true;
+  bool saw_invalid_ = false;
+  bool saw_negative_ = false;
+
+  alignas(core::kCacheLineBytes) std::uint32_t slots_[kBlockKeys];
+  alignas(core::kCacheLineBytes) std::uint32_t positions_[kBlockKeys];
+  alignas(core::kCacheLineBytes) std::int32_t narrow_ids_[kBlockKeys];
+  alignas(core::kCacheLineBytes) std::int64_t wide_ids_[kBlockKeys];
+  alignas(core::kCacheLineBytes) std::uint8_t kept_[kBlockKeys];
+};
+
+/// The bytes that are read for each key.
+inline std::int64_t bytes_per_key(const Keys& keys) {
+  return keys.ids != nullptr ? size_of(keys.ids->dtype()) : 0;
+}
+
+/// Gives `kBadId` if the keys refuse one of their ids.
+core::Outcome check_ids(const Keys& keys, core::Threads threads);
+
+}  // namespace segbin::cpu

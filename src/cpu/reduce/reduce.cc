@@ -1,0 +1,136 @@
+// Puts keys, a reducer and an engine together.
+#include <algorithm>
+#include <bit>
+
+#include "cpu/backend.h"
+#include "cpu/grouped/grouping.h"
+#include "cpu/grouped/reduce.h"
+#include "cpu/reduce/engine.h"
+#include "cpu/reduce/touched_slots.h"
+#include "cpu/stream/row_accumulator.h"
+#include "cpu/stream/stream.h"
+
+namespace segbin::cpu {
+namespace {
+
+using core::Outcome;
+using core::Scratch;
+using reducers::ReduceProblem;
+
+/// Into how many equal parts a precise sum cuts its rows. It depends on the shapes alone, and is
+/// part of the promised bits: changing it changes results.
+std::int64_t precise_parts(std::int64_t rows, std::int64_t segments, std::int64_t width) {
+  // Wide rows are spread over threads by segment. For narrow ones, a part must be worth a task,
+  // and its table must be small beside its rows.
+  if (width > 32 || segments == 0) return 1;
+  const std::int64_t most = std::min({std::int64_t{64}, rows / segments / 16, rows * width >> 15});
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most) | 1));
+}
+
+/// None if the order of the rows does not matter.
+std::optional<std::int64_t> parts_of(const ReduceProblem& problem) {
+  if (core::is_integer(problem.reducer.working)) return std::nullopt;
+  switch (problem.reducer.traits().order) {
+    case reducers::Order::kAny:
+      return std::nullopt;
+    case reducers::Order::kIndex:
+      break;
+    case reducers::Order::kParts:
+      if (problem.precise_width == 0) break;
+      return precise_parts(problem.keys.length, problem.keys.bins, problem.precise_width);
+  }
+  return 1;
+}
+
+// Each of these plans the problem, and returns `finish(scratch_bytes, run)`; see core/scratch.h.
+
+template <typename Finish>
+auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const Finish& finish) {
+  core::ScratchLayout layout;
+  const TouchedSlots touched(problem.keys, problem.width, layout);
+  std::array<TouchedSlots::Copy, std::tuple_size_v<reducers::Outputs>> copies{};
+  std::size_t count = 0;
+  for (const std::optional<reducers::Output>& output : problem.outputs) {
+    if (output) copies[count++] = touched.reserve_copy(output->view, layout);
+  }
+  const auto with_small = [&](const Scratch* scratch, const auto& use) {
+    const TensorView ids = touched.ids(scratch);
+    const Keys keys = touched.keys(ids);
+    ReduceProblem small{.op = problem.op,
+                        .data = problem.data,
+                        .keys = keys,
+                        .width = problem.width,
+                        .reducer = problem.reducer,
+                        .outputs = problem.outputs,
+                        .accumulate = true,
+                        .first_position = problem.first_position};
+    std::size_t i = 0;
+    for (std::optional<reducers::Output>& output : small.outputs) {
+      if (output) output->view = touched.view(copies[i++], scratch);
+    }
+    return use(small);
+  };
+  const std::size_t bytes = with_small(nullptr, [&](const ReduceProblem& small) {
+    return scratch_bytes(small, {.threads = threads.count()});
+  });
+  const std::int64_t offset = layout.reserve(bytes);
+  return finish(layout.bytes(), [&](const Scratch& scratch) {
+    return touched.run(std::span(copies).first(count), scratch, threads, [&] {
+      return with_small(&scratch, [&](const ReduceProblem& small) {
+        return run(small, scratch.lend(offset, bytes, threads.count()));
+      });
+    });
+  });
+}
+
+template <typename Finish>
+auto with_plan(const ReduceProblem& problem, const Context& context, const Finish& finish) {
+  const core::Threads threads(context);
+  const Keys& keys = problem.keys;
+  if (keys.slots() == 0 || problem.width == 0) {
+    return finish(0, [&](const Scratch& /*scratch*/) { return check_ids(keys, threads); });
+  }
+
+  const RowAdder adder(problem.data, problem.width, problem.reducer);
+  const SlotOutputs outputs(problem.reducer, problem.outputs, problem.width, problem.accumulate);
+  const std::optional<std::int64_t> parts = parts_of(problem);
+  const stream::RowAccumulator accumulator(problem, adder, outputs, parts);
+  const bool resumes_in_place = problem.accumulate && accumulator.traits().works_in_place;
+  const std::int64_t cell_bytes = outputs.field_count() * outputs.field_bytes();
+  // The small call is one batch, in which positions would count differently.
+  const bool can_renumber = keys.batches == 1 || !problem.reducer.traits().keeps_positions;
+  if (problem.accumulate && !resumes_in_place && !problem.is_scratch_optional && can_renumber &&
+      TouchedSlots::pays(keys, problem.width * cell_bytes)) {
+    return on_touched_slots(problem, threads, finish);
+  }
+
+  const Workload workload{keys, adder.data().panels(), cell_bytes, parts, resumes_in_place};
+  if (choose_engine(workload, threads) == core::Engine::kStream) {
+    const stream::Work work{keys, accumulator, accumulator.repeats()};
+    const stream::Layout layout(work, threads);
+    if (!problem.is_scratch_optional || layout.scratch.bytes() <= core::spare_bytes(context)) {
+      return finish(layout.scratch.bytes(),
+                    [&](const Scratch& scratch) { return stream::run(work, layout, scratch); });
+    }
+  }
+  core::ScratchLayout layout;
+  const grouped::Grouping grouping(keys, threads, layout);
+  return finish(layout.bytes(), [&](const Scratch& scratch) {
+    const std::optional<core::Groups> groups = grouping.run(scratch);
+    if (!groups) return Outcome::kBadId;
+    grouped::reduce(problem, *groups, adder, outputs, parts.value_or(1), threads);
+    return Outcome::kDone;
+  });
+}
+
+}  // namespace
+
+std::size_t scratch_bytes(const ReduceProblem& problem, const Context& context) {
+  return with_plan(problem, context, core::ReportScratch());
+}
+
+Outcome run(const ReduceProblem& problem, const Context& context) {
+  return with_plan(problem, context, core::RunWithScratch{problem.op, context});
+}
+
+}  // namespace segbin::cpu

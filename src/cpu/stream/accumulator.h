@@ -1,0 +1,71 @@
+// What the slots of a table hold, and how they start, grow and become the result. The stream engine
+// is written against this alone: `RowAccumulator` brings it every reducer, and cpu/bincount has
+// tuned ones for counts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "core/arithmetic.h"
+#include "cpu/keys/key_reader.h"
+
+namespace segbin::cpu::stream {
+
+/// In each function, `slots` numbers the slots of the whole result, and `table` holds just those.
+class Accumulator {
+ public:
+  struct Traits {
+    std::int64_t slot_bytes;
+    /// If above 0, the updates go to a smaller table of the worker's, with this many bytes a slot.
+    std::int64_t hot_bytes = 0;
+    /// The bytes read for each id, besides the id itself.
+    std::int64_t row_bytes = 0;
+    double nanoseconds_per_key;
+    /// The most ids that `add` takes at once.
+    std::int64_t block_keys = kBlockKeys;
+    /// Into how many parts a batch must be cut, each summed apart, for the promised bits. None if
+    /// the order does not matter.
+    std::optional<std::int64_t> parts = std::nullopt;
+    /// Whether `result_table()` is laid out as a table is, and so can be one.
+    bool works_in_place = false;
+    /// Whether it then holds what the slots start from, so that those without rows cost nothing.
+    bool resumes = false;
+    /// Whether `add` may be given the rows of several batches at once.
+    bool mixes_batches = true;
+    /// Whether `fits` can be false.
+    bool may_overflow = false;
+  };
+
+  const Traits& traits() const { return traits_; }
+
+  virtual std::byte* result_table() const = 0;
+
+  /// Readies the table of one part of the rows.
+  virtual void start(core::Range slots, bool is_first_part, std::byte* table) const = 0;
+
+  /// Adds the entries of `block`, a range of rows.
+  virtual void add(core::Range block, const Entries& entries, std::byte* table) const = 0;
+
+  /// Reads the keys of `rows`, and adds those in `window`. `hot_table` is as `Traits` says.
+  virtual void read_and_add(core::Range rows, KeyReader& reader, core::Range window,
+                            std::byte* table, std::byte* /*hot_table*/) const {
+    for (const core::Range block : core::Chunks(rows, traits_.block_keys)) {
+      add(block, reader.select(block, window), table);
+    }
+  }
+
+  /// Adds the `count` slots of a later part's table.
+  virtual void merge(const std::byte* later, std::int64_t count, std::byte* table) const = 0;
+
+  virtual bool fits(core::Range /*slots*/, const std::byte* /*table*/) const { return true; }
+
+  virtual void store(core::Range slots, const std::byte* table) const = 0;
+
+ protected:
+  ~Accumulator() = default;
+
+  Traits traits_{};
+};
+
+}  // namespace segbin::cpu::stream

@@ -1,0 +1,126 @@
+#include "cpu/stream/row_accumulator.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace segbin::cpu::stream {
+
+using core::Range;
+
+RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const RowAdder& adder,
+                               const SlotOutputs& outputs, std::optional<std::int64_t> parts)
+    : keys_(problem.keys),
+      adder_(adder),
+      outputs_(outputs),
+      panels_(adder.data().panels()),
+      first_position_(problem.first_position),
+      field_stride_(panels_.width * outputs.field_bytes()) {
+  // A narrow sum is padded to a power of two, so that one vector operation adds a row. That pays
+  // once there are several rows for each slot that must be unpacked.
+  const bool is_padded = adder.is_sum() && !outputs.needs_counts() &&
+                         field_stride_ <= core::kCacheLineBytes && keys_.length / 8 >= keys_.bins;
+  const bool is_result = outputs.is_table() && panels_.count() == 1 &&
+                         !(is_padded && !std::has_single_bit(std::uint64_t(field_stride_)));
+  if (is_padded) field_stride_ = std::int64_t(std::bit_ceil(std::uint64_t(field_stride_)));
+  std::int64_t slot_bytes = field_stride_ * outputs.field_count();
+  count_offset_ = core::round_up(slot_bytes, sizeof(std::int64_t));
+  if (outputs.needs_counts()) slot_bytes = count_offset_ + sizeof(std::int64_t);
+  const bool keeps_positions = problem.reducer.traits().keeps_positions;
+  traits_ = {.slot_bytes = slot_bytes,
+             .row_bytes = panels_.width * size_of(adder.data().dtype()),
+             .nanoseconds_per_key = 0.5 + 0.05 * static_cast<double>(slot_bytes),
+             .block_keys = std::min(adder.block_rows(panels_.columns(0)),
+                                    adder.block_rows(panels_.columns(panels_.count() - 1))),
+             .parts = parts,
+             .works_in_place = is_result,
+             .resumes = outputs.resumes(),
+             .mixes_batches = !keeps_positions};
+}
+
+Table RowAccumulator::table_at(const std::byte* data, std::int64_t columns) const {
+  auto* const slots = const_cast<std::byte*>(data);
+  return {.data = slots,
+          .slot_stride = traits_.slot_bytes,
+          .field_stride = field_stride_,
+          .columns = columns,
+          .counts = outputs_.needs_counts() ? slots + count_offset_ : nullptr,
+          .count_stride = traits_.slot_bytes};
+}
+
+template <typename Body>
+void RowAccumulator::for_each_panel(Range slots, const std::byte* table, const Body& body) const {
+  const std::int64_t per_panel = keys_.slots();
+  for (std::int64_t done = 0; done < slots.size;) {
+    const std::int64_t first = (slots.first + done) % per_panel;
+    const Range some{first, std::min(per_panel - first, slots.size - done)};
+    const Range columns = panels_.columns((slots.first + done) / per_panel);
+    body(some, columns, table_at(table + done * traits_.slot_bytes, columns.size));
+    done += some.size;
+  }
+}
+
+void RowAccumulator::start(Range slots, bool is_first_part, std::byte* table) const {
+  if (!is_first_part || !outputs_.resumes()) {
+    return outputs_.clear(slots.size, table_at(table, panels_.width));
+  }
+  for_each_panel(slots, table, [&](Range some, Range columns, const Table& cells) {
+    // The last panel may be narrower than the table, all of which is merged.
+    if (columns.size < panels_.width)
+      outputs_.clear(some.size, table_at(cells.data, panels_.width));
+    outputs_.start(some, columns, cells);
+  });
+}
+
+void RowAccumulator::add(Range block, const Entries& entries, std::byte* table) const {
+  const std::int64_t panel = block.first < keys_.rows() ? 0 : block.first / keys_.rows();
+  const std::int64_t first = block.first - panel * keys_.rows();
+  const std::int64_t position =
+      first_position_ + (keys_.batches > 1 ? first % keys_.length : first);
+  const Range columns = panels_.columns(panel);
+  adder_.add({.rows = {nullptr, block.size, keys_.rows() - first, first},
+              .among = entries.positions,
+              .count = entries.count,
+              .slots = entries.slots,
+              .positions = {entries.positions, entries.count, entries.count, position},
+              .has_long_runs = entries.has_long_runs(),
+              .next_keys = entries.next_keys},
+             columns, table_at(table, columns.size));
+}
+
+void RowAccumulator::read_and_add(Range rows, KeyReader& reader, Range window, std::byte* table,
+                                  std::byte* hot_table) const {
+  if (traits_.slot_bytes != 4 || panels_.count() > 1) {
+    return Accumulator::read_and_add(rows, reader, window, table, hot_table);
+  }
+  // Values of four bytes are selected along with their keys, which saves a look-up for each.
+  const Rows& data = adder_.data();
+  for (const Range block : core::Chunks(rows, traits_.block_keys)) {
+    Buffer buffer;
+    const PlainRows plain = data.view(RowList::of(block), {0, 1}, adder_.working(), buffer.bytes);
+    const void* values = plain.row<std::uint32_t>(plain.list.first);
+    if (plain.stride != 1) {
+      data.read(RowList::of(block), {0, 1}, adder_.working(), buffer.bytes);
+      values = buffer.bytes;
+    }
+    const Entries entries = reader.select_with_values(block, window, values);
+    adder_.add(Addends{PlainRows::packed(values, entries.count, 1),
+                       entries.slots,
+                       {},
+                       entries.has_long_runs(),
+                       entries.next_keys,
+                       data.lookahead(block, {0, 1}, entries.count)},
+               table_at(table, 1));
+  }
+}
+
+void RowAccumulator::merge(const std::byte* later, std::int64_t count, std::byte* table) const {
+  outputs_.merge(table_at(table, panels_.width), table_at(later, panels_.width), count);
+}
+
+void RowAccumulator::store(Range slots, const std::byte* table) const {
+  for_each_panel(slots, table, [&](Range some, Range columns, const Table& cells) {
+    outputs_.store(some, columns, cells);
+  });
+}
+
+}  // namespace segbin::cpu::stream

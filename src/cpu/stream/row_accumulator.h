@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "cpu/stream/accumulator.h"
+#include "cpu/tables/row_adder.h"
+#include "cpu/tables/slot_outputs.h"
+
+namespace segbin::cpu::stream {
+
+/// Lets the stream engine drive a reducer. The keys repeat for each panel of the data's columns.
+class RowAccumulator final : public Accumulator {
+ public:
+  /// `parts` is as in `Traits`.
+  RowAccumulator(const reducers::ReduceProblem& problem, const RowAdder& adder,
+                 const SlotOutputs& outputs, std::optional<std::int64_t> parts);
+
+  std::int64_t repeats() const { return panels_.count(); }
+
+  std::byte* result_table() const override { return outputs_.table_data(); }
+  void start(core::Range slots, bool is_first_part, std::byte* table) const override;
+  void add(core::Range block, const Entries& entries, std::byte* table) const override;
+  void read_and_add(core::Range rows, KeyReader& reader, core::Range window, std::byte* table,
+                    std::byte* hot_table) const override;
+  void merge(const std::byte* later, std::int64_t count, std::byte* table) const override;
+  void store(core::Range slots, const std::byte* table) const override;
+
+ private:
+  Table table_at(const std::byte* data, std::int64_t columns) const;
+
+  /// Calls `body(slots, columns, table)` for each panel that `slots` reaches into.
+  template <typename Body>
+  void for_each_panel(core::Range slots, const std::byte* table, const Body& body) const;
+
+  const Keys& keys_;
+  const RowAdder& adder_;
+  const SlotOutputs& outputs_;
+  Panels panels_;
+  std::int64_t first_position_;
+  std::int64_t field_stride_;
+  std::int64_t count_offset_;
+};
+
+}  // namespace segbin::cpu::stream

@@ -1,0 +1,233 @@
+#include "cpu/tables/reducer_kernels.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "core/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/tables/reducer_kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "cpu/rows/columns-inl.h"
+
+// Reducers are scalar code, so these loops are left to each target's vectoriser.
+HWY_BEFORE_NAMESPACE();
+namespace segbin::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The states of one slot, a column at a time.
+template <typename In, typename = std::make_index_sequence<std::tuple_size_v<typename In::State>>>
+class Slot;
+
+template <typename In, std::size_t... kField>
+class Slot<In, std::index_sequence<kField...>> {
+ public:
+  using State = typename In::State;
+
+  HWY_INLINE Slot([[maybe_unused]] const Table& table, [[maybe_unused]] std::int64_t slot)
+      : fields_{table.cells<std::tuple_element_t<kField, State>>(slot, kField)...} {}
+
+  HWY_INLINE State load([[maybe_unused]] std::int64_t column) const {
+    return {std::get<kField>(fields_)[column]...};
+  }
+
+  HWY_INLINE void store([[maybe_unused]] std::int64_t column,
+                        [[maybe_unused]] const State& state) const {
+    ((std::get<kField>(fields_)[column] = std::get<kField>(state)), ...);
+  }
+
+ private:
+  std::tuple<std::tuple_element_t<kField, State>*...> fields_;
+};
+
+/// Adds `kCount` columns from `first` on, with one vector where that is a whole one.
+template <int kCount, typename In, typename T>
+HWY_INLINE void add_columns(const Slot<In> slot, const T* row, std::int64_t first,
+                            reducers::Position<T> position) {
+  if constexpr (kCount == 3) {
+    add_columns<2>(slot, row, first, position);
+    add_columns<1>(slot, row, first + 2, position);
+  } else {
+    // A loop that is unrolled first is no longer vectorised.
+#ifdef __clang__
+#pragma clang loop vectorize(assume_safety) unroll(disable)
+#else
+#pragma GCC ivdep
+#pragma GCC unroll 1
+#endif
+    for (int k = 0; k < kCount; ++k) {
+      typename In::State state = slot.load(first + k);
+      In::add(state, row[first + k], position);
+      slot.store(first + k, state);
+    }
+  }
+}
+
+/// Covers fewer than `2 * kCount` columns with ever smaller vectors.
+template <int kCount, typename In, typename T>
+HWY_INLINE void add_tail(const Slot<In> slot, const T* row, core::Range columns,
+                         reducers::Position<T> position) {
+  if constexpr (kCount > 0) {
+    if ((columns.size & kCount) != 0) {
+      add_columns<kCount>(slot, row, columns.first, position);
+      columns.first += kCount;
+    }
+    add_tail<kCount / 2>(slot, row, columns, position);
+  }
+}
+
+template <typename In, typename T>
+HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
+  constexpr int kLine = core::kCacheLineBytes / sizeof(T);
+  const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
+  const std::int64_t ahead = rows_ahead<T>(table.columns);
+  for (std::int64_t i = 0; i < rows.list.count; ++i) {
+    const T* const row = rows.template row<T>(rows.list[i]);
+    const T* const later_row = rows.template row<T>(rows.list.later(i, ahead));
+    const auto position = static_cast<reducers::Position<T>>(positions[i]);
+    const Slot<In> slot(table, slots[i]);
+    std::int64_t column = 0;
+    for (; column + kLine <= table.columns; column += kLine) {
+      fetch_line(later_row + column);
+      add_columns<kLine>(slot, row, column, position);
+    }
+    fetch_line(later_row + table.columns - 1);
+    next_keys.fetch(i);
+    add_tail<kLine / 2>(slot, row, {column, table.columns - column}, position);
+    if (table.counts != nullptr) ++table.count(slots[i]);
+  }
+}
+
+/// Keeps a slot in registers while its run of rows lasts.
+template <typename In, typename T, int kColumns>
+HWY_FLATTEN void add_runs(const Addends addends, const Table table) {
+  const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
+  for (std::int64_t i = 0; i < rows.list.count;) {
+    const std::int64_t first = i;
+    const std::uint32_t number = slots[i];
+    const Slot<In> slot(table, number);
+    typename In::State states[kColumns];
+    for (int k = 0; k < kColumns; ++k) states[k] = slot.load(k);
+    for (; i < rows.list.count && slots[i] == number; ++i) {
+      next_keys.fetch(i);
+      next_rows.fetch(i);
+      const T* const row = rows.template row<T>(rows.list[i]);
+      const auto position = static_cast<reducers::Position<T>>(positions[i]);
+      for (int k = 0; k < kColumns; ++k) In::add(states[k], row[k], position);
+    }
+    for (int k = 0; k < kColumns; ++k) slot.store(k, states[k]);
+    if (table.counts != nullptr) table.count(number) += i - first;
+  }
+}
+
+template <typename In, typename T, int kColumns, bool kIsPicked>
+HWY_FLATTEN void add_narrow(const Addends addends, Table table) {
+  const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
+  const T* const first_row = rows.template row<T>(rows.list.first);
+  const bool counts = table.counts != nullptr;
+  const auto add = [&](std::int64_t i, std::int64_t slot) HWY_ATTR {
+    const T* const row = first_row + (kIsPicked ? rows.list.numbers[i] : i) * rows.stride;
+    add_columns<kColumns>(Slot<In>(table, slot), row, 0,
+                          static_cast<reducers::Position<T>>(positions[i]));
+    if (counts) ++table.count(slot);
+  };
+  // A batch of slots is loaded before the first is used, as a load that follows a store may have to
+  // wait for that store's address.
+  constexpr int kBatch = 4;
+  std::int64_t i = 0;
+  for (; i + kBatch <= rows.list.count; i += kBatch) {
+    next_keys.fetch(i);
+    next_rows.fetch(i);
+    if constexpr (kColumns * sizeof(T) > 16) next_rows.fetch(i + kBatch / 2);
+    std::uint32_t batch[kBatch];
+    for (int k = 0; k < kBatch; ++k) batch[k] = slots[i + k];
+#pragma GCC unroll 4
+    for (int k = 0; k < kBatch; ++k) add(i + k, batch[k]);
+  }
+  for (; i < rows.list.count; ++i) add(i, slots[i]);
+}
+
+template <typename In, typename T, int kColumns = 4>
+void add(const Addends& addends, const Table& table) {
+  if constexpr (kColumns == 0) {
+    add_wide<In, T>(addends, table);
+  } else if (table.columns != kColumns) {
+    add<In, T, kColumns - 1>(addends, table);
+  } else if (kColumns == 1 && addends.has_long_runs) {
+    add_runs<In, T, 1>(addends, table);
+  } else if (addends.rows.list.numbers != nullptr) {
+    add_narrow<In, T, kColumns, true>(addends, table);
+  } else {
+    add_narrow<In, T, kColumns, false>(addends, table);
+  }
+}
+
+/// Calls `body(slot, column)` for each cell.
+template <typename Body>
+HWY_INLINE void for_each_cell(std::int64_t slots, std::int64_t columns, const Body& body) {
+  if (columns == 1) {
+    for (std::int64_t slot = 0; slot < slots; ++slot) body(slot, 0);
+    return;
+  }
+  for (std::int64_t slot = 0; slot < slots; ++slot) {
+    for (std::int64_t column = 0; column < columns; ++column) body(slot, column);
+  }
+}
+
+template <typename In>
+void init(const Table& any_table, std::int64_t slots) {
+  const Table table = any_table;
+  for_each_cell(slots, table.columns, [&](std::int64_t slot, std::int64_t column) HWY_ATTR {
+    Slot<In>(table, slot).store(column, In::init());
+  });
+}
+
+template <typename In>
+void merge(const Table& any_table, const Table& any_later, std::int64_t slots) {
+  const Table table = any_table;
+  const Table later = any_later;
+  for_each_cell(slots, table.columns, [&](std::int64_t slot, std::int64_t column) HWY_ATTR {
+    typename In::State state = Slot<In>(table, slot).load(column);
+    In::merge(state, Slot<In>(later, slot).load(column));
+    Slot<In>(table, slot).store(column, state);
+  });
+}
+
+template <typename In, typename T>
+void finish(const Table& any_table, std::int64_t slots, void* results) {
+  const Table table = any_table;
+  for_each_cell(slots, table.columns, [&](std::int64_t slot, std::int64_t column) HWY_ATTR {
+    static_cast<T*>(results)[slot * table.columns + column] =
+        In::finish(Slot<In>(table, slot).load(column), table.count(slot));
+  });
+}
+
+template <typename In, typename T>
+concept HasFinish = requires(typename In::State state) {
+  In::finish(state, 0);
+};
+
+ReducerKernels reducer_kernels(reducers::Reducer reducer) {
+  ReducerKernels kernels{};
+  reducer.visit([&]<typename In, typename T>(std::type_identity<In> /*type*/, T /*zero*/) {
+    kernels = {init<In>, add<In, T>, merge<In>, nullptr};
+    if constexpr (HasFinish<In, T>) kernels.finish = finish<In, T>;
+  });
+  return kernels;
+}
+
+}  // namespace
+}  // namespace segbin::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace segbin::cpu {
+
+ReducerKernels reducer_kernels(reducers::Reducer reducer) {
+  return SEGBIN_DISPATCH(reducer_kernels)(reducer);
+}
+
+}  // namespace segbin::cpu
+#endif

@@ -1,0 +1,42 @@
+// The loops that apply any reducer to a table. Both engines call the same ones.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/keys/key_reader.h"
+#include "cpu/rows/rows.h"
+#include "cpu/tables/table.h"
+#include "reducers/table.h"
+
+namespace segbin::cpu {
+
+/// Rows in the working dtype, each with its slot. They are added in this order.
+struct Addends {
+  PlainRows rows;
+  const std::uint32_t* slots;
+  /// What a reducer that keeps positions is told of each row.
+  RowList positions;
+  /// Whether most neighbours share their slot.
+  bool has_long_runs;
+  // Each takes one step for each row.
+  Lookahead next_keys = {};
+  Lookahead next_rows = {};
+};
+
+struct ReducerKernels {
+  /// Makes the fields of the first `slots` slots those of no rows.
+  void (*init)(const Table& table, std::int64_t slots);
+
+  /// Also counts the rows, if the table keeps counts.
+  void (*add)(const Addends& addends, const Table& table);
+
+  /// Merges the fields of `later`, which is laid out alike, into those of `table`.
+  void (*merge)(const Table& table, const Table& later, std::int64_t slots);
+
+  /// Writes each cell's result without gaps. Null for a reducer without `finish`.
+  void (*finish)(const Table& table, std::int64_t slots, void* results);
+};
+
+ReducerKernels reducer_kernels(reducers::Reducer reducer);
+
+}  // namespace segbin::cpu

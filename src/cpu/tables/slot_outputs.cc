@@ -1,0 +1,179 @@
+#include "cpu/tables/slot_outputs.h"
+
+#include <algorithm>
+#include <cstring>
+#include <variant>
+
+#include "core/convert.h"
+#include "core/float_mode.h"
+#include "cpu/rows/copies.h"
+
+namespace segbin::cpu {
+namespace {
+
+using core::Range;
+using reducers::kCount;
+using reducers::kFinished;
+
+constexpr std::int64_t kCapacity = kBufferBytes / sizeof(double);
+
+template <typename Word>
+void fill_empty_slots(const Table& table, std::int64_t slots, std::int64_t fill,
+                      std::byte* packed) {
+  Word word;
+  std::memcpy(&word, &fill, sizeof word);
+  for (std::int64_t slot = 0; slot < slots; ++slot) {
+    if (table.count(slot) != 0) continue;
+    std::fill_n(reinterpret_cast<Word*>(packed) + slot * table.columns, table.columns, word);
+  }
+}
+
+bool has_empty_slot(const Table& table, std::int64_t slots) {
+  for (std::int64_t slot = 0; slot < slots; ++slot) {
+    if (table.count(slot) == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+SlotOutputs::Output::Output(const reducers::Output& output, std::int64_t width)
+    : part(output.part), rows(output.view, width) {
+  if (!output.fill) return;
+  const core::StandardFloatMode mode;
+  std::visit(
+      [&](auto value) {
+        core::convert(dtype_of<decltype(value)>(), &value, rows.dtype(), &fill.emplace(0), 1);
+      },
+      *output.fill);
+}
+
+SlotOutputs::SlotOutputs(reducers::Reducer reducer, const reducers::Outputs& outputs,
+                         std::int64_t width, bool resumes)
+    : reducer_(reducer),
+      fields_(reducer.fields()),
+      kernels_(reducer_kernels(reducer)),
+      resumes_(resumes) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::optional<reducers::Output>& output = outputs[i];
+    if (!output) break;
+    outputs_[i].emplace(*output, width);
+    needs_counts_ |= output->part < 0 || output->fill.has_value();
+  }
+}
+
+DType SlotOutputs::dtype_of_part(reducers::Part part) const {
+  if (part == kCount) return DType::kInt64;
+  return part == kFinished ? reducer_.working : fields_.dtypes[part];
+}
+
+bool SlotOutputs::is_table() const {
+  const Output& first = *outputs_[0];
+  return fields_.count == 1 && !needs_counts_ && first.rows.is_dense() &&
+         first.rows.dtype() == fields_.dtypes[0];
+}
+
+std::byte* SlotOutputs::table_data() const { return outputs_[0]->rows.data(); }
+
+bool SlotOutputs::is_packed(const Table& table) const {
+  return table.slot_stride == table.columns * field_bytes();
+}
+
+void SlotOutputs::clear(std::int64_t slots, const Table& table) const {
+  if (reducer_.traits().is_sum && table.slot_stride == table.field_stride) {
+    std::memset(table.data, 0, slots * table.slot_stride);  // The padding too.
+  } else {
+    kernels_.init(table, slots);
+  }
+  if (table.counts == nullptr) return;
+  for (std::int64_t slot = 0; slot < slots; ++slot) table.count(slot) = 0;
+}
+
+void SlotOutputs::start(Range slots, Range columns, const Table& table) const {
+  if (!resumes_ || !is_packed(table)) clear(slots.size, table);
+  if (!resumes_) return;
+  if (is_table() && table.data == table_data() + slots.first * table.slot_stride) return;
+  for (const std::optional<Output>& output : outputs_) {
+    if (output) load(*output, slots, columns, table);
+  }
+}
+
+void SlotOutputs::load(const Output& output, Range slots, Range columns, const Table& table) const {
+  const DType dtype = dtype_of_part(output.part);
+  if (output.part != kCount && is_packed(table)) {
+    return output.rows.read(RowList::of(slots), columns, dtype,
+                            table.cells<std::byte>(0, output.part));
+  }
+  Buffer buffer;
+  const std::int64_t width =
+      output.part == kCount ? 1 : columns.size;  // Every column has the count.
+  for_each_piece(slots.size, width, kCapacity, kCapacity, [&](Range some, Range part) {
+    output.rows.read(RowList::of(some.shifted(slots.first)), part.shifted(columns.first), dtype,
+                     buffer.bytes);
+    const Table cells = table.only(part, field_bytes());
+    const auto [origin, stride] =
+        output.part == kCount
+            ? std::pair(table.counts, table.count_stride)
+            : std::pair(cells.cells<std::byte>(0, output.part), table.slot_stride);
+    copy_rows<true>(origin, stride, RowList::of(some), buffer.bytes, part.size * size_of(dtype));
+  });
+}
+
+void SlotOutputs::merge(const Table& table, const Table& later, std::int64_t slots) const {
+  kernels_.merge(table, later, slots);
+  if (table.counts == nullptr) return;
+  for (std::int64_t slot = 0; slot < slots; ++slot) table.count(slot) += later.count(slot);
+}
+
+const void* SlotOutputs::pack(reducers::Part part, std::int64_t slots, const Table& table,
+                              Buffer& buffer) const {
+  if (part == kFinished) {
+    kernels_.finish(table, slots, buffer.bytes);
+  } else if (part == kCount) {
+    auto* counts = reinterpret_cast<std::int64_t*>(buffer.bytes);
+    for (std::int64_t slot = 0; slot < slots; ++slot) {
+      counts = std::fill_n(counts, table.columns, table.count(slot));
+    }
+  } else if (slots == 1 || is_packed(table)) {
+    return table.cells<std::byte>(0, part);
+  } else {
+    copy_rows<false>(table.cells<std::byte>(0, part), table.slot_stride, RowList::of({0, slots}),
+                     buffer.bytes, table.columns * field_bytes());
+  }
+  return buffer.bytes;
+}
+
+void SlotOutputs::store(const Output& output, Range slots, Range columns,
+                        const Table& table) const {
+  const DType dtype = dtype_of_part(output.part);
+  if (output.part >= 0 && !output.fill && is_packed(table)) {
+    return output.rows.write(RowList::of(slots), columns, dtype,
+                             table.cells<std::byte>(0, output.part));
+  }
+  for_each_piece(slots.size, columns.size, kCapacity, kCapacity, [&](Range some, Range part) {
+    const Table cells = table.from_slot(some.first).only(part, field_bytes());
+    const RowList rows = RowList::of(some.shifted(slots.first));
+    Buffer buffer;
+    const void* const values = pack(output.part, some.size, cells, buffer);
+    if (!output.fill || !has_empty_slot(cells, some.size)) {
+      return output.rows.write(rows, part.shifted(columns.first), dtype, values);
+    }
+    // Only the output's own dtype is sure to hold the fill.
+    const DType own = output.rows.dtype();
+    Buffer filled;
+    core::convert(dtype, values, own, filled.bytes, some.size * part.size);
+    const auto fill = size_of(own) == 2   ? fill_empty_slots<std::uint16_t>
+                      : size_of(own) == 4 ? fill_empty_slots<std::uint32_t>
+                                          : fill_empty_slots<std::uint64_t>;
+    fill(cells, some.size, *output.fill, filled.bytes);
+    output.rows.write(rows, part.shifted(columns.first), own, filled.bytes);
+  });
+}
+
+void SlotOutputs::store(Range slots, Range columns, const Table& table) const {
+  for (const std::optional<Output>& output : outputs_) {
+    if (output) store(*output, slots, columns, table);
+  }
+}
+
+}  // namespace segbin::cpu

@@ -1,0 +1,68 @@
+// The way between a table and the arrays that receive its parts, in both directions.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "cpu/rows/rows.h"
+#include "cpu/tables/reducer_kernels.h"
+#include "reducers/problems.h"
+
+namespace segbin::cpu {
+
+/// In each function, `table` starts with the first of `slots` and of `columns`.
+class SlotOutputs {
+ public:
+  /// Each output has a row of `width` elements for each slot. With `resumes`, slots start from
+  /// them.
+  SlotOutputs(reducers::Reducer reducer, const reducers::Outputs& outputs, std::int64_t width,
+              bool resumes);
+
+  bool resumes() const { return resumes_; }
+  /// Whether tables must keep counts.
+  bool needs_counts() const { return needs_counts_; }
+  std::int64_t field_count() const { return fields_.count; }
+  std::int64_t field_bytes() const { return size_of(reducer_.working); }
+
+  /// If the one output is a dense array of the one field, it can be the table itself.
+  bool is_table() const;
+  std::byte* table_data() const;
+
+  void start(core::Range slots, core::Range columns, const Table& table) const;
+
+  /// Makes the slots those of no rows, whatever the outputs hold.
+  void clear(std::int64_t slots, const Table& table) const;
+
+  void merge(const Table& table, const Table& later, std::int64_t slots) const;
+
+  void store(core::Range slots, core::Range columns, const Table& table) const;
+
+ private:
+  struct Output {
+    Output(const reducers::Output& output, std::int64_t width);
+
+    reducers::Part part;
+    MutableRows rows;
+    std::optional<std::int64_t> fill;  // Its first bytes are an element of `rows`.
+  };
+
+  DType dtype_of_part(reducers::Part part) const;
+  bool is_packed(const Table& table) const;
+  void load(const Output& output, core::Range slots, core::Range columns, const Table& table) const;
+  void store(const Output& output, core::Range slots, core::Range columns,
+             const Table& table) const;
+  /// Gives the part without gaps: in `buffer`, or where it is.
+  const void* pack(reducers::Part part, std::int64_t slots, const Table& table,
+                   Buffer& buffer) const;
+
+  reducers::Reducer reducer_;
+  reducers::Fields fields_;
+  ReducerKernels kernels_;
+  bool resumes_;
+  bool needs_counts_ = false;
+  std::array<std::optional<Output>, std::tuple_size_v<reducers::Outputs>> outputs_;
+};
+
+}  // namespace segbin::cpu

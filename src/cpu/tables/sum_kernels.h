@@ -1,0 +1,28 @@
+// The tuned loops for reducers whose state is a sum. They add rows in the order given, and do not
+// count them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/groups.h"
+#include "cpu/tables/reducer_kernels.h"
+#include "segbin/dtype.h"
+
+namespace segbin::cpu {
+
+struct SumKernels {
+  /// As `ReducerKernels::add`.
+  void (*add)(const Addends& addends, const Table& table);
+
+  /// Adds the rows of each group in `range` to the table, whose first slot is the first group's.
+  /// The groups have an order, which takes the place of the list of `rows`.
+  void (*add_groups)(const PlainRows& rows, const core::Groups& groups, core::Range range,
+                     const Table& table);
+};
+
+/// There are kernels for sums of each dtype in itself, for 16-bit floats in float32 and for float32
+/// in float64. Other data must be converted first.
+std::optional<SumKernels> find_sum_kernels(DType data, DType sums);
+
+}  // namespace segbin::cpu

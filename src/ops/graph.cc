@@ -1,0 +1,128 @@
+#include "segbin/graph.h"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "ops/bad_id.h"
+#include "ops/groupings.h"
+
+namespace segbin {
+namespace {
+
+constexpr std::string_view kOp = "Graph";
+
+TensorView row_of(const TensorView& matrix, int row) {
+  const auto* data = static_cast<const std::byte*>(matrix.data());
+  if (matrix.size() > 0) data += row * matrix.byte_strides()[0];
+  return TensorView::from_byte_strides(data, matrix.dtype(), {matrix.shape()[1]},
+                                       {matrix.byte_strides()[1]}, matrix.byte_order());
+}
+
+/// Fills the arrays of `grouping`, which are the graph's own.
+void group(const TensorView& ends, const TensorView& other_ends, const Graph::Grouping& grouping,
+           const Context& context) {
+  const auto writable = [](const TensorView& view) {
+    return static_cast<std::uint32_t*>(const_cast<void*>(view.data()));
+  };
+  std::uint32_t* const order = writable(grouping.order);
+  std::uint32_t* const neighbours = writable(grouping.neighbours);
+  const core::Groups groups = ops::groups_of(grouping.offsets, &grouping.order);
+  cpu::group(kOp, {&ends, 1, ends.size(), groups.count, OutOfRange::kDrop}, order,
+             writable(grouping.offsets), context);
+  cpu::find_neighbours(groups, other_ends.values<std::int32_t>().data(), neighbours, context);
+  // The arrays keep a place for each dropped edge, as their length is the number of edges.
+  const std::int64_t kept = groups.entries().size;
+  std::fill(order + kept, order + ends.size(), 0);
+  std::fill(neighbours + kept, neighbours + ends.size(), 0);
+}
+
+}  // namespace
+
+struct Graph::Stored {
+  Arrays arrays;
+  TensorView edge_index{nullptr, DType::kInt32, {2, 0}};
+  std::vector<Tensor> memory = {};  // None for a view.
+};
+
+Graph::Graph(const TensorView& edge_index, std::int64_t num_nodes, const Context& context)
+    : Graph(bipartite(edge_index, num_nodes, num_nodes, context)) {}
+
+Graph Graph::bipartite(const TensorView& edge_index, std::int64_t num_sources,
+                       std::int64_t num_targets, const Context& context) {
+  return from_edges(edge_index, num_sources, num_targets, OutOfRange::kRaise, context);
+}
+
+Graph Graph::from_edges(const TensorView& edge_index, std::int64_t num_sources,
+                        std::int64_t num_targets, OutOfRange out_of_range, const Context& context) {
+  ops::require_ids(kOp, {"edge_index", &edge_index});
+  if (edge_index.rank() != 2 || edge_index.shape()[0] != 2) {
+    ops::fail(ErrorCode::kInvalidShape, {kOp, "edge_index"}, "must have shape (2, edges), got ",
+              edge_index.shape());
+  }
+  const std::int64_t edges = edge_index.shape()[1];
+  ops::require_groupable(kOp, "the number of edges", edges);
+  ops::require_groupable(kOp, "num_nodes", num_sources);
+  ops::require_groupable(kOp, "num_nodes", num_targets);
+  ops::require_readable(kOp, {{"edge_index", &edge_index}}, context);
+
+  Graph graph;
+  graph.stored_ = ops::allocate_grouping(kOp, edge_index.size(), [&] {
+    std::vector<Tensor> memory;
+    const auto array = [&](const Dims& shape) -> TensorView {
+      return memory.emplace_back(DType::kInt32, shape);
+    };
+    const TensorView copy = array({2, edges});
+    const Arrays arrays{{array({num_sources + 1}), array({edges}), array({edges})},
+                        {array({num_targets + 1}), array({edges}), array({edges})}};
+    return std::make_shared<const Stored>(Stored{arrays, copy, std::move(memory)});
+  });
+  const Stored& stored = *graph.stored_;
+  std::int32_t* const copy = stored.memory[0].values<std::int32_t>().data();
+  for (const int row : {0, 1}) {
+    const TensorView ends = row_of(edge_index, row);
+    const core::Keys keys{&ends, 1, edges, row == 0 ? num_sources : num_targets, out_of_range};
+    if (cpu::copy_ids(keys, copy + row * edges, context) == core::Outcome::kDone) continue;
+    ops::report_bad_id(kOp, {{row == 0 ? "edge_index[0]" : "edge_index[1]", &ends}}, {keys.bins},
+                       context);
+  }
+  for (std::int64_t edge = 0; out_of_range == OutOfRange::kDrop && edge < edges; ++edge) {
+    if (copy[edge] < 0 || copy[edges + edge] < 0) copy[edge] = copy[edges + edge] = -1;
+  }
+  const TensorView sources = row_of(stored.edge_index, 0);
+  const TensorView targets = row_of(stored.edge_index, 1);
+  group(sources, targets, stored.arrays.by_source, context);
+  group(targets, sources, stored.arrays.by_target, context);
+  return graph;
+}
+
+Graph Graph::view_of(const Arrays& arrays) {
+  for (const Grouping* grouping : {&arrays.by_source, &arrays.by_target}) {
+    ops::require_numbers(kOp, "offsets", grouping->offsets);
+    ops::require_rank_at_least(kOp, {"offsets", &grouping->offsets}, 1);
+    ops::require_not_negative(kOp, "num_nodes", grouping->offsets.size() - 1);
+    for (const ops::Input input :
+         {ops::Input{"order", &grouping->order}, ops::Input{"neighbours", &grouping->neighbours}}) {
+      ops::require_numbers(kOp, input.name, *input.view);
+      ops::require_same_shape(kOp, input, {"the sources' order", &arrays.by_source.order});
+    }
+  }
+  Graph graph;
+  graph.stored_ = ops::allocate_grouping(
+      kOp, 0, [&] { return std::make_shared<const Stored>(Stored{arrays}); });
+  return graph;
+}
+
+const Graph::Arrays& Graph::arrays() const noexcept { return stored_->arrays; }
+
+bool Graph::is_view() const noexcept { return stored_->memory.empty(); }
+
+const TensorView& Graph::edge_index() const noexcept { return stored_->edge_index; }
+
+std::int64_t Graph::num_edges() const noexcept { return arrays().by_source.order.size(); }
+
+std::int64_t Graph::num_sources() const noexcept { return arrays().by_source.offsets.size() - 1; }
+
+std::int64_t Graph::num_targets() const noexcept { return arrays().by_target.offsets.size() - 1; }
+
+}  // namespace segbin

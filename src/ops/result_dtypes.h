@@ -1,0 +1,36 @@
+// The dtypes in which reductions and counts work and end, for single calls and for pieces alike.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "reducers/table.h"
+#include "segbin/reduce.h"
+
+namespace segbin::ops {
+
+/// What `dtype` asks for, or else `out`.
+struct RequestedDType {
+  RequestedDType(std::optional<DType> dtype, const std::optional<MutableTensorView>& out)
+      : value(dtype || !out ? dtype : out->dtype()), name(dtype ? "dtype" : "out") {}
+
+  std::optional<DType> value;
+  std::string_view name;
+};
+
+/// A reduction of one dtype of data, as its reducer's traits and the options make it.
+struct Recipe {
+  Recipe(std::string_view op, DType data, const SegmentReduceOptions& options);
+
+  reducers::Reducer reducer;
+  DType result;
+  /// Exact in `result`, and of its kind. None if the reducer's identity serves.
+  std::optional<Scalar> fill;
+  bool is_precise;
+};
+
+const reducers::Traits& require_known(std::string_view op, Reduce reduce);
+
+DType bincount_dtype(std::optional<DType> weights, RequestedDType requested);
+
+}  // namespace segbin::ops

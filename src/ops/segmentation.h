@@ -1,0 +1,80 @@
+// How ids and `axis` cut an array into segments. This is the one place where `axis` is applied: the
+// back ends get keys and matrices.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/keys.h"
+#include "ops/axes.h"
+#include "ops/call.h"
+#include "segbin/segments.h"
+
+namespace segbin::ops {
+
+/// The arguments that say which segment each element is in.
+struct SegmentIds {
+  SegmentIds(const TensorView& ids, std::optional<std::int64_t> count, OutOfRange policy)
+      : given(ids), num_segments(count), out_of_range(policy) {}
+  explicit SegmentIds(const Segments& segments);
+
+  Input input() const { return {"segment_ids", &given}; }
+  bool is_offsets() const { return groups && groups->order == nullptr; }
+
+  const TensorView& given;  // The ids, or else the offsets.
+  std::optional<std::int64_t> num_segments;
+  OutOfRange out_of_range;
+  std::optional<core::Groups> groups;
+};
+
+/// Orders the axes of the data as [batches, reduced, columns]. The ids vary along the first two and
+/// not along the columns, so each batch has keys and slots of its own.
+class Segmentation {
+ public:
+  /// `data` has the shape of what is reduced, and the layout that matters most. Without a number of
+  /// segments, that is the one in `result_shape`, or else the largest id plus one.
+  Segmentation(std::string_view op, Input data, const Axes& axis, const SegmentIds& ids,
+               const Dims* result_shape, const Context& context,
+               Kernels kernels = Kernels::kCpuOnly);
+  Segmentation(const Segmentation&) = delete;
+
+  const core::Keys& keys() const { return keys_; }
+  std::int64_t width() const { return width_; }
+
+  /// That of the data, with one axis of segments in the place of the reduced ones.
+  const Dims& result_shape() const { return result_shape_; }
+
+  /// An array of the data's shape, with a row for each key.
+  MutableTensorView rows(const TensorView& view) const { return permuted(view, data_order_); }
+
+  /// An array of the result's shape, with a row for each slot.
+  MutableTensorView slots(const TensorView& view) const { return permuted(view, result_order_); }
+
+  /// For the functions that number the rows and slots of all batches in 32 bits.
+  void require_groupable() const;
+
+  /// Throws for the first id that is out of range.
+  [[noreturn]] void report_bad_id() const;
+
+ private:
+  /// Returns whether there is an id for each element, and not one for all along the other axes.
+  bool check_ids(Input data, const Dims& reduced_shape) const;
+
+  std::string_view op_;
+  const SegmentIds& ids_;
+  const Context& context_;
+  bool is_inferred_ = false;
+  Dims data_order_;
+  Dims result_order_;
+  Dims result_shape_;
+  std::int64_t width_;
+  std::optional<TensorView> broadcast_ids_;
+  core::Keys keys_{};
+};
+
+/// The largest id plus one, for a result that takes `segment_bytes` for each segment.
+std::int64_t count_segments(std::string_view op, const TensorView& ids, core::Int128 segment_bytes,
+                            const Context& context, Kernels kernels);
+
+}  // namespace segbin::ops

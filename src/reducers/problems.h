@@ -1,0 +1,105 @@
+// The problems that are reductions, or built from them. See core/problems.h for the contract.
+//
+// `axis` is gone by now: each array is a matrix in row-major order, with a row for each key or for
+// each slot, and `width` columns.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/keys.h"
+#include "core/problems.h"
+#include "reducers/table.h"
+
+namespace segbin::reducers {
+
+/// An array that receives one part of each slot.
+struct Output {
+  Part part;
+  MutableTensorView view;
+  /// For a slot without rows. Exact in the view's dtype, and of its kind.
+  std::optional<Scalar> fill = std::nullopt;
+};
+
+/// Room for every field and the count. Those in use come first.
+using Outputs = std::array<std::optional<Output>, kMaxFields + 1>;
+
+struct ReduceProblem {
+  std::string_view op;
+  const TensorView& data;
+  const core::Keys& keys;
+  std::int64_t width;
+  Reducer reducer;
+  Outputs outputs;
+  /// For a precise sum, the elements that share one position, from which its parts follow. Else 0.
+  std::int64_t precise_width = 0;
+  /// Continue from the outputs, which then are the whole state.
+  bool accumulate = false;
+  /// The position of a batch's first row.
+  std::int64_t first_position = 0;
+  /// Whether the call is promised to work without scratch memory. Its keys are then grouped.
+  bool is_scratch_optional = false;
+};
+
+/// Takes the state in `earlier`, or else that of no rows; merges `later` with it, if there is one;
+/// and writes `outputs`. All have `size` elements, and each element is a slot.
+struct PartialProblem {
+  Reducer reducer;
+  std::int64_t size;
+  const Outputs* earlier;
+  const Outputs* later;
+  Outputs outputs;
+  /// Give 1 in place of each count above 0.
+  bool is_binary = false;
+};
+
+/// `grad` and `index` have a row for each slot. With `index`, the reduction was an extreme.
+struct ReduceBackwardProblem {
+  std::string_view op;
+  const TensorView& grad;
+  const TensorView* index;
+  const core::Keys& keys;
+  std::int64_t width;
+  bool is_mean;
+  MutableTensorView result;
+};
+
+/// With `grad` it is the backward pass, and `data` is the result of the forward one.
+struct SoftmaxProblem {
+  std::string_view op;
+  const TensorView& data;
+  const TensorView* grad;
+  const core::Keys& keys;
+  std::int64_t width;
+  MutableTensorView result;
+};
+
+/// Each group of `edges` reduces its entries' messages: the neighbour's row of `data`, times the
+/// edge's row of `weight`. With `divisors` or `index`, a sum over the reversed edges is the
+/// gradient of a mean or of an extreme.
+struct AggregateProblem {
+  std::string_view op;
+  const TensorView& data;
+  std::int64_t width;
+  core::Edges edges;
+  const TensorView* weight;
+  Reducer reducer;
+  Outputs outputs;
+  /// Divides each message by the size of its neighbour's group here.
+  std::optional<core::Groups> divisors = std::nullopt;
+  /// Keeps those elements of a message for which the neighbour's row here names the edge.
+  const TensorView* index = nullptr;
+};
+
+struct AggregateWeightBackwardProblem {
+  const TensorView& grad;
+  const TensorView& x;
+  core::Edges by_target;
+  const MutableTensorView& result;
+  bool is_mean;
+  const TensorView* index;
+};
+
+}  // namespace segbin::reducers
