@@ -19,8 +19,9 @@ build_cpp() {
   with_ccache cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }
 
+# Takes a preset, and arguments for ctest. Some tests build projects of their own.
 test_cpp() {
-  ctest --preset "$1" --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}"
+  with_ccache ctest --preset "$1" --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" "${@:2}"
 }
 
 # The property tests share the time equally. They use more threads than there may be cores.

@@ -48,14 +48,16 @@ build_with_cuda() {
   rm -rf "$GPU_BUILD"/{CMakeCache.txt,site,emulated} # The last run may have had other settings.
   with_build_settings env SEGBIN_CUDA=ON CMAKE_ARGS=-DSEGBIN_TESTS=ON \
     SKBUILD_BUILD_DIR="$GPU_BUILD" SKBUILD_BUILD_TARGETS="_core;$*" \
-    CMAKE_CUDA_COMPILER_LAUNCHER="$(command -v ccache || true)" \
     "$gpu_python" -m pip install --quiet --no-index --no-deps --no-build-isolation \
     --target "$GPU_BUILD/site" "${gpu_defines[@]/#/--config-settings=cmake.define.}" .
 }
 
+# Takes flags for the compiler. Linking is a step of its own, since ccache cannot cache it.
 build_cub_peer() {
-  nvcc -std=c++20 -O3 -shared -Xcompiler=-fPIC "$@" bench/gpu/cub_histogram.cu \
-    -o "$GPU_BUILD/cub_histogram.so"
+  local peer=$GPU_BUILD/cub_histogram ccache
+  ccache=$(command -v ccache || true)
+  ${ccache:+"$ccache"} nvcc -std=c++20 -O3 -Xcompiler=-fPIC "$@" -c bench/gpu/cub_histogram.cu \
+    -o "$peer.o" && nvcc -shared "$@" "$peer.o" -o "$peer.so"
 }
 
 # Sets python_with to a command that runs Python with the segbin in the given folder. Without -S,

@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # The checkout's Python environment, .venv.
 
-# Installs the named dependency groups of pyproject.toml.
+# uv compiles no bytecode, so Python must keep its own, or each process would compile torch again.
+unset PYTHONDONTWRITEBYTECODE
+
+# Installs the named dependency groups of pyproject.toml. uv links their files from its cache.
 need_python_groups() {
   if [[ ! -x .venv/bin/pip ]]; then
     need_packages "${PYTHON_PACKAGES[@]}"
@@ -9,8 +12,8 @@ need_python_groups() {
     python3 -m venv .venv
   fi
   echo "dev: checking the Python packages for: $*"
-  .venv/bin/python -m pip install --quiet 'pip>=25.1' # The first with --group.
-  .venv/bin/python -m pip install --quiet "${@/#/--group=}"
+  [[ -x .venv/bin/uv ]] || .venv/bin/python -m pip install --quiet uv
+  .venv/bin/uv pip install --quiet --python .venv/bin/python "${@/#/--group=}"
 }
 
 # Runs a command that builds the package. pip and build compile in temporary copies of the checkout;
@@ -27,6 +30,22 @@ install_segbin() {
   need_python_groups build "$@"
   echo "dev: building segbin"
   with_build_settings .venv/bin/python -m pip install --quiet --no-build-isolation --editable .
+}
+
+# Sets revision_folder to a folder that holds segbin as of the commit, and builds that only once.
+need_revision() {
+  local commit abi work=build/tmp/revision
+  commit=$(git rev-parse --quiet --verify --short=12 "$1^{commit}") || fail "'$1' is not a commit"
+  abi=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_config_var("SOABI"))')
+  revision_folder=$CACHE/revisions/$abi/$commit
+  if [[ -d $revision_folder ]]; then return; fi
+  echo "dev: building segbin at $commit"
+  rm -rf "$work" "$revision_folder.partial"
+  mkdir -p "$work"
+  git archive "$commit" | tar --extract --directory "$work"
+  with_build_settings .venv/bin/python -m pip install --quiet --no-build-isolation --no-deps \
+    --target "$revision_folder.partial" "$work"
+  mv "$revision_folder.partial" "$revision_folder"
 }
 
 # Each process imports torch, so their number is capped to spare memory.

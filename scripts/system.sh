@@ -4,7 +4,13 @@
 BUILD_PACKAGES=(g++ cmake ninja-build libhwy-dev libprotozero-dev ccache)
 PYTHON_PACKAGES=(python3-dev python3-venv)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev pkg-config)
-LINT_PACKAGES=(git clang-format clang-tidy libomp-dev shellcheck)
+LINT_PACKAGES=(git clang-format clang-tidy clang-tools libomp-dev shellcheck)
+
+# The caches are keyed by content and lie outside the checkout, so that every clone shares them.
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/segbin
+export CCACHE_DIR=${CCACHE_DIR:-$CACHE/ccache}
+export PIP_CACHE_DIR=${PIP_CACHE_DIR:-$CACHE/pip}
+export UV_CACHE_DIR=${UV_CACHE_DIR:-$CACHE/uv}
 
 fail() {
   echo "dev: $*" >&2
@@ -12,9 +18,12 @@ fail() {
 }
 
 # Runs a command that compiles. Builds with the same flags then compile each file once between them.
+# The checkout's path is kept out of the keys, even where there is debug information.
 with_ccache() {
-  CCACHE_BASEDIR=$PWD CCACHE_DIR=${CCACHE_DIR:-$PWD/build/ccache} \
-    CMAKE_CXX_COMPILER_LAUNCHER=$(command -v ccache || true) "$@"
+  local ccache
+  ccache=$(command -v ccache || true)
+  CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_C_COMPILER_LAUNCHER=$ccache \
+    CMAKE_CXX_COMPILER_LAUNCHER=$ccache CMAKE_CUDA_COMPILER_LAUNCHER=$ccache "$@"
 }
 
 # Installs those of the packages that are missing, and says so first.
