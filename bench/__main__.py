@@ -16,6 +16,7 @@ read the inputs once and store over an existing output.
 examples:
   ./dev bench --also-isa avx2 --json run.json --chart docs/speed.svg
   ./dev bench --cases 'sum-1d-*' count-256 --peers none
+  ./dev bench --against HEAD~3 --peers none
   ./dev bench sweep --cases 'sum-width/*' --peers torch jax
 """
 
@@ -31,7 +32,7 @@ from pathlib import Path
 from bench import large, machine, report, scaling, sweep
 from bench.arguments import positive
 from bench.cases import CASES, TEN_ELEMENTS
-from bench.libraries import LIMIT, PEERS, PREFIX_DIFFERENCE, SEGBIN, SEGBIN_OUT, Library
+from bench.libraries import LIMIT, PEERS, PREFIX_DIFFERENCE, SEGBIN, SEGBIN_OUT, Library, baseline
 from bench.problems import Problem
 from bench.results import Run
 from bench.runner import BenchmarkError, Effort, Runner
@@ -83,6 +84,13 @@ def _saved_run(text: str) -> Run:
         raise argparse.ArgumentTypeError(message) from error
 
 
+def _other_build(text: str) -> Library:
+    """./dev builds a commit, and passes its folder on."""
+    if not Path(text, "segbin").is_dir():
+        raise argparse.ArgumentTypeError(f"expected a folder that holds segbin, got {text!r}")
+    return baseline(Path(text).resolve())
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "./dev bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -93,6 +101,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="show the cases and stop")
     peers = [*PEERS, *_ON_REQUEST, "none"]
     add("--peers", nargs="+", choices=peers, metavar="PEER", help=f"any of: {', '.join(peers)}")
+    other = "also time this commit, or the segbin in this folder"
+    add("--against", type=_other_build, metavar="REV", help=other)
     add("--isa", help="force segbin to use this instruction set")
     add("--also-isa", nargs="+", default=[], metavar="ISA", help="add columns for these as well")
     add("--threads", type=positive, default=2, help="for every library (default: 2)")
@@ -117,7 +127,10 @@ def _select(problems: dict[str, Problem], patterns: Sequence[str]) -> dict[str, 
 
 
 def _libraries(mode: Mode, args: argparse.Namespace) -> list[Library]:
-    own = [library.on_isa(args.isa) if args.isa else library for library in mode.own]
+    own = mode.own
+    if args.against:
+        own = [SEGBIN, args.against] if args.peers == ["none"] else [*own, args.against]
+    own = [library.on_isa(args.isa) if args.isa else library for library in own]
     forced = [replace(SEGBIN.on_isa(isa), name=isa) for isa in args.also_isa]
     known = PEERS | _ON_REQUEST
     peers = [library for key, library in known.items() if key in (args.peers or mode.peers)]
@@ -128,6 +141,7 @@ def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace)
     machine.keep_to_cores(args.threads)
     effort = replace(mode.effort, rounds=args.rounds or mode.effort.rounds)
     run = Run(args.mode, machine.describe(args.threads), machine.cache_bytes())
+    run.baseline = args.against and args.against.name
     peak_memory = args.mode == "scaling"
     if peak_memory:  # Memory kept from an earlier call would hide the peak, so start anew.
         batches = [[item] for item in scaling.with_larger(problems).items()]
@@ -140,6 +154,8 @@ def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace)
                 case = runner.measure(name, problem, peak_memory=peak_memory)
                 run.cases.append(case)
                 progress = f"{name}: {report.milliseconds(case.seconds())} ms"
+                if ratio := case.speedup_over_baseline():
+                    progress += f" ({report.figure(ratio, 'x')} over {run.baseline})"
                 print(progress, report.speedup(case), file=sys.stderr)
     return run
 
@@ -165,7 +181,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.json:
         run.save(args.json)
 
-    sections = MODES[run.mode].report(run) + (report.every_way(run) if args.ways else [])
+    sections = MODES[run.mode].report(run) + report.against_baseline(run)
+    sections += report.every_way(run) if args.ways else []
     text = "\n\n".join(sections + report.footnotes(run))
     print(f"\n{text}")
     if args.markdown:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import partial
 
 from bench.libraries import LIMIT, MAIN_PEERS, SEGBIN, SEGBIN_OUT
-from bench.results import CaseResult, Run, geometric_mean
+from bench.results import NOISE, CaseResult, Run, geometric_mean
 
 
 def figure(value: float | None, unit: str = "", scale: float = 1) -> str:
@@ -101,6 +101,25 @@ def cases_report(run: Run) -> list[str]:
         note = f"The main peers are {main}. A peer far behind the fastest is timed only briefly."
         sections += [table(rows), note] if run.libraries("peer") else [table(rows)]
     return sections
+
+
+def against_baseline(run: Run) -> list[str]:
+    if not run.baseline:
+        return []
+    ratios = [case.speedup_over_baseline() for case in run.cases]
+    rows = [
+        {
+            "Case": case.name,
+            "segbin (ms)": milliseconds(case.seconds()),
+            f"{run.baseline} (ms)": milliseconds(case.baseline_seconds()),
+            "Speed-up": figure(ratio, "x"),
+            "Note": "cannot run" if ratio is None else "SLOWER" if ratio * (1 + NOISE) < 1 else "",
+        }
+        for case, ratio in zip(run.cases, ratios, strict=True)
+    ]
+    mean = figure(geometric_mean(ratios), "x") or "none"
+    count = len(ratios) - ratios.count(None)
+    return [table(rows), f"Geometric mean over {run.baseline}, in {count} cases: {mean}."]
 
 
 def every_way(run: Run) -> list[str]:

@@ -31,7 +31,7 @@ class CaseResult:
     input_bytes: int
     result_bytes: int
     timings: list[Timing] = field(default_factory=list)
-    excluded: list[str] = field(default_factory=list)  # Peers' ways that gave no right result.
+    excluded: list[str] = field(default_factory=list)  # Others' ways that gave no right result.
     peak_bytes: dict[str, int] = field(default_factory=dict)  # By library.
 
     @property
@@ -49,6 +49,13 @@ class CaseResult:
     def speedup(self, library: str = SEGBIN.name, *, main_only: bool = False) -> float | None:
         peer, own = self.fastest_peer(main_only=main_only), self.seconds(library)
         return peer.seconds / own if peer and own else None
+
+    def baseline_seconds(self) -> float | None:
+        return min((t.seconds for t in self.timings if t.role == "baseline"), default=None)
+
+    def speedup_over_baseline(self) -> float | None:
+        baseline, own = self.baseline_seconds(), self.seconds()
+        return baseline / own if baseline and own else None
 
     def is_loss(self) -> bool:
         speedup = self.speedup()
@@ -72,6 +79,7 @@ class Run:
     cache_bytes: dict[str, int]
     versions: dict[str, str] = field(default_factory=dict)
     cases: list[CaseResult] = field(default_factory=list)
+    baseline: str | None = None  # The name of another build of segbin that was timed too.
 
     def by_operator(self) -> dict[str, list[CaseResult]]:
         groups: dict[str, list[CaseResult]] = {}

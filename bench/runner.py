@@ -86,7 +86,7 @@ class Runner(ExitStack):
         return {process.library.name: process.call(Worker.version) for process in self._processes}
 
     def measure(self, name: str, problem: Problem, *, peak_memory: bool = False) -> CaseResult:
-        """Raises `BenchmarkError` for a fault of segbin's, and notes those of the peers."""
+        """Raises `BenchmarkError` for a fault of segbin's, and notes those of the others."""
         processes = [p for p in self._processes if p.call(Worker.supports, problem.operator)]
         with _stored(problem) as (inputs, reference):
             input_bytes = sum(array.path.stat().st_size for array in inputs)
@@ -111,7 +111,7 @@ class Runner(ExitStack):
             if fault is None:
                 seconds = process.call(Worker.time, way, self._effort.seconds / 2)
                 timings.append(Timing(library.name, library.role, way, seconds))
-            elif library.role == "peer":
+            elif library.role in ("peer", "baseline"):
                 result.excluded.append(f"{library.name}, {way}: {fault}")
             else:
                 raise BenchmarkError(f"WRONG RESULT from {library.name} in {result.name}: {fault}")

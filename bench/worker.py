@@ -3,10 +3,12 @@
 import importlib
 import os
 import statistics
+import sys
 import time
 import timeit
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +59,9 @@ def median_seconds(call: Call, budget: float) -> float:
 class Worker:
     def __init__(self, library: Library, environment: Mapping[str, str]) -> None:
         os.environ.update(environment)
+        if library.folder:
+            sys.path.insert(0, str(library.folder))
+            sys.meta_path.insert(0, PathFinder)  # Or an editable installation would come first.
         self._library = library
         self._module = importlib.import_module(library.module)
         # glibc keeps freed blocks for reuse up to the largest size it has seen, and 32 MiB at most.

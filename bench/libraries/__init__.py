@@ -9,6 +9,7 @@ one, converts a result for checking.
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from bench.problems import Array
 
 Call = Callable[[], Any]
 Ways = Iterator[tuple[str, Call]]
-Role = Literal["segbin", "limit", "peer"]
+Role = Literal["segbin", "baseline", "limit", "peer"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Library:
     module: str
     role: Role = "peer"
     environment: dict[str, str] = field(default_factory=dict)
+    folder: Path | None = None  # Searched ahead of the installed packages.
 
     def on_isa(self, isa: str) -> "Library":
         return replace(self, environment={"SEGBIN_ISA": isa})
@@ -58,6 +60,11 @@ PEERS = MAIN_PEERS | {
 PREFIX_DIFFERENCE = Library(
     "prefix difference", f"{__name__}.prefix_difference", "peer", _JAX_ON_CPU
 )
+
+
+def baseline(folder: Path) -> Library:
+    """Another build of segbin, which the folder holds and gives its name to."""
+    return Library(f"segbin at {folder.name}", SEGBIN.module, "baseline", folder=folder)
 
 
 def thread_count() -> int:

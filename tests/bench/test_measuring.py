@@ -86,6 +86,24 @@ def test_a_run_is_saved_and_can_be_reported_again(tmp_path):
     assert markdown.read_text().strip() == measured.stdout.strip()
 
 
+def test_another_build_is_timed_on_the_cases_that_it_can_run(tmp_path):
+    package = tmp_path / "old" / "segbin"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text(
+        "import numpy\n"
+        "def info(): return {'version': '0.0', 'isa': 'none'}\n"
+        "def byte_histogram(data, mask, out): return numpy.bincount(data, minlength=256)\n"
+    )
+    options = ["--peers", "none", "--rounds", 1, "--json", tmp_path / "run.json"]
+    result = run_bench("--cases", "sum-tiny", "bytes-block", "--against", package.parent, *options)
+    assert result.returncode == 0, result.stderr
+    run = Run.load(tmp_path / "run.json")
+    assert list(run.versions) == ["segbin", "segbin at old"]
+    assert run.versions["segbin at old"] == "0.0 (none)"
+    assert [case.speedup_over_baseline() is None for case in run.cases] == [True, False]
+    assert "sum-tiny: segbin at old, segment_sum: AttributeError" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -94,6 +112,7 @@ def test_a_run_is_saved_and_can_be_reported_again(tmp_path):
         (["--json", "absent/run.json"], "expected a file in an existing folder"),
         (["--chart", "speed.txt"], "expected a .svg or .png file"),
         (["--load", "pyproject.toml"], "expected a file that --json saved"),
+        (["--against", "absent"], "expected a folder that holds segbin"),
         (["overhead", "--isa", "mmx"], "mmx"),
     ],
 )

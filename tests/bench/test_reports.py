@@ -8,7 +8,13 @@ from bench import chart, report, scaling, sweep
 from bench.problems import SegmentSum
 from bench.results import CaseResult, Run, Timing
 
-ROLES = {"segbin": "segbin", "out=": "segbin", "avx2": "segbin", "limit": "limit"}
+ROLES = {
+    "segbin": "segbin",
+    "out=": "segbin",
+    "avx2": "segbin",
+    "limit": "limit",
+    "old": "baseline",
+}
 
 
 def case(name, milliseconds, input_bytes=1000):
@@ -55,6 +61,16 @@ def test_a_loss_must_exceed_the_noise():
     near, lost = case("s/1", {"segbin": 1.04, "JAX": 1}), case("s/2", {"segbin": 1.25, "JAX": 1})
     losses = sweep.sweep_report(run_of(near, lost))[-1]
     assert losses == "Losses:\n\n- s/2: 0.800x the speed of JAX, way"
+
+
+def test_another_build_has_a_ratio_for_each_case_that_it_ran():
+    times = {"a": {"segbin": 1, "old": 8}, "b": {"segbin": 2, "old": 1}, "c": {"segbin": 1}}
+    run = run_of(*(case(name, each) for name, each in times.items()))
+    run.baseline = "old"
+    table, mean = report.against_baseline(run)
+    shown = [(row["Speed-up"], row["Note"]) for row in rows(table)]
+    assert shown == [("8.00x", ""), ("0.500x", "SLOWER"), ("", "cannot run")]
+    assert mean == "Geometric mean over old, in 2 cases: 2.00x."
 
 
 def test_a_cliff_is_a_step_in_time_per_byte_within_a_series():
