@@ -73,7 +73,7 @@ check_without_card() {
   export CXX=${CXX:-c++}
   gpu_defines+=(SEGBIN_WERROR=ON CMAKE_CXX_FLAGS_RELEASE=-O2)
   build_with_cuda segbin_gpu_tests segbin_no_driver_test emulated_core
-  build_cub_peer -arch=sm_90 -Werror=all-warnings
+  with_ccache build_cub_peer -arch=sm_90 -Werror=all-warnings
 
   export CUDA_VISIBLE_DEVICES=-1
   ctest --test-dir "$GPU_BUILD" --label-regex '^no-driver$' --no-tests=error --output-on-failure
@@ -126,7 +126,7 @@ check_with_card() {
   start_step c++ 55 ctest --test-dir "$GPU_BUILD" --label-regex '^gpu$' --no-tests=error \
     --output-on-failure --parallel "$(nproc)"
   start_step python 55 "${python_with[@]}" -m pytest tests/torch_cuda -m gpu
-  if ! build_cub_peer -arch=native; then
+  if ! with_ccache build_cub_peer -arch=native; then
     gpu_report+=("CUB's histogram: FAILED to compile")
     peer=()
   fi
