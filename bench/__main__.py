@@ -2,6 +2,7 @@
 
 modes:
   cases     the named cases, against each peer's fastest way to the same result (the default)
+  tasks     everyday tasks, against the libraries that people use for each, with their floors
   sweep     widths, bins, skews, dtypes and sizes in between, to find losses and cliffs
   scaling   segbin's time and peak memory at each case's size and at ten times that
   overhead  segment_sum on ten elements, against NumPy
@@ -17,6 +18,7 @@ examples:
   ./dev bench --also-isa avx2 --json run.json --chart docs/speed.svg
   ./dev bench --cases 'sum-1d-*' count-256 --peers none
   ./dev bench --against HEAD~3 --peers none
+  ./dev bench tasks 'engine/*'
   ./dev bench sweep --cases 'sum-width/*' --peers torch jax
 """
 
@@ -24,15 +26,15 @@ import argparse
 import importlib
 import math
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bench import large, machine, report, scaling, sweep
+from bench import large, machine, report, scaling, sweep, tasks
 from bench.arguments import positive
 from bench.cases import CASES, TEN_ELEMENTS
-from bench.libraries import LIMIT, PEERS, PREFIX_DIFFERENCE, SEGBIN, SEGBIN_OUT, Library, baseline
+from bench.libraries import ALL_PEERS, LIMIT, PEERS, SEGBIN, SEGBIN_OUT, Library, baseline
 from bench.problems import Problem
 from bench.results import Run
 from bench.runner import BenchmarkError, Effort, Runner
@@ -45,11 +47,23 @@ class Mode:
     peers: Sequence[str]
     effort: Effort
     report: Callable[[Run], list[str]]
+    # For the cases that have peers of their own, or a floor.
+    peers_by_case: dict[str, Sequence[str]] = field(default_factory=dict)
+    floors: dict[str, float | None] = field(default_factory=dict)
 
 
 MODES = {
     "cases": Mode(
         CASES, [SEGBIN, SEGBIN_OUT, LIMIT], [*PEERS], Effort(5, 0.03, 2), report.cases_report
+    ),
+    "tasks": Mode(
+        {name: task.problem for name, task in tasks.TASKS.items()},
+        [SEGBIN],
+        [],
+        Effort(5, 0.05, 2),
+        tasks.tasks_report,
+        peers_by_case={name: task.peers for name, task in tasks.TASKS.items()},
+        floors={name: task.floor for name, task in tasks.TASKS.items()},
     ),
     "sweep": Mode(
         sweep.POINTS, [SEGBIN, SEGBIN_OUT], [*PEERS], Effort(3, 0.006, 1), sweep.sweep_report
@@ -59,7 +73,6 @@ MODES = {
         {"sum-ten": TEN_ELEMENTS}, [SEGBIN], ["numpy"], Effort(9, 0.02, math.inf), report.every_way
     ),
 }
-_ON_REQUEST = {"prefix-difference": PREFIX_DIFFERENCE}
 
 
 def _writable(text: str) -> Path:
@@ -97,9 +110,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("mode", nargs="?", choices=MODES, default="cases", metavar="MODE", help="see above")
-    add("--cases", nargs="+", default=["*"], metavar="GLOB", help="only the cases that match")
+    add("patterns", nargs="*", metavar="GLOB", help="only the cases that match")
+    add("--cases", nargs="+", default=[], metavar="GLOB", help="the same")
     add("--list", action="store_true", help="show the cases and stop")
-    peers = [*PEERS, *_ON_REQUEST, "none"]
+    peers = [*ALL_PEERS, "none"]
     add("--peers", nargs="+", choices=peers, metavar="PEER", help=f"any of: {', '.join(peers)}")
     other = "also time this commit, or the segbin in this folder"
     add("--against", type=_other_build, metavar="REV", help=other)
@@ -126,15 +140,18 @@ def _select(problems: dict[str, Problem], patterns: Sequence[str]) -> dict[str, 
     }
 
 
-def _libraries(mode: Mode, args: argparse.Namespace) -> list[Library]:
+def _peers(mode: Mode, cases: Iterable[str], args: argparse.Namespace) -> list[Library]:
+    keys = args.peers or {key for case in cases for key in mode.peers_by_case.get(case, mode.peers)}
+    return [library for key, library in ALL_PEERS.items() if key in keys]
+
+
+def _own(mode: Mode, args: argparse.Namespace) -> list[Library]:
     own = mode.own
     if args.against:
         own = [SEGBIN, args.against] if args.peers == ["none"] else [*own, args.against]
     own = [library.on_isa(args.isa) if args.isa else library for library in own]
     forced = [replace(SEGBIN.on_isa(isa), name=isa) for isa in args.also_isa]
-    known = PEERS | _ON_REQUEST
-    peers = [library for key, library in known.items() if key in (args.peers or mode.peers)]
-    return [*own, *forced, *peers]
+    return [*own, *forced]
 
 
 def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace) -> Run:
@@ -147,11 +164,14 @@ def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace)
         batches = [[item] for item in scaling.with_larger(problems).items()]
     else:
         batches = [list(problems.items())]
+    peers = _peers(mode, problems, args)
     for batch in batches:
-        with Runner(_libraries(mode, args), args.threads, effort) as runner:
+        with Runner([*_own(mode, args), *peers], args.threads, effort) as runner:
             run.versions = runner.versions()
             for name, problem in batch:
-                case = runner.measure(name, problem, peak_memory=peak_memory)
+                others = [peer for peer in peers if peer not in _peers(mode, [name], args)]
+                case = runner.measure(name, problem, without=others, peak_memory=peak_memory)
+                case.floor = mode.floors.get(name)
                 run.cases.append(case)
                 progress = f"{name}: {report.milliseconds(case.seconds())} ms"
                 if ratio := case.speedup_over_baseline():
@@ -169,8 +189,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Only these need torch in this process.
         importlib.import_module(f"bench.{arguments[0]}").main(arguments[1:])
         return
-    args = _parser().parse_args(arguments)
-    problems = _select(MODES[args.mode].problems, args.cases)
+    args = _parser().parse_intermixed_args(arguments)
+    problems = _select(MODES[args.mode].problems, args.patterns + args.cases or ["*"])
     if args.list:
         print(*(f"{name}: {problem}" for name, problem in problems.items()), sep="\n")
         return

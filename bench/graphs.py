@@ -25,7 +25,7 @@ import segbin
 import segbin.pyg
 from bench.arguments import positive
 from bench.contest import Call, footnote, make_parser, table_of
-from bench.problems import draw_ids
+from bench.problems import draw_edges
 
 # isort: split
 # Beside torch 2.16, PyG 2.8 can be imported only after segbin.pyg.
@@ -36,13 +36,7 @@ FEATURES, CLASSES, HEADS = 128, 40, 4
 
 
 def draw_graph(nodes: int, edges: int) -> Tensor:
-    """Distinct edges, as a sparse matrix would merge duplicates and so change the result."""
-    rng = np.random.default_rng(0)
-    drawn = (2 * edges,)
-    pairs = np.stack([draw_ids(rng, drawn, nodes, skew, "int64") for skew in ("uniform", "skewed")])
-    pairs = pairs[:, pairs[0] != pairs[1]]
-    _, firsts = np.unique(pairs[0] * nodes + pairs[1], return_index=True)
-    return torch.from_numpy(np.ascontiguousarray(pairs[:, np.sort(firsts)[:edges]]))
+    return torch.from_numpy(draw_edges(np.random.default_rng(0), nodes, edges))
 
 
 def to_csr(edge_index: Tensor, nodes: int, weight: Tensor | None = None) -> Tensor:

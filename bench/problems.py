@@ -16,9 +16,9 @@ Skew = Literal["uniform", "skewed", "sorted", "equal"]
 _PIECE = 1 << 16
 
 # One unit in the last place, as a share of the value, at most.
-_ULP = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 2.0**-23, "float64": 2.0**-52}
+ULP = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 2.0**-23, "float64": 2.0**-52}
 # CANN's precision standard bounds float32's mean relative error by this, its greatest by ten times.
-_FLOAT32_THRESHOLD = 2.0**-13
+FLOAT32_THRESHOLD = 2.0**-13
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -41,6 +41,15 @@ def draw_ids(rng: np.random.Generator, shape: Shape, bins: int, skew: Skew, dtyp
         return ids.reshape(shape)
     ids = rng.integers(0, bins, shape, dtype)
     return np.sort(ids) if skew == "sorted" else ids
+
+
+def draw_edges(rng: np.random.Generator, nodes: int, edges: int) -> Array:
+    """Distinct edges, as a sparse matrix would merge duplicates and so change the result."""
+    drawn = (2 * edges,)
+    pairs = np.stack([draw_ids(rng, drawn, nodes, skew, "int64") for skew in ("uniform", "skewed")])
+    pairs = pairs[:, pairs[0] != pairs[1]]
+    _, firsts = np.unique(pairs[0] * nodes + pairs[1], return_index=True)
+    return np.ascontiguousarray(pairs[:, np.sort(firsts)[:edges]])
 
 
 def _count_pieces(ids: Array, bins: int, weights: Array | None = None) -> Array:
@@ -147,7 +156,7 @@ class SegmentSum(Problem):
         return self.dtype in ("float16", "bfloat16")
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
-        if self.dtype in _ULP:
+        if self.dtype in ULP:
             data = rng.standard_normal(self.shape, np.float32)
         else:
             data = rng.integers(-1000, 1000, self.shape, self.dtype)
@@ -166,13 +175,13 @@ class SegmentSum(Problem):
         return sums.astype(data.dtype, copy=False).reshape(self.result_shape)
 
     def tolerance(self, inputs: tuple[Array, ...], *, strict: bool) -> Tolerance:
-        if strict or self.dtype not in _ULP:
+        if strict or self.dtype not in ULP:
             return Tolerance()
         # A peer may add in any order, but in no less than float32. Over n standard normal values,
         # the rounding errors of one order come to about n / 5 units of float32's last place.
         longest = int(np.bincount(inputs[1].astype(np.int64, copy=False)).max())
-        unit = min(_ULP[self.dtype], _ULP["float32"])
-        return Tolerance(relative=_ULP[self.dtype], absolute=4 * longest * unit)
+        unit = min(ULP[self.dtype], ULP["float32"])
+        return Tolerance(relative=ULP[self.dtype], absolute=4 * longest * unit)
 
 
 @dataclass(frozen=True)
@@ -211,7 +220,7 @@ class Bincount(Problem):
     def tolerance(self, inputs: tuple[Array, ...], *, strict: bool) -> Tolerance:
         if not self.weighted:
             return Tolerance()
-        return Tolerance(relative=_ULP["float32"] if strict else 10 * _FLOAT32_THRESHOLD)
+        return Tolerance(relative=ULP["float32"] if strict else 10 * FLOAT32_THRESHOLD)
 
 
 @dataclass(frozen=True)
@@ -246,10 +255,10 @@ class ExpSegsum(Problem):
         if self.dtype == "float64":
             return Tolerance(relative=1e-12)
         if self.dtype == "float32":
-            relative = _FLOAT32_THRESHOLD * (1 if strict else 10)
+            relative = FLOAT32_THRESHOLD * (1 if strict else 10)
             return Tolerance(relative, absolute=relative * 1e-7)
         # The least float16, or what bfloat16 may flush to zero.
-        return Tolerance(_ULP[self.dtype], 2.0**-24 if self.dtype == "float16" else 2.0**-126)
+        return Tolerance(ULP[self.dtype], 2.0**-24 if self.dtype == "float16" else 2.0**-126)
 
 
 @dataclass(frozen=True)

@@ -85,9 +85,17 @@ class Runner(ExitStack):
     def versions(self) -> dict[str, str]:
         return {process.library.name: process.call(Worker.version) for process in self._processes}
 
-    def measure(self, name: str, problem: Problem, *, peak_memory: bool = False) -> CaseResult:
+    def measure(
+        self,
+        name: str,
+        problem: Problem,
+        *,
+        without: Sequence[Library] = (),
+        peak_memory: bool = False,
+    ) -> CaseResult:
         """Raises `BenchmarkError` for a fault of segbin's, and notes those of the others."""
-        processes = [p for p in self._processes if p.call(Worker.supports, problem.operator)]
+        wanted = (process for process in self._processes if process.library not in without)
+        processes = [p for p in wanted if p.call(Worker.supports, problem.operator)]
         with _stored(problem) as (inputs, reference):
             input_bytes = sum(array.path.stat().st_size for array in inputs)
             result = CaseResult(name, problem.operator, input_bytes, problem.result_bytes)

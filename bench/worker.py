@@ -94,7 +94,9 @@ class Worker:
         faults: dict[str, str | None] = {}
         for way, call in self._ways.items():
             try:
-                result = to_numpy(call())
+                parts = call()
+                is_tuple = isinstance(parts, tuple)
+                result = np.stack([*map(to_numpy, parts)]) if is_tuple else to_numpy(parts)
             except Exception as error:  # Each library refuses in its own manner.
                 first_line = str(error).strip().partition("\n")[0]
                 faults[way] = f"{type(error).__name__}: {first_line[:120]}"

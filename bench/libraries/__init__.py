@@ -3,7 +3,7 @@
 A module has a `VERSION`, and a function named after each operator that it offers. The function
 takes the problem and its NumPy inputs, converts them to the library's own arrays, and yields its
 ways to the result: a name, and a call that does all the rest. A `to_numpy` function, if there is
-one, converts a result for checking.
+one, converts a result for checking. A tuple of results is checked as one stacked array.
 """
 
 import os
@@ -60,6 +60,12 @@ PEERS = MAIN_PEERS | {
 PREFIX_DIFFERENCE = Library(
     "prefix difference", f"{__name__}.prefix_difference", "peer", _JAX_ON_CPU
 )
+ALL_PEERS = PEERS | {
+    "prefix-difference": PREFIX_DIFFERENCE,
+    # These offer only some of the everyday tasks.
+    "numbagg": Library("numbagg", f"{__name__}.numbagg_ways"),
+    "scipy": Library("SciPy", f"{__name__}.scipy_ways"),
+}
 
 
 def baseline(folder: Path) -> Library:

@@ -7,6 +7,7 @@ from numpy_groupies import aggregate_nb
 
 from bench.libraries import Ways
 from bench.problems import Array, Bincount, SegmentSum
+from bench.task_problems import Reduction
 
 VERSION = f"{version('numpy_groupies')} with Numba {version('numba')}"
 
@@ -30,3 +31,18 @@ def bincount(problem: Bincount, ids: Array, weights: Array | None = None) -> Way
         yield "len", lambda: aggregate_nb(ids, 1, "len", problem.bins)
     else:
         yield "sum", lambda: aggregate_nb(ids, weights, "sum", problem.bins)
+
+
+def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
+    def aggregate(name: str, dtype: object = data.dtype) -> Array:
+        return aggregate_nb(ids, data, name, problem.segments, dtype=dtype)
+
+    def with_index() -> tuple[Array, Array]:
+        index = aggregate(f"arg{problem.reduce}", np.int64)
+        return data[index], index
+
+    if data.ndim == 1:
+        yield (
+            problem.reduce,
+            with_index if problem.with_index else lambda: aggregate(problem.reduce),
+        )

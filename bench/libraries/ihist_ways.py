@@ -4,6 +4,7 @@ import ihist
 
 from bench.libraries import Ways, as_image, count_by_zeroing
 from bench.problems import Array, ByteHistogram
+from bench.task_problems import ChannelCounts
 
 VERSION = version("ihist")
 
@@ -13,3 +14,7 @@ def byte_histogram(problem: ByteHistogram, data: Array, mask: Array | None = Non
     yield "histogram", lambda: ihist.histogram(image, mask=stencil)
     if stencil is not None:
         yield "histogram after zeroing", lambda: count_by_zeroing(ihist.histogram, image, stencil)
+
+
+def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
+    yield "histogram", lambda: ihist.histogram(image)

@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.libraries import Ways, count_by_zeroing
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
+from bench.task_problems import UFUNCS, ChannelCounts, OffsetSum, Reduction
 
 VERSION = np.__version__
 
@@ -83,13 +84,49 @@ def exp_segsum(problem: ExpSegsum, x: Array) -> Ways:
     yield "masked cumsum", masked_cumsum
 
 
-def byte_histogram(problem: ByteHistogram, data: Array, mask: Array | None = None) -> Ways:
-    def in_pieces(values: Array) -> Array:  # `bincount` widens its input, so keep that in cache.
-        starts = range(0, values.size, 1 << 16)
-        return sum(np.bincount(values[i : i + starts.step], minlength=256) for i in starts)
+def _count_in_pieces(values: Array) -> Array:
+    """`bincount` widens its input, so keep that in cache."""
+    starts = range(0, values.size, 1 << 16)
+    return sum(np.bincount(values[i : i + starts.step], minlength=256) for i in starts)
 
+
+def byte_histogram(problem: ByteHistogram, data: Array, mask: Array | None = None) -> Ways:
     yield "bincount", lambda: np.bincount(data, mask, 256)
     if mask is None:
-        yield "bincount in pieces", lambda: in_pieces(data)
+        yield "bincount in pieces", lambda: _count_in_pieces(data)
     else:
-        yield "bincount after zeroing", lambda: count_by_zeroing(in_pieces, data, mask)
+        yield "bincount after zeroing", lambda: count_by_zeroing(_count_in_pieces, data, mask)
+
+
+def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
+    shape, segments, is_mean = problem.value_shape, problem.segments, problem.reduce == "mean"
+    ufunc, start = UFUNCS[problem.reduce]
+
+    def flat_at() -> Array:
+        cells, result = problem.cells(ids), np.full(math.prod(shape), start, data.dtype)
+        ufunc.at(result, cells, data.reshape(-1))
+        if is_mean:
+            result /= np.bincount(cells, minlength=result.size)
+        return result.reshape(shape)
+
+    def by_columns() -> Array:
+        labels = ids.reshape(-1).astype(np.intp, copy=False)
+        sums = np.stack([np.bincount(labels, c, segments) for c in data.reshape(ids.size, -1).T], 1)
+        if is_mean:
+            sums /= np.bincount(labels, minlength=segments)[:, None]
+        return sums.astype(data.dtype).reshape(shape)
+
+    if not problem.with_index:
+        yield f"{ufunc.__name__}.at", flat_at
+    if ufunc is np.add and not problem.outer and not problem.id_shape:
+        yield "bincount of each column", by_columns
+
+
+def offset_sum(problem: OffsetSum, data: Array, offsets: Array) -> Ways:
+    yield "add.reduceat", lambda: np.add.reduceat(data, offsets[:-1])
+
+
+def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
+    channels = image.reshape(-1, image.shape[-1]).T
+    yield "bincount", lambda: np.stack([np.bincount(c, minlength=256) for c in channels])
+    yield "bincount in pieces", lambda: np.stack([_count_in_pieces(c) for c in channels])

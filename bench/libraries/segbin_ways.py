@@ -3,6 +3,14 @@
 import segbin
 from bench.libraries import Ways
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
+from bench.task_problems import (
+    Accumulation,
+    Aggregation,
+    ChannelCounts,
+    OffsetSum,
+    Reduction,
+    Softmax,
+)
 
 VERSION = "{version} ({isa})".format_map(segbin.info())
 
@@ -33,3 +41,41 @@ def byte_histogram(
     problem: ByteHistogram, data: Array, mask: Array | None = None, out: Array | None = None
 ) -> Ways:
     yield "byte_histogram", lambda: segbin.byte_histogram(data, mask, out=out)
+
+
+def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
+    # Only what is needed is passed, so that an earlier release runs whatever it can.
+    options: dict[str, object] = {}
+    if problem.axes != (0,):
+        options["axis"] = problem.axes if len(problem.axes) > 1 else problem.axes[0]
+    if problem.with_index:
+        options["return_index"] = True
+    name = f"segment_{problem.reduce}"
+    if problem.reduce == "prod":
+        name, options["reduce"] = "segment_reduce", problem.reduce
+    yield name, lambda: getattr(segbin, name)(data, ids, problem.segments, **options)
+
+
+def offset_sum(problem: OffsetSum, data: Array, offsets: Array) -> Ways:
+    yield "from_offsets", lambda: segbin.segment_sum(data, segbin.Segments.from_offsets(offsets))
+
+
+def accumulation(problem: Accumulation, data: Array, ids: Array) -> Ways:
+    table, segments = problem.new_table(), problem.segments
+    yield "segment_sum", lambda: segbin.segment_sum(data, ids, segments, out=table, accumulate=True)
+
+
+def softmax(problem: Softmax, data: Array, ids: Array) -> Ways:
+    yield "segment_softmax", lambda: segbin.segment_softmax(data, ids, problem.segments)
+
+
+def aggregation(problem: Aggregation, stored: Array, edge_index: Array, weight: Array) -> Ways:
+    x, graph = (
+        stored.T if problem.transposed else stored,
+        segbin.Graph(edge_index, problem.shape[0]),
+    )
+    yield "aggregate", lambda: segbin.aggregate(x, graph, weight)
+
+
+def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
+    yield "bincount", lambda: segbin.bincount(image, axis=(0, 1), length=256)

@@ -1,4 +1,5 @@
 import math
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -6,6 +7,7 @@ from torch import Tensor
 
 from bench.libraries import Ways, aligned, thread_count
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum, numpy_dtype
+from bench.task_problems import UFUNCS, Accumulation, Aggregation, OffsetSum, Reduction, Softmax
 
 VERSION = torch.__version__
 torch.set_num_threads(thread_count())
@@ -103,3 +105,77 @@ def byte_histogram(problem: ByteHistogram, array: Array, mask_array: Array | Non
     else:
         mask = _tensor(mask_array)
         yield "bincount", lambda: torch.bincount(data, mask.float(), 256)
+
+
+def reduction(problem: Reduction, data_array: Array, id_array: Array) -> Ways:
+    shape, dim, last = problem.value_shape, problem.axes[0], problem.axes[-1]
+    data, ids = _tensor(data_array).flatten(dim, last), _tensor(id_array)
+    along = (-1,) + (1,) * len(problem.inner)
+    name = {"max": "amax", "min": "amin"}.get(problem.reduce, problem.reduce)
+    start = UFUNCS[problem.reduce][1]
+
+    def index() -> Tensor:
+        spread = ids.flatten(dim, last) if problem.id_shape else ids.view(along)
+        return spread.long().expand_as(data)
+
+    def scatter_reduce() -> Tensor:
+        result = data.new_full(shape, start)
+        return result.scatter_reduce_(dim, index(), data, name, include_self=name != "mean")
+
+    def with_index() -> tuple[Tensor, Tensor]:
+        values, length = scatter_reduce(), data.shape[dim]
+        is_extreme = data == values.gather(dim, index())
+        positions = torch.arange(length).view(along).where(is_extreme, length)
+        return values, torch.full(shape, length).scatter_reduce_(dim, index(), positions, "amin")
+
+    def finish(sums: Tensor) -> Tensor:
+        if name == "mean":
+            sums /= torch.bincount(ids.view(-1), minlength=problem.segments).view(along)
+        return sums
+
+    yield "scatter_reduce_", with_index if problem.with_index else scatter_reduce
+    if name == "sum" or (name == "mean" and not problem.id_shape):
+        yield "scatter_add_", lambda: finish(data.new_zeros(shape).scatter_add_(dim, index(), data))
+    if name in ("sum", "mean") and not problem.id_shape:
+        yield (
+            "index_add_",
+            lambda: finish(data.new_zeros(shape).index_add_(dim, ids.view(-1), data)),
+        )
+
+
+def offset_sum(problem: OffsetSum, data_array: Array, offset_array: Array) -> Ways:
+    data, offsets = _tensor(data_array), _tensor(offset_array)
+    yield "segment_reduce", lambda: torch.segment_reduce(data, "sum", offsets=offsets, unsafe=True)
+
+
+def accumulation(problem: Accumulation, data_array: Array, id_array: Array) -> Ways:
+    data, ids = _tensor(data_array), _tensor(id_array)
+    first, second = (_tensor(problem.new_table()) for _ in range(2))
+    yield "index_add_", lambda: first.index_add_(0, ids, data)
+    yield "index_put_", lambda: second.index_put_((ids,), data, accumulate=True)
+
+
+def softmax(problem: Softmax, data_array: Array, id_array: Array) -> Ways:
+    data, ids = _tensor(data_array), _tensor(id_array)
+
+    def composed(spread: Callable[[Tensor], Tensor]) -> Tensor:
+        peaks = data.new_full((problem.segments,), -math.inf).scatter_reduce_(0, ids, data, "amax")
+        powers = (data - spread(peaks)).exp_()
+        return powers.div_(spread(torch.zeros_like(peaks).scatter_add_(0, ids, powers)))
+
+    yield "scatter and gather", lambda: composed(lambda table: table.gather(0, ids))
+    yield "scatter and index_select", lambda: composed(lambda table: table.index_select(0, ids))
+
+
+def aggregation(problem: Aggregation, stored: Array, edge_index: Array, weight: Array) -> Ways:
+    warnings.filterwarnings("ignore", "Sparse")
+    x, size = _tensor(stored).T if problem.transposed else _tensor(stored), problem.shape[:1] * 2
+    wide = torch.sparse_coo_tensor(_tensor(edge_index[::-1]), _tensor(weight), size).to_sparse_csr()
+    indices = wide.crow_indices().int(), wide.col_indices().int()
+    narrow = torch.sparse_csr_tensor(*indices, wide.values(), size)
+    for name, matrix in {"CSR": wide, "CSR of int32": narrow}.items():
+        yield name, lambda m=matrix: m @ x
+        if problem.transposed:
+            yield f"{name}, after a copy", lambda m=matrix: m @ x.contiguous()
+        if x.shape[1] == 1:
+            yield f"{name}, by a vector", lambda m=matrix: m.mv(x.view(-1)).view(-1, 1)

@@ -1,0 +1,19 @@
+"""numbagg, whose reducers all skip NaN."""
+
+from importlib.metadata import version
+
+import numbagg
+
+from bench.libraries import Ways
+from bench.problems import Array
+from bench.task_problems import Reduction
+
+VERSION = f"{version('numbagg')} with Numba {version('numba')}"
+
+
+def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
+    if problem.id_shape or problem.with_index or problem.inner:
+        return
+    name = f"group_nan{problem.reduce}"
+    function, axes, segments = getattr(numbagg, name), problem.axes, problem.segments
+    yield name, lambda: function(data, ids, axis=axes, num_labels=segments)

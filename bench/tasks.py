@@ -1,0 +1,78 @@
+"""Everyday tasks, each against the libraries that people use for it, and the floors to reach."""
+
+from dataclasses import dataclass
+
+from bench import report
+from bench.problems import Problem
+from bench.results import CaseResult, Run
+from bench.task_problems import (
+    Accumulation,
+    Aggregation,
+    ChannelCounts,
+    OffsetSum,
+    Reduction,
+    Softmax,
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: Problem
+    peers: tuple[str, ...]  # Keys of `ALL_PEERS`.
+    floor: float | None = None  # The least speed-up over the fastest of them that is acceptable.
+
+
+_TORCH = ("torch",)
+_GENERAL = ("numpy", "torch")
+
+
+def _aggregate(features: int, *, transposed: bool = False) -> Task:
+    return Task(Aggregation((170_000, features), "float32", 1_200_000, transposed), _TORCH, 1.2)
+
+
+# A name starts with its family.
+TASKS = {
+    "engine/mean": Task(Reduction((10**7,), "float64", 1000, "mean"), ("groupies",), 1.5),
+    "engine/max": Task(Reduction((10**7,), "float64", 1000, "max"), ("groupies", "numpy"), 2),
+    "engine/cluster-means": Task(
+        Reduction((10**7, 3), "float32", 16, "mean", id_dtype="int32"), ("scipy",), 1.3
+    ),
+    "engine/softmax": Task(Softmax((2**21,), "float32", 16), _TORCH, 2),
+    "engine/last-axis-12": Task(
+        Reduction((180, 360, 480), "float32", 12, axes=(2,)), ("numbagg",), 1.3
+    ),
+    "engine/last-axis-256": Task(Reduction((16, 64, 4096), "float32", 256, axes=(2,)), _TORCH, 1.3),
+    "engine/accumulate": Task(Accumulation((256, 64), "float32", 10**6), _TORCH, 1),
+    **{f"engine/aggregate-{features}": _aggregate(features) for features in (1, 2, 3, 4)},
+    "engine/aggregate-64-transposed": _aggregate(64, transposed=True),
+    "other/prod": Task(Reduction((2**22,), "float32", 1000, "prod"), (*_GENERAL, "groupies")),
+    "other/min-with-index": Task(
+        Reduction((2**22,), "float32", 1000, "min", with_index=True), ("torch", "groupies")
+    ),
+    "other/offsets": Task(OffsetSum((2**18, 32), "float32", 4096), _GENERAL),
+    "other/id-per-element": Task(
+        Reduction((32, 2**16, 3), "float32", 512, axes=(1,), id_shape=(32, 2**16, 1)), _TORCH
+    ),
+    "other/label-image": Task(
+        Reduction((2048, 2048, 3), "float32", 4096, "mean", (0, 1), "int32"), _GENERAL
+    ),
+    "other/rgb-counts": Task(ChannelCounts((3000, 4000, 3)), ("numpy", "ihist")),
+}
+
+
+def _is_below_floor(case: CaseResult) -> bool:
+    speedup = case.speedup()
+    return bool(speedup and case.floor and speedup < case.floor)
+
+
+def tasks_report(run: Run) -> list[str]:
+    rows = [
+        {
+            "Task": case.name,
+            **report.versus_peer(case),
+            "Floor": f"{case.floor:g}x" if case.floor else "",
+            "Note": "BELOW" if _is_below_floor(case) else "",
+        }
+        for case in run.cases
+    ]
+    return [report.table(rows)]
