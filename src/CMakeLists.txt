@@ -9,6 +9,7 @@ add_library(
   core/elements.cc
   core/error.cc
   core/isa.cc
+  core/limits.cc
   core/memory.cc
   core/overlap.cc
   core/page_pool.cc

@@ -1,13 +1,7 @@
 #include "core/memory.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
-
-#ifdef __linux__
-#include <sys/sysinfo.h>
-#endif
 
 #include "core/arithmetic.h"
 
@@ -30,13 +24,9 @@ Buffer::~Buffer() {
   std::free(small_);
 }
 
-std::int64_t total_memory_bytes() {
-#ifdef __linux__
-  if (struct sysinfo system{}; sysinfo(&system) == 0) {
-    return static_cast<std::int64_t>(system.totalram + system.totalswap) * system.mem_unit;
-  }
-#endif
-  return static_cast<std::int64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+std::shared_ptr<void> allocate_zeros(std::int64_t bytes) {
+  const Pages pages = map_zeros(bytes);
+  return {pages.address, [pages](void* /*address*/) { unmap(pages); }};
 }
 
 }  // namespace segbin::core

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "core/page_pool.h"
 
@@ -34,7 +35,7 @@ class Buffer {
   Pages pages_;
 };
 
-/// The machine's memory and swap: no result larger than this can ever be written.
-std::int64_t total_memory_bytes();
+/// As `map_zeros`, with an owner. Throws `std::bad_alloc`.
+std::shared_ptr<void> allocate_zeros(std::int64_t bytes);
 
 }  // namespace segbin::core

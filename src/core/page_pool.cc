@@ -5,15 +5,18 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
 #include <new>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
-#include "core/memory.h"
+#include "core/limits.h"
+#include "segbin/runtime.h"
 
 namespace segbin::core {
 namespace {
@@ -23,17 +26,19 @@ namespace {
 std::mutex mutex;
 std::array<Pages, 8> kept;  // The most recently freed first. Any may be empty.
 
-void unmap(Pages pages) {
-  if (pages.bytes > 0) munmap(pages.address, pages.bytes);
+/// Empty if the system refuses.
+Pages map(std::int64_t bytes) {
+  void* const mapped =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return mapped != MAP_FAILED ? Pages{mapped, bytes} : Pages{};
 }
 
-/// Empty if the system refuses. Advice, here and below, may be declined without harm.
-Pages map(std::int64_t bytes) {
+/// The same. Advice, here and below, may be declined without harm.
+Pages map_huge(std::int64_t bytes) {
   // A system that overcommits would grant this, and kill the process once it was written.
   if (bytes > total_memory_bytes()) return {};
-  void* const mapped = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) return {};
+  void* const mapped = map(bytes + kHugePageBytes).address;
+  if (mapped == nullptr) return {};
   const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(mapped) % kHugePageBytes;
   std::byte* const aligned = static_cast<std::byte*>(mapped) + gap;
   unmap({mapped, gap});
@@ -66,6 +71,19 @@ std::int64_t capacity_from_environment() {
 
 }  // namespace
 
+void unmap(Pages pages) noexcept {
+  if (pages.bytes > 0) munmap(pages.address, pages.bytes);
+}
+
+Pages map_zeros(std::int64_t bytes) {
+  const Pages pages = bytes <= total_memory_bytes() ? map(bytes) : Pages();
+  if (pages.address == nullptr) throw std::bad_alloc();
+#ifdef MADV_NOHUGEPAGE
+  madvise(pages.address, bytes, MADV_NOHUGEPAGE);
+#endif
+  return pages;
+}
+
 std::int64_t pool_capacity() {
   static const std::int64_t capacity = capacity_from_environment();
   return capacity;
@@ -84,10 +102,10 @@ Pages take_pages(std::int64_t bytes) {
       return std::exchange(*found, {});
     }
   }
-  Pages pages = map(bytes);
+  Pages pages = map_huge(bytes);
   if (pages.address == nullptr && lock) {
     trim(0);
-    pages = map(bytes);
+    pages = map_huge(bytes);
   }
   if (pages.address == nullptr) throw std::bad_alloc();
   return pages;
@@ -97,6 +115,10 @@ Pages take_pages(std::int64_t bytes) {
 void return_pages(Pages pages) noexcept {
   const std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock || pages.bytes > pool_capacity()) return unmap(pages);
+  if (has_address_limit()) {  // The system cannot take back addresses, and others may need them.
+    unmap(pages);
+    return trim(0);
+  }
 #ifdef MADV_FREE
   madvise(pages.address, pages.bytes, MADV_FREE);  // The system takes them back if it runs short.
 #endif
@@ -106,3 +128,11 @@ void return_pages(Pages pages) noexcept {
 }
 
 }  // namespace segbin::core
+
+void segbin::release_memory() noexcept {
+  // Others hold the mutex only briefly, but in a forked child it may stay taken for ever.
+  for (int attempt = 0; attempt < 1000; ++attempt) {
+    if (const std::unique_lock lock(core::mutex, std::try_to_lock); lock) return core::trim(0);
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}

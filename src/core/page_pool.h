@@ -21,4 +21,10 @@ Pages take_pages(std::int64_t bytes);
 
 void return_pages(Pages pages) noexcept;  // NOLINT(bugprone-exception-escape)
 
+/// Fresh pages of the ordinary size, which hold zeros and take no memory until they are written.
+/// They are not for the pool. Throws `std::bad_alloc`.
+Pages map_zeros(std::int64_t bytes);
+
+void unmap(Pages pages) noexcept;
+
 }  // namespace segbin::core

@@ -4,10 +4,12 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 
 #include "core/fail.h"
 #include "core/float_mode.h"
+#include "core/limits.h"
 #include "core/thread_probe.h"
 #include "core/tuning.h"
 #include "segbin/runtime.h"
@@ -26,10 +28,20 @@ std::atomic<bool> is_forked_child = false;
 [[maybe_unused]] const int kForkHandlerStatus =
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 
+int default_threads() {
+  const int threads = omp_get_max_threads();
+  const std::optional<int> quota = core::cpu_quota();
+  if (!quota || threads <= *quota) return threads;
+  // OpenMP counts the host's cores. A number that the user chose stands.
+  static const int cores = omp_get_num_procs();
+  static const bool is_chosen = std::getenv("OMP_NUM_THREADS") != nullptr;
+  return is_chosen || threads != cores ? threads : *quota;
+}
+
 int usable_threads(int requested) {
   if (is_forked_child.load(std::memory_order_relaxed)) return 1;
   if (requested <= 0) requested = chosen_threads.load(std::memory_order_relaxed);
-  if (requested <= 0) requested = omp_get_max_threads();
+  if (requested <= 0) requested = default_threads();
   return std::min(requested, kMaxThreads);
 }
 

@@ -78,8 +78,12 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
       core::product(ops::pick(x.shape(), counted.axes()), 0, counted.size());
   const std::int64_t bins = bin_count(x, options, dtype, batches, context);
   ops::append_axis(kOp, shape, bins);
-  const ops::Call call(kOp, {ids, weights, mask}, {dtype, shape, options.out, options.accumulate},
-                       context, ops::Kernels::kCpuAndCuda);
+  ops::Call::Output output{dtype, shape, options.out, options.accumulate};
+  // Continuing a float32 result would round a large total of integer weights twice.
+  if (!options.weights || dtype != DType::kFloat32 || core::is_float(options.weights->dtype())) {
+    output.writes = x.size();
+  }
+  const ops::Call call(kOp, {ids, weights, mask}, output, context, ops::Kernels::kCpuAndCuda);
 
   for (const std::int64_t axis : counted.axes()) order.push_back(axis);
   const auto in_order = [&](const TensorView* view) {
@@ -94,7 +98,7 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
       call,
       [&](const MutableTensorView& result) {
         return core::BincountProblem{kOp, keys, result, optional_view(ordered_weights),
-                                     options.accumulate};
+                                     options.accumulate || call.starts_as_zeros(result)};
       },
       [&] {
         ops::report_bad_id(kOp, {ids}, {.end = bins, .is_inferred = !options.length}, context,

@@ -6,6 +6,7 @@
 
 #include "core/dtypes.h"
 #include "core/isa.h"
+#include "core/limits.h"
 #include "core/memory.h"
 #include "core/overlap.h"
 #include "core/page_pool.h"
@@ -77,6 +78,16 @@ MutableTensorView result_layout(std::string_view op, std::initializer_list<Input
          out->byte_strides(), " for shape ", out->shape());
   }
   return *out;
+}
+
+/// The scratch memory for continuing is in no plan, so a caller who supplies that is left out.
+bool is_sparse(const TensorView& result, const Call::Output& output, const Context& context) {
+  if (!output.writes || output.out || result.device() != Device()) return false;
+  if (context.workspace || context.allocator != nullptr) return false;
+  // The first write to a page costs as much as clearing this many bytes that are in memory.
+  constexpr std::int64_t kBytesPerFault = 32 << 10;
+  const std::int64_t bytes = result.size() * size_of(result.dtype());
+  return bytes >= 2 * core::kHugePageBytes && *output.writes < bytes / kBytesPerFault;
 }
 
 }  // namespace
@@ -180,7 +191,8 @@ Call::Call(std::string_view op, std::initializer_list<Input> inputs, const Outpu
     : op_(op),
       context_(context),
       result_(result_layout(op, inputs, output, kernels)),
-      has_out_(output.out.has_value()) {
+      has_out_(output.out.has_value()),
+      is_sparse_(is_sparse(result_, output, context)) {
   require_valid(op, context);
   if (has_out_ && lacks_data(result_)) null_argument_ = output.name;
   for (const Input& input : inputs) {
@@ -205,16 +217,19 @@ Tensor Call::obtain_result() const {
   if (!null_argument_.empty()) fail_for_null(op_, null_argument_);
   if (has_out_) return Tensor(result_);
   try {
-    if (!is_on_cuda()) return {result_.dtype(), result_.shape()};
-    const auto storage =
-        cuda::allocate(op_, result_.device(), result_.size() * size_of(result_.dtype()), context_);
+    if (!is_on_cuda() && !is_sparse_) return {result_.dtype(), result_.shape()};
+    const std::int64_t bytes = result_.size() * size_of(result_.dtype());
+    const auto storage = is_sparse_ ? core::allocate_zeros(bytes)
+                                    : cuda::allocate(op_, result_.device(), bytes, context_);
     const MutableTensorView view(storage.get(), result_.dtype(), result_.shape());
     return Tensor(view.on(result_.device()), storage);
+  } catch (const std::bad_alloc&) {
+    // Reported below.
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kOutOfMemory) throw;
-    fail(ErrorCode::kOutOfMemory, op_, "cannot allocate a result of shape ", result_.shape(),
-         " and dtype ", result_.dtype());
   }
+  fail(ErrorCode::kOutOfMemory, op_, "cannot allocate a result of shape ", result_.shape(),
+       " and dtype ", result_.dtype());
 }
 
 void Call::report_overflow() const {

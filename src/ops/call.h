@@ -70,6 +70,8 @@ class Call {
     std::string_view name = "out";
     /// A second result, of the same shape and int64.
     const MutableTensorView* index = nullptr;
+    /// If the problem can continue from zeros, the most places in the result that it then writes.
+    std::optional<std::int64_t> writes = std::nullopt;
   };
 
   Call(std::string_view op, std::initializer_list<Input> inputs, const Output& output,
@@ -77,6 +79,12 @@ class Call {
 
   const Dims& shape() const { return result_.shape(); }
   const Context& context() const { return context_; }
+
+  /// Whether `result` is new and holds zeros that the problem is to continue from. That is so where
+  /// most of its pages will stay unwritten, and so take neither time nor memory.
+  bool starts_as_zeros(const TensorView& result) const {
+    return is_sparse_ && result.data() != nullptr;
+  }
 
   /// `make_problem(result)` gives the back end's problem.
   template <typename MakeProblem>
@@ -131,6 +139,7 @@ class Call {
   const Context& context_;
   MutableTensorView result_;  // `out`, or else a dense view without data.
   bool has_out_;
+  bool is_sparse_;
   std::string_view null_argument_;  // Empty if all have their data. Only a plan does without.
 };
 

@@ -7,33 +7,37 @@ namespace {
 
 constexpr std::string_view kOp = "confusion_matrix";
 
-ops::Call check(const TensorView& target, const core::IdPairs& pairs,
-                const ConfusionMatrixOptions& options, const Context& context) {
+template <typename Finish>
+auto count(const TensorView& target, const TensorView& prediction, std::int64_t classes,
+           const ConfusionMatrixOptions& options, const Context& context, const Finish& finish) {
   const ops::Input first{"target", &target};
-  const ops::Input second{"prediction", &pairs.second};
+  const ops::Input second{"prediction", &prediction};
   ops::require_ids(kOp, first);
   ops::require_ids(kOp, second);
   ops::require_same_shape(kOp, second, first);
-  ops::require_not_negative(kOp, "num_classes", pairs.classes);
-  return {kOp,
-          {first, second},
-          {DType::kInt64, {pairs.classes, pairs.classes}, options.out, options.accumulate},
-          context,
-          ops::Kernels::kCpuAndCuda};
-}
-
-auto problem_maker(const TensorView& target, const core::IdPairs& pairs,
-                   const ConfusionMatrixOptions& options) {
-  return [&](const MutableTensorView& result) {
-    return core::BincountProblem{.op = kOp,
-                                 .keys = {.ids = &target,
-                                          .length = target.size(),
-                                          .bins = result.size(),
-                                          .out_of_range = options.out_of_range,
-                                          .pairs = &pairs},
-                                 .result = result,
-                                 .accumulate = options.accumulate};
-  };
+  ops::require_not_negative(kOp, "num_classes", classes);
+  const ops::Call call(kOp, {first, second},
+                       {.dtype = DType::kInt64,
+                        .shape = {classes, classes},
+                        .out = options.out,
+                        .accumulate = options.accumulate,
+                        .writes = target.size()},
+                       context, ops::Kernels::kCpuAndCuda);
+  const core::IdPairs pairs{prediction, classes, options.ignore};
+  const core::Keys keys{.ids = &target,
+                        .length = target.size(),
+                        .bins = classes * classes,
+                        .out_of_range = options.out_of_range,
+                        .pairs = &pairs};
+  return finish(
+      call,
+      [&](const MutableTensorView& result) {
+        return core::BincountProblem{kOp, keys, result, nullptr,
+                                     options.accumulate || call.starts_as_zeros(result)};
+      },
+      [&] {
+        ops::report_bad_id(kOp, {first, second}, {classes}, context, {.ignore = options.ignore});
+      });
 }
 
 }  // namespace
@@ -41,18 +45,13 @@ auto problem_maker(const TensorView& target, const core::IdPairs& pairs,
 Plan plan_confusion_matrix(const TensorView& target, const TensorView& prediction,
                            std::int64_t num_classes, const ConfusionMatrixOptions& options,
                            const Context& context) {
-  const core::IdPairs pairs{prediction, num_classes, options.ignore};
-  return check(target, pairs, options, context).plan(problem_maker(target, pairs, options));
+  return count(target, prediction, num_classes, options, context, ops::kPlan);
 }
 
 Tensor confusion_matrix(const TensorView& target, const TensorView& prediction,
                         std::int64_t num_classes, const ConfusionMatrixOptions& options,
                         const Context& context) {
-  const core::IdPairs pairs{prediction, num_classes, options.ignore};
-  return check(target, pairs, options, context).run(problem_maker(target, pairs, options), [&] {
-    ops::report_bad_id(kOp, {{"target", &target}, {"prediction", &prediction}}, {num_classes},
-                       context, {.ignore = options.ignore});
-  });
+  return count(target, prediction, num_classes, options, context, ops::kRun);
 }
 
 }  // namespace segbin

@@ -17,13 +17,16 @@ auto count(const TensorView& input, std::int64_t size, const DenseBincountOption
   const ops::DenseInput dense(input, size, options.weights, options.binary_output);
   Dims shape = input.shape();
   shape[input.rank() - 1] = size;
+  ops::Call::Output output{DType::kFloat32, shape, options.out};
+  if (!options.binary_output && dense.keys.fold == core::Fold::kNone) output.writes = input.size();
   const ops::Call call(kOp, {{"input", &input}, {"weights", ops::optional_view(options.weights)}},
-                       {DType::kFloat32, shape, options.out}, context, ops::Kernels::kCpuAndCuda);
+                       output, context, ops::Kernels::kCpuAndCuda);
   return finish(call, [&](const MutableTensorView& result) {
     return core::BincountProblem{.op = kOp,
                                  .keys = dense.keys,
                                  .result = result,
                                  .weights = dense.weights,
+                                 .accumulate = call.starts_as_zeros(result),
                                  .is_binary = options.binary_output};
   });
 }

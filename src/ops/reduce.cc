@@ -36,11 +36,16 @@ auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
   const ops::Input input{"data", &data};
   const ops::Segmentation segments(op, input, options.axis, ids,
                                    options.out ? &options.out->shape() : nullptr, context, kernels);
-  const ops::Call call(
-      op, {input, ids.input()},
-      {recipe.result, segments.result_shape(), options.out, options.accumulate, "out", index},
-      context, kernels);
   const core::Keys& keys = segments.keys();
+  ops::Call::Output output{recipe.result, segments.result_shape(), options.out, options.accumulate};
+  output.index = index;
+  if (is_plain_sum &&
+      keys.ids !=
+          nullptr) {  // A row of the result may lie in one place, or in one for each column.
+    const bool is_together = segments.result_shape()[0] == keys.bins && keys.batches == 1;
+    output.writes = is_together ? keys.rows() * (1 + segments.width() / 512) : data.size();
+  }
+  const ops::Call call(op, {input, ids.input()}, output, context, kernels);
   if (reducer.traits().keeps_positions && keys.length > std::numeric_limits<std::int32_t>::max()) {
     reducer = reducer.widened();
   }
@@ -54,7 +59,7 @@ auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
         .reducer = reducer,
         .outputs = {reducers::Output{traits.result, segments.slots(result), recipe.fill}},
         .precise_width = recipe.is_precise ? keys.batches * segments.width() : 0,
-        .accumulate = options.accumulate,
+        .accumulate = options.accumulate || call.starts_as_zeros(result),
         .is_scratch_optional = keys.groups && options.reduce != Reduce::kSum};
     if (index != nullptr) problem.outputs[1] = {reducer.traits().result, segments.slots(*index)};
     return problem;
