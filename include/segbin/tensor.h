@@ -27,6 +27,10 @@ template <typename Range>
 concept WritableElementRange = ElementRange<Range> && std::ranges::borrowed_range<Range> &&
     !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>;
 
+template <typename Pointer>
+concept ElementPointer =
+    std::is_pointer_v<Pointer> && Element<std::remove_const_t<std::remove_pointer_t<Pointer>>>;
+
 /// A read-only view of an array that someone else owns. Strides may be negative or zero, and the
 /// data need not be aligned.
 ///
@@ -45,6 +49,12 @@ class SEGBIN_API TensorView {
                    shape) {
     require_size(std::ranges::size(values));
   }
+
+  /// A row-major view of what a pointer leads to. A C array is a container, and its size is
+  /// checked.
+  template <ElementPointer Pointer>
+  TensorView(const Pointer& data, const Dims& shape)
+      : TensorView(data, dtype_of<std::remove_cvref_t<decltype(*data)>>(), shape) {}
 
   /// A strided view. `data` points at element zero, and `strides` count elements.
   template <Element T>
@@ -108,6 +118,11 @@ class MutableTensorView : public TensorView {
 
   template <WritableElementRange Range>
   MutableTensorView(Range&& values, const Dims& shape) : TensorView(values, shape) {}
+
+  template <ElementPointer Pointer>
+  requires(!std::is_const_v<std::remove_pointer_t<Pointer>>)
+      MutableTensorView(const Pointer& data, const Dims& shape)
+      : TensorView(data, shape) {}
 
   template <Element T>
   requires(!std::is_const_v<T>) MutableTensorView(T* data, const Dims& shape, const Dims& strides)
