@@ -1,5 +1,5 @@
 # CANN's interfaces on top of segbin's public API.
-add_library(segbin_cann src/common/wording.cc)
+add_library(segbin_cann src/common/product_rules.cc src/common/wording.cc)
 add_library(segbin::cann ALIAS segbin_cann)
 
 # The runtime and the two-phase operators.

@@ -49,8 +49,20 @@ target_link_libraries(tensorflow_fuzzing PUBLIC segbin::cann)
 
 segbin_cann_test(ge_test ge/graph_test.cc tensorflow/parser_test.cc)
 target_link_libraries(ge_test PRIVATE tensorflow_fuzzing)
-target_compile_definitions(
-  ge_test PRIVATE SEGBIN_TENSORFLOW_GRAPHS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/graphs")
+set(graphs SEGBIN_TENSORFLOW_GRAPHS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/graphs")
+target_compile_definitions(ge_test PRIVATE ${graphs})
+
+# Run once for each product, for an unknown one, and for none. The product is reported by the
+# register API even with NDEBUG.
+add_executable(product_test product_test.cc)
+segbin_compile_options(product_test)
+target_link_libraries(product_test PRIVATE segbin::cann GTest::gmock_main)
+target_compile_definitions(product_test PRIVATE NDEBUG ${graphs})
+foreach(product IN ITEMS ascend-950 atlas-a3 atlas-a2 atlas-training atlas-inference
+                         atlas-200i-500-a2 a4 "")
+  add_test(NAME cann.product=${product} COMMAND product_test)
+  set_tests_properties(cann.product=${product} PROPERTIES ENVIRONMENT SEGBIN_CANN_PRODUCT=${product})
+endforeach()
 
 # It replaces malloc, so it exists only where the library's own tests of memory do.
 if(TARGET segbin_memory_tests)

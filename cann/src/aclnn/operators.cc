@@ -7,6 +7,7 @@
 #include "aclnn/call.h"
 #include "aclnn/executor.h"
 #include "aclnnop/aclnn_ops_math.h"
+#include "common/product_rules.h"
 #include "common/wording.h"
 #include "segbin/bincount.h"
 #include "segbin/exp_segsum.h"
@@ -41,6 +42,7 @@ Operation make_operation(const char* name, Operands operands,
 }
 
 Operation exp_segsum_operation(const aclTensor* self, const aclTensor* out) {
+  cann::require_product_has_exp_segsum();
   return make_operation("aclnnExpSegsum",
                         {.inputs = {Operand(self, "self", kSegsumTypes, {3, 4})},
                          .output = Operand(out, "out", kSegsumTypes, {4, 5})},
@@ -53,6 +55,7 @@ Operation exp_segsum_operation(const aclTensor* self, const aclTensor* out) {
 
 Operation exp_segsum_backward_operation(const aclTensor* grad, const aclTensor* y,
                                         const aclTensor* out) {
+  cann::require_product_has_exp_segsum();
   return make_operation("aclnnExpSegsumBackward",
                         {.inputs = {Operand(grad, "gradOutput", kSegsumTypes, {4, 5}),
                                     Operand(y, "gradSelf", kSegsumTypes, {4, 5})},
@@ -66,6 +69,7 @@ Operation exp_segsum_backward_operation(const aclTensor* grad, const aclTensor* 
 
 Operation bincount_operation(const aclTensor* self, const aclTensor* weights,
                              std::int64_t minlength, const aclTensor* out) {
+  cann::require_known_product();
   std::vector<Operand> inputs{Operand(self, "self", kIdTypes, {1})};
   if (weights) inputs.push_back(Operand(weights, "weights", kWeightTypes, {1}));
   return make_operation(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "common/product_rules.h"
 #include "ge/failure.h"
 
 namespace ge::detail {
@@ -34,6 +35,7 @@ Value fed_value(const Step& step, std::size_t feed, const std::vector<Tensor>& i
 
 /// Evaluates the steps in order, and returns the values of the outputs.
 std::vector<Value> evaluate(const Program& program, const std::vector<Tensor>& inputs, Mode mode) {
+  segbin::cann::require_known_product();
   if (inputs.size() > program.feeds.size()) {
     fail(inputs.size(), " tensor(s) were given, but the graph has ", program.feeds.size(),
          " Data node(s)");

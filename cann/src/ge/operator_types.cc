@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "common/product_rules.h"
 #include "common/wording.h"
 #include "ge/failure.h"
 #include "graph/operator_factory.h"
@@ -14,6 +15,7 @@ namespace detail {
 namespace {
 
 using segbin::cann::in_cann_terms;
+using segbin::cann::require_within_bincount_limit;
 
 constexpr int kMaxSegmentSumRank = 8;
 constexpr segbin::cann::Renaming kSegmentSumNames[] = {{"data", "x"}};
@@ -33,6 +35,7 @@ std::int64_t bin_count(const Call& call) {
 }
 
 Value infer_dense_bincount(const Call& call) {
+  segbin::cann::require_product_has_dense_bincount();
   const Value& input = call.inputs[0];
   const Value& size = call.inputs[1];
   const Value& weights = call.inputs[2];
@@ -44,7 +47,11 @@ Value infer_dense_bincount(const Call& call) {
   segbin::DenseBincountOptions options;
   if (input.shape) options.weights = view_of(weights);
   const segbin::Plan plan = segbin::plan_dense_bincount(view_of(input), bin_count(call), options);
+  require_within_bincount_limit("size", plan.shape.back());
+  if (weights.shape) require_within_bincount_limit("weights", *weights.shape);
   if (!input.shape) return {.type = DT_FLOAT};
+  require_within_bincount_limit("input", *input.shape);
+  require_within_bincount_limit("output", plan.shape);
   return {.type = DT_FLOAT, .shape = plan.shape};
 }
 

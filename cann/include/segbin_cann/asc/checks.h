@@ -1,12 +1,14 @@
-// Unless NDEBUG is defined, instructions report mistakes that a host forgives and a device may not.
-// A report changes no result.
+// Instructions report mistakes that a host forgives and a device may not. NDEBUG leaves out the
+// checks of addresses and values. A report changes no result.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
+#include <string>
 
 #include "segbin_cann/asc/registers.h"
+#include "segbin_cann/product.h"
 
 namespace segbin::asc {
 
@@ -40,6 +42,16 @@ inline void check_alignment(const char* instruction, const void* address) {
   if (kChecked && reinterpret_cast<std::uintptr_t>(address) % kBlockBytes != 0) {
     report(instruction, "the address is not a multiple of 32");
   }
+}
+
+/// An instruction has no status to refuse with. The setting is a request to be told, so this check
+/// does not depend on NDEBUG.
+inline void check_product_has_histograms(const char* instruction) {
+  using cann::detail::Product;
+  const cann::detail::ProductSetting& setting = cann::detail::product_setting();
+  if (!setting.mistake.empty()) report(instruction, setting.mistake.c_str());
+  if (setting.product == Product::kNone || setting.product == Product::kAscend950) return;
+  report(instruction, ("CANN offers it only on ascend-950, not on " + setting.clause).c_str());
 }
 
 }  // namespace detail

@@ -64,6 +64,7 @@ class ByteCounts {
 
 inline void add_to_counters(const char* instruction, vector_uint16_t& counters,
                             const vector_uint16_t& increments) {
+  check_product_has_histograms(instruction);
   if (kChecked) {
     unsigned carries = 0;
     for (std::size_t i = 0; i < kBins; ++i) carries |= 0U + lane(counters, i) + lane(increments, i);
