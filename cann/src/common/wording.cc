@@ -6,29 +6,31 @@
 namespace segbin::cann {
 namespace {
 
-/// The name that `text` starts with, or else its first character.
-std::string_view first_token(std::string_view text) {
-  const std::size_t length = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
-  return text.substr(0, std::max<std::size_t>(length, 1));
+std::string_view cann_name(std::string_view name, std::span<const Renaming> renamings) {
+  const auto renaming = std::ranges::find(renamings, name, &Renaming::in_segbin);
+  return renaming == renamings.end() ? name : renaming->in_cann;
+}
+
+/// A problem may mention a second argument, as in "must not overlap x".
+std::string with_cann_names(std::string_view problem, std::span<const Renaming> renamings) {
+  std::string text;
+  while (!problem.empty()) {
+    const std::size_t length = problem.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+    const std::string_view word = problem.substr(0, std::max<std::size_t>(length, 1));
+    text += cann_name(word, renamings);
+    problem.remove_prefix(word.size());
+  }
+  return text;
 }
 
 }  // namespace
 
 Error reworded(const Error& error, std::span<const Renaming> renamings) {
-  constexpr std::string_view kAfterFunction = ": ";
-  std::string_view rest = error.what();
-  if (const std::size_t name = first_token(rest).size();
-      rest.substr(name).starts_with(kAfterFunction)) {
-    rest.remove_prefix(name + kAfterFunction.size());
-  }
-  std::string message;
-  while (!rest.empty()) {
-    const std::string_view token = first_token(rest);
-    const auto renaming = std::ranges::find(renamings, token, &Renaming::in_segbin);
-    message += renaming == renamings.end() ? token : renaming->in_cann;
-    rest.remove_prefix(token.size());
-  }
-  return {error.code(), message};
+  return {error.code(),
+          Error::Fields{.function = {},
+                        .argument = std::string(cann_name(error.argument(), renamings)),
+                        .position = error.position(),
+                        .problem = with_cann_names(error.fields().problem, renamings)}};
 }
 
 }  // namespace segbin::cann

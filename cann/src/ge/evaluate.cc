@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "common/product_rules.h"
+#include "common/wording.h"
 #include "ge/failure.h"
 
 namespace ge::detail {
@@ -33,6 +34,16 @@ Value fed_value(const Step& step, std::size_t feed, const std::vector<Tensor>& i
   return value;
 }
 
+Value result_of(const OperatorType& type, const Call& call, Mode mode) {
+  return segbin::cann::in_cann_terms(type.renamings, [&] {
+    Value result = type.infer(call);
+    if (mode == Mode::kCompute && type.compute) {
+      result.elements = adopt(type.compute(call), result.type, result.shape.value());
+    }
+    return result;
+  });
+}
+
 /// Evaluates the steps in order, and returns the values of the outputs.
 std::vector<Value> evaluate(const Program& program, const std::vector<Tensor>& inputs, Mode mode) {
   segbin::cann::require_known_product();
@@ -47,12 +58,7 @@ std::vector<Value> evaluate(const Program& program, const std::vector<Tensor>& i
       std::vector<Value> arguments;
       if (step.feed) arguments.push_back(fed_value(step, *step.feed, inputs, mode));
       for (const std::size_t input : step.inputs) arguments.push_back(values[input]);
-      const Call call{arguments, step.attributes};
-      Value result = step.type->infer(call);
-      if (mode == Mode::kCompute && step.type->compute) {
-        result.elements = adopt(step.type->compute(call), result.type, result.shape.value());
-      }
-      return result;
+      return result_of(*step.type, {arguments, step.attributes}, mode);
     });
     for (const std::size_t input : step.inputs) {
       if (program.steps[input].last_use == position) values[input].elements.reset();

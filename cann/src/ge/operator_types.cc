@@ -4,7 +4,6 @@
 #include <variant>
 
 #include "common/product_rules.h"
-#include "common/wording.h"
 #include "ge/failure.h"
 #include "graph/operator_factory.h"
 #include "segbin/bincount.h"
@@ -14,7 +13,6 @@ namespace ge {
 namespace detail {
 namespace {
 
-using segbin::cann::in_cann_terms;
 using segbin::cann::require_within_bincount_limit;
 
 constexpr int kMaxSegmentSumRank = 8;
@@ -74,9 +72,8 @@ Value infer_segment_sum(const Call& call) {
   }
   if (!x.shape || !ids.shape) return {.type = x.type};
 
-  const segbin::Plan plan = in_cann_terms(kSegmentSumNames, [&] {
-    return segbin::plan_segment_sum(view_of(x), view_of(ids), segments.value_or(1));
-  });
+  const segbin::Plan plan =
+      segbin::plan_segment_sum(view_of(x), view_of(ids), segments.value_or(1));
   if (!segments) return {.type = x.type};
   return {.type = x.type, .shape = plan.shape};
 }
@@ -107,7 +104,8 @@ const OperatorType* find_operator_type(std::string_view name) {
        "y",
        {},
        infer_segment_sum,
-       compute_segment_sum},
+       compute_segment_sum,
+       kSegmentSumNames},
   };
   const auto found = std::ranges::find(types, name, &OperatorType::name);
   return found == types.end() ? nullptr : &*found;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/wording.h"
 #include "ge/value.h"
 #include "graph/operator.h"
 
@@ -31,6 +32,8 @@ struct OperatorType {
   Value (*infer)(const Call&);
   /// Computes a call that `infer` passed. Null if `infer` itself gives the elements.
   segbin::Tensor (*compute)(const Call&);
+  /// For the errors of the segbin function that it calls.
+  std::span<const segbin::cann::Renaming> renamings = {};
 };
 
 /// Null if there is no such operator.

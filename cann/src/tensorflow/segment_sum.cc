@@ -117,6 +117,7 @@ const OperatorType& segment_sum_type() {
     auto* variant = new OperatorType(*find_operator_type("UnsortedSegmentSum"));
     variant->infer = infer;
     variant->compute = compute;
+    variant->renamings = {};  // TensorFlow's names are segbin's.
     return variant;
   }();
   return type;
