@@ -71,6 +71,11 @@ Value infer_segment_sum(const Call& call) {
     fail("x must have rank 1 to ", kMaxSegmentSumRank, ", but has rank ", x.shape->size());
   }
   if (!x.shape || !ids.shape) return {.type = x.type};
+  // segbin would also take ids of other shapes.
+  if (const segbin::Dims rows{(*x.shape)[0]}; *ids.shape != rows) {
+    fail("segment_ids must have shape ", segbin::to_string(rows),
+         ", one id for each row of x, but has shape ", segbin::to_string(*ids.shape));
+  }
 
   const segbin::Plan plan =
       segbin::plan_segment_sum(view_of(x), view_of(ids), segments.value_or(1));
