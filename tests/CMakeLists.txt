@@ -4,19 +4,23 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(
   segbin_test_support STATIC
   reference/array.cc
-  reference/groups.cc
+  reference/graph.cc
+  reference/membership.cc
   reference/operators.cc
+  reference/reducers.cc
+  reference/segments.cc
   reference/ssd_scan.cc
-  support/backends.cc
   support/call.cc
   support/checks.cc
-  support/cpu_target.cc
-  support/group_calls.cc
+  support/configs.cc
+  support/cpu_back_end.cc
+  support/graph_calls.cc
   support/layout.cc
   support/memory.cc
   support/random.cc
   support/samples.cc
-  support/seeds.cc)
+  support/seeds.cc
+  support/segment_calls.cc)
 segbin_compile_options(segbin_test_support)
 target_include_directories(segbin_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src
                                                       ${PROJECT_SOURCE_DIR}/include)
@@ -45,11 +49,19 @@ segbin_add_test_program(
   core/convert_test.cc
   core/runtime_test.cc
   core/tensor_test.cc
+  ops/accumulate_test.cc
+  ops/combiner_test.cc
   ops/compare_test.cc
+  ops/error_test.cc
   ops/every_operator_test.cc
-  ops/groups_test.cc
+  ops/graph_test.cc
   ops/long_counts_test.cc
+  ops/segment_reduce_test.cc
+  ops/segment_reductions_test.cc
+  ops/segments_test.cc
   ops/ssd_scan_test.cc)
+set_property(SOURCE ops/every_operator_test.cc
+             PROPERTY COMPILE_DEFINITIONS SEGBIN_HEADER_DIR="${PROJECT_SOURCE_DIR}/include/segbin")
 
 # The tests use more threads than there may be cores, where spinning makes them many times slower.
 set(environment ENVIRONMENT OMP_WAIT_POLICY=passive)

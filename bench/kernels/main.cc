@@ -141,13 +141,13 @@ class Session {
 bool force_strategy(std::string_view flag) {
   core::Tuning& tuning = core::tuning();
   if (flag == "--stream") {
-    tuning.sum_strategy = core::SumStrategy::kStream;
+    tuning.engine = core::Engine::kStream;
   } else if (flag == "--grouped") {
-    tuning.sum_strategy = core::SumStrategy::kGrouped;
+    tuning.engine = core::Engine::kGrouped;
   } else if (flag == "--tiles") {
-    tuning.count_strategy = core::CountStrategy::kTiles;
+    tuning.stream_strategy = core::StreamStrategy::kTiles;
   } else if (flag == "--split") {
-    tuning.count_strategy = core::CountStrategy::kSplit;
+    tuning.stream_strategy = core::StreamStrategy::kSplit;
   } else if (flag == "--tables") {
     tuning.byte_strategy = core::ByteStrategy::kTables;
   } else if (flag == "--popcount") {
@@ -161,8 +161,8 @@ bool force_strategy(std::string_view flag) {
 void print_help() {
   std::cout << "Verifies and times each case. The limit is the time to read its inputs once and\n"
                "store over its output. SEGBIN_ISA and OMP_NUM_THREADS apply.\n\n"
-               "To force a strategy: --stream or --grouped for sums, --tiles or --split for\n"
-               "counts, --tables or --popcount for bytes.\n\n";
+               "To force a strategy: --stream or --grouped for reductions, --tiles or --split\n"
+               "for the stream engine, --tables or --popcount for bytes.\n\n";
   benchmark::PrintDefaultHelp();
 }
 

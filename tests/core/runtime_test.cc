@@ -81,7 +81,7 @@ TEST(IsaVariable, ForcesAnyAvailableInstructionSet) {
 void expect_every_call_to_refuse(const char* variable, const char* value) {
   const auto print_failures = [&](std::ostream& stream) {
     setenv(variable, value, 1);
-    for (const Call& call : sample_calls()) {
+    for (const TestCall& call : sample_calls()) {
       const auto run = [&] { call.result({.threads = 2}); };
       stream << throws(run, kInvalidValue, {variable, value}).message();
     }

@@ -14,7 +14,7 @@ namespace {
 
 /// A call's arguments on the current device.
 struct OnDevice {
-  explicit OnDevice(const Call& given)
+  explicit OnDevice(const TestCall& given)
       : call(given), placed(call, call.out, Edge::kStart), copies(placed.views(), stream) {}
 
   Tensor run() const { return call.run(copies.views(), {.stream = stream.get()}); }
@@ -24,7 +24,7 @@ struct OnDevice {
     return placed.out().load();
   }
 
-  Call call;
+  TestCall call;
   Stream stream;
   PlacedCall placed;
   DeviceViews copies;
@@ -45,12 +45,12 @@ Array ids_with_counts(Random& random, const std::vector<int>& counts) {
 TEST(BackEnd, IsReportedByInfo) { EXPECT_TRUE(info().cuda); }
 
 TEST(BackEnd, IsRightForEachArgumentInEachLayout) {
-  for (const Call& sample : cuda_sample_calls()) {
+  for (const TestCall& sample : cuda_sample_calls()) {
     std::vector<std::string> arguments{"out"};
     for (const auto& [name, array] : sample.inputs) arguments.push_back(name);
     for (const std::string& argument : arguments) {
       for (const Layout& layout : kUnusualLayouts) {
-        Call call = sample;
+        TestCall call = sample;
         call.layouts[argument] = layout;
         ASSERT_TRUE(is_right(call));
       }
@@ -125,7 +125,7 @@ TEST(BackEnd, RunsInACapturedGraph) {
   const Dims shape{3000};
   const Array ids = random.with_bad_ids(random.ids(kInt32, shape, 9, Ids::kSkewed), 9);
   const Array square = random.uniform(kFloat32, {40, 40}, 0, 1);
-  const std::vector<Call> calls = {
+  const std::vector<TestCall> calls = {
       SegmentSum{
           .data = random.values(kFloat32, {3000, 4}), .ids = ids, .segments = 9, .drop = true},
       SegmentSum{.data = random.values(kFloat32, shape),
@@ -140,7 +140,7 @@ TEST(BackEnd, RunsInACapturedGraph) {
       ByteHistogram{random.values(kUInt8, shape)},
       ExpSegsum{random.uniform(kFloat32, {40}, -1, 0)},
       ExpSegsumBackward{square, square}};
-  for (const Call& call : calls) {
+  for (const TestCall& call : calls) {
     const OnDevice on(with_out(call));
     const auto launch = on.stream.capture([&] { on.run(); });
     EXPECT_EQ(on.out(), *on.call.out) << "ran while it was captured: " << call;
@@ -154,7 +154,7 @@ TEST(BackEnd, RunsInACapturedGraph) {
 }
 
 TEST(BackEnd, RefusesToCaptureACallThatWaits) {
-  const auto capturing = [](const Call& call) {
+  const auto capturing = [](const TestCall& call) {
     return [call] {
       const OnDevice on(call);
       on.stream.capture([&] { on.run(); });
@@ -170,7 +170,7 @@ TEST(BackEnd, RefusesToCaptureACallThatWaits) {
 }
 
 TEST(BackEnd, RefusesArraysOnDifferentDevices) {
-  for (const Call& call : cuda_sample_calls()) {
+  for (const TestCall& call : cuda_sample_calls()) {
     const OnDevice on(call);
     for (const Device other : {Device(), Device::cuda(1)}) {
       const std::vector<std::string> words = {call.name, "cuda:0", to_string(other)};
@@ -187,8 +187,8 @@ TEST(BackEnd, RefusesArraysOnDifferentDevices) {
 }
 
 TEST(BackEnd, SaysWhichFunctionsHaveNoKernel) {
-  for (const Call& call : sample_calls()) {
-    if (has_cuda_kernel(call)) continue;
+  for (const TestCall& call : sample_calls()) {
+    if (call.has_cuda_kernel) continue;
     const OnDevice on(call);
     EXPECT_TRUE(throws([&] { on.run(); }, kInvalidDevice, {"no CUDA kernel"})) << call;
   }
@@ -236,7 +236,7 @@ TEST(BackEnd, RunsOnTheDefaultStream) {
 }
 
 TEST(BackEnd, LeavesOutAsItWasWhenTheWorkspaceIsTooSmall) {
-  for (const Call& call : cuda_sample_calls()) {
+  for (const TestCall& call : cuda_sample_calls()) {
     const OnDevice on(call);
     Context context{.stream = on.stream.get()};
     const std::size_t needed = call.plan(on.copies.views(), context).scratch_bytes;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -125,19 +124,12 @@ void DeviceAllocator::do_deallocate(void* memory, std::size_t /*bytes*/,
   if (cudaFreeAsync(memory, stream_.get()) == cudaSuccess) --unreturned;
 }
 
-std::vector<Call> cuda_sample_calls() {
-  std::vector<Call> calls;
-  for (const Call& call : sample_calls()) {
-    if (has_cuda_kernel(call)) calls.push_back(with_out(call));
+std::vector<TestCall> cuda_sample_calls() {
+  std::vector<TestCall> calls;
+  for (const TestCall& call : sample_calls()) {
+    if (call.has_cuda_kernel) calls.push_back(with_out(call));
   }
   return calls;
-}
-
-bool has_cuda_kernel(const Call& call) {
-  const std::set<std::string> names = {"segment_sum",        "bincount",       "dense_bincount",
-                                       "confusion_matrix",   "byte_histogram", "exp_segsum",
-                                       "exp_segsum_backward"};
-  return names.contains(call.name);
 }
 
 }  // namespace segbin::test

@@ -93,9 +93,7 @@ class DeviceAllocator : public std::pmr::memory_resource {
   const Stream& stream_;
 };
 
-bool has_cuda_kernel(const Call& call);
-
 /// The calls of `sample_calls()` that have CUDA kernels, each with an `out`.
-std::vector<Call> cuda_sample_calls();
+std::vector<TestCall> cuda_sample_calls();
 
 }  // namespace segbin::test

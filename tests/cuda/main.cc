@@ -8,8 +8,8 @@
 
 #include "cuda/gpu.h"
 #include "cuda/tuning.h"
+#include "support/back_end.h"
 #include "support/checks.h"
-#include "support/target.h"
 
 namespace segbin::test {
 namespace {
@@ -50,7 +50,7 @@ AssertionResult in_every_way(const Check& check) {
 }
 
 /// Puts the result in `actual`, and checks all but its values.
-AssertionResult run(const Call& call, const Array& out, Edge edge, Random& random,
+AssertionResult run(const TestCall& call, const Array& out, Edge edge, Random& random,
                     std::optional<Array>& actual) {
   const Stream stream;
   const PlacedCall placed(call, out, edge);
@@ -92,10 +92,10 @@ AssertionResult run(const Call& call, const Array& out, Edge edge, Random& rando
   return AssertionSuccess();
 }
 
-class CudaTarget : public Target {
+class CudaBackEnd : public BackEnd {
  public:
-  AssertionResult gives(const Call& call, const Expected& expected,
-                        Backends /*backends*/) const override {
+  AssertionResult gives(const TestCall& call, const Expected& expected,
+                        Configs /*configs*/) const override {
     const Array out = call.out ? *call.out : Array(expected.low.dtype(), expected.low.shape(), 77);
     Random random(call.inputs.begin()->second.size() + out.size());
     std::optional<Expected> first;
@@ -109,7 +109,7 @@ class CudaTarget : public Target {
     });
   }
 
-  AssertionResult refuses(const Call& call, const Refusal& refusal) const override {
+  AssertionResult refuses(const TestCall& call, const Refusal& refusal) const override {
     return in_every_way([&](Edge edge) {
       const Stream stream;
       const PlacedCall placed(call, call.out, edge);
@@ -132,7 +132,7 @@ class CudaTarget : public Target {
 
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
-  const segbin::test::CudaTarget target;
-  segbin::test::run_checks_on(target);
+  const segbin::test::CudaBackEnd back_end;
+  segbin::test::run_checks_on(back_end);
   return RUN_ALL_TESTS();
 }

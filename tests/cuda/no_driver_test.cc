@@ -11,7 +11,7 @@ namespace {
 
 TEST(NoDriver, RunsOnTheCpu) {
   EXPECT_TRUE(info().cuda);
-  EXPECT_EQ(Call(SegmentSum{floats({1, 2, 4}), ints({1, 0, 1}), 2}).result(), floats({2, 5}));
+  EXPECT_EQ(TestCall(SegmentSum{floats({1, 2, 4}), ints({1, 0, 1}), 2}).result(), floats({2, 5}));
 }
 
 TEST(NoDriver, ReportsACallOnAGpu) {

@@ -54,12 +54,12 @@ std::set<shim::Site> barriers_in_the_source() {
 TEST(Shim, CatchesTheLackOfAnyBarrierInTheBackEnd) {
   Random random;
   const Array square = random.uniform(kFloat32, {3, 100, 100}, 0, 1);
-  const std::vector<Call> calls = {
+  const std::vector<TestCall> calls = {
       SegmentSum{random.values(kFloat32, {2500, 80}), random.ids(kInt32, {2500}, 2), 2},
       Bincount{random.ids(kInt32, {20'000}, 30)}, ByteHistogram{random.values(kUInt8, {300'000})},
       ExpSegsumBackward{square, square}};
   const auto all_are_right = [&] {
-    return std::ranges::all_of(calls, [](const Call& call) { return !!is_right(call); });
+    return std::ranges::all_of(calls, [](const TestCall& call) { return !!is_right(call); });
   };
   ASSERT_TRUE(all_are_right());
 
@@ -113,7 +113,7 @@ TEST(ShimDeathTest, CatchesTheHostReadingDeviceMemory) {
 }
 
 TEST(BackEnd, ReportsEachCudaCallThatFails) {
-  for (const Call& sample : cuda_sample_calls()) {
+  for (const TestCall& sample : cuda_sample_calls()) {
     const Stream stream;
     const PlacedCall placed(sample, sample.out, Edge::kEnd);
     const DeviceViews copies(placed.views(), stream);
@@ -132,7 +132,7 @@ TEST(BackEnd, ReportsEachCudaCallThatFails) {
 }
 
 TEST(BackEndDeathTest, DoesNotWaitToAccumulateCountsInInt64ButTrapsIfTheyOverflow) {
-  const Call call = ByteHistogram{
+  const TestCall call = ByteHistogram{
       .data = Array(kUInt8, {1}), .out = Array(kInt64, {256}, kInt64Max), .accumulate = true};
   const Stream stream;
   const PlacedCall placed(call, call.out, Edge::kEnd);
@@ -146,7 +146,7 @@ TEST(BackEndDeathTest, DoesNotWaitToAccumulateCountsInInt64ButTrapsIfTheyOverflo
 }
 
 TEST(BackEndDeathTest, TrapsOnACountThatOverflowsInAGraph) {
-  const Call call =
+  const TestCall call =
       Bincount{.x = ints({0}), .out = ints({kInt32Max}), .accumulate = true, .drop = true};
   const Stream stream;
   const PlacedCall placed(call, call.out, Edge::kEnd);

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "reference/membership.h"
 #include "support/checks.h"
 
 namespace segbin::test {
@@ -24,7 +25,7 @@ TEST(Bincount, CountsEveryIdTypeIntoEveryResultType) {
   for (const DType id_type : kIdTypes) {
     for (const DType dtype : kCountTypes) {
       EXPECT_TRUE(gives(Bincount{.x = Array::of(id_type, {1, 0, 1}), .dtype = dtype},
-                        Array::of(dtype, {1, 2}), Backends::kSample));
+                        Array::of(dtype, {1, 2}), Configs::kSample));
     }
   }
 }
@@ -32,6 +33,35 @@ TEST(Bincount, CountsEveryIdTypeIntoEveryResultType) {
 TEST(Bincount, CountsAlongTheLastAxis) {
   EXPECT_TRUE(gives(Bincount{ints({0, 2, 2, 1, 1, 1}).reshaped({2, 3})},
                     longs({1, 0, 2, 0, 3, 0}).reshaped({2, 3})));
+}
+
+TEST(Bincount, PutsTheBinsAfterTheAxesThatStay) {
+  const Array x = ints({0, 2, 2, 1, 1, 1}).reshaped({2, 1, 3});
+  EXPECT_TRUE(
+      gives(Bincount{.x = x, .axis = {1, 0}}, longs({1, 1, 0, 0, 1, 1, 0, 1, 1}).reshaped({3, 3})));
+  EXPECT_TRUE(gives(Bincount{.x = x, .axis = Axes::all()}, longs({1, 3, 2})));
+  for (const Axes& axis : kBadAxesOfRank3) {
+    EXPECT_TRUE(is_refused(Bincount{.x = x, .axis = axis}, kInvalidValue, {"axis"}));
+  }
+}
+
+TEST(Bincount, AgreesWithTheReferenceAlongRandomAxes) {
+  EXPECT_TRUE(is_right_for_seeds(100, [](Random& random) {
+    const DType id_type = random.pick(kIdTypes);
+    const Dims shape = random.shape(random.between(2, 4), 10'000);
+    const Axes axis = random.axes(shape.size());
+    const Dims one_bin = result_shape(shape, axis, 1, SegmentAxis::kLast);
+    const std::int64_t bins = 1 + random.size(10'000 / (element_count(one_bin) + 1));
+    Bincount op{.x = random.any_ids(id_type, shape, bins), .drop = random.one_in(3), .axis = axis};
+    if (random.one_in(3)) op.mask = random.mask(kBool, shape);
+    if (random.one_in(2)) op.weights = random.values(random.pick({kInt16, kFloat32}), shape);
+    if (random.one_in(4)) return op;
+    if (op.drop) op.x = random.with_bad_ids(op.x, bins);
+    op.length = bins;
+    op.accumulate = random.one_in(3);
+    if (op.accumulate) op.out = random.uniform(kFloat64, with_last(one_bin, bins), 0, 1000);
+    return op;
+  }));
 }
 
 TEST(Bincount, TakesItsLengthFromLengthOrOutOrElseTheIds) {
@@ -80,8 +110,8 @@ TEST(Bincount, NeitherCountsNorChecksWhatTheMaskHides) {
 
 TEST(Bincount, CountsPastWhereFloat32Stalls) {
   const Array x(kUInt8, {(1 << 24) + 5});
-  EXPECT_TRUE(matches(Call(Bincount{x}).result(), Expected(longs({16'777'221}))));
-  EXPECT_TRUE(matches(Call(DenseBincount{Array(kInt32, x.shape()), 1}).result(),
+  EXPECT_TRUE(matches(TestCall(Bincount{x}).result(), Expected(longs({16'777'221}))));
+  EXPECT_TRUE(matches(TestCall(DenseBincount{Array(kInt32, x.shape()), 1}).result(),
                       Expected(floats({16'777'220}))));
 }
 
@@ -130,9 +160,9 @@ TEST(Bincount, GivesTheSameBitsOnOneToEightThreadsForEveryDistribution) {
   for (const Ids distribution : kIdDistributions) {
     for (const Dims& shape : {Dims{70'000}, Dims{11, 700}}) {
       Bincount op{random.ids(kInt32, shape, 300, distribution)};
-      EXPECT_TRUE(is_right(op, Backends::kAll));
+      EXPECT_TRUE(is_right(op, Configs::kAll));
       op.weights = random.values(kFloat64, shape);
-      EXPECT_TRUE(is_right(op, Backends::kAll));
+      EXPECT_TRUE(is_right(op, Configs::kAll));
     }
   }
 }
@@ -398,6 +428,14 @@ TEST(ConfusionMatrix, NamesTheFirstBadClassAndLeavesOutAsItWas) {
                          {"prediction[70]", "-1"}));
   EXPECT_TRUE(is_refused(with_out(good.with(70, -1), good.with(71, 4)), kIdOutOfRange,
                          {"target[70]", "-1"}));
+}
+
+TEST(ConfusionMatrix, DropsAPairWithEitherClassOutOfRange) {
+  EXPECT_TRUE(gives(ConfusionMatrix{.target = ints({0, 2, 1, -1, 0, 1}),
+                                    .prediction = longs({1, 0, -1, 3, 2, 1}),
+                                    .classes = 2,
+                                    .drop = true},
+                    longs({0, 1, 0, 1}).reshaped({2, 2})));
 }
 
 TEST(ConfusionMatrix, RefusesWrongArguments) {

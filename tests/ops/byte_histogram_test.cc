@@ -33,7 +33,7 @@ TEST(ByteHistogram, OverflowsNoNarrowCounterOnEqualBytes) {
   constexpr int kSize = (1 << 21) + 77;
   for (const int value : {0, 255}) {
     EXPECT_TRUE(
-        gives(ByteHistogram{Array(kUInt8, {kSize}, value)}, only(value, kSize), Backends::kSample));
+        gives(ByteHistogram{Array(kUInt8, {kSize}, value)}, only(value, kSize), Configs::kSample));
   }
 }
 
@@ -51,7 +51,7 @@ TEST(ByteHistogram, IsRightOnOneToEightThreadsForEveryDistribution) {
   Random random;
   for (const Ids distribution : kIdDistributions) {
     EXPECT_TRUE(
-        is_right(ByteHistogram{random.ids(kUInt8, {150'000}, 256, distribution)}, Backends::kAll));
+        is_right(ByteHistogram{random.ids(kUInt8, {150'000}, 256, distribution)}, Configs::kAll));
   }
 }
 

@@ -126,18 +126,53 @@ TEST(Compare, AgreesWithTheFormulaOnRandomArraysAtEveryThreadCount) {
     const PlacedArray placed_actual(actual, random.layout(), Edge::kEnd);
     const PlacedArray placed_golden(golden, random.layout(), Edge::kEnd);
     const double first_mere = compared(actual, golden).mere;
-    return on_every_backend(
+    return on_every_config(
         Family::kExp,
-        [&](const Backend& backend) {
+        [&](const Config& config) {
           const Comparison result =
-              compare(placed_actual.view(), placed_golden.view(), {}, {.threads = backend.threads});
+              compare(placed_actual.view(), placed_golden.view(), {}, {.threads = config.threads});
           return testing::AssertionResult(
                      result.mere == first_mere &&
                      std::abs(result.mere * size - total) <= total * size * 0x1p-52 &&
                      result.mare == *worst && result.worst_index == Dims(worst - errors.begin()))
                  << "mere " << result.mere << " and mare " << result.mare;
         },
-        Backends::kSample, size);
+        Configs::kSample, size);
+  }));
+}
+
+TEST(Compare, WritesEachElementsErrorInAnyLayout) {
+  const Array golden = floats({1, 2, 4, 8}).reshaped({2, 2});
+  const Array errors = Array(kFloat64, {2, 2}).with(1, 1 / (2 + 1e-7)).with(2, kInf);
+  for (const Layout& layout : kUnusualLayouts) {
+    const PlacedArray placed(Array(kFloat64, {2, 2}, 77), layout, Edge::kEnd);
+    const Comparison result =
+        compared(golden.with(1, 3).with(2, kNaN), golden, {.errors = placed.view()});
+    EXPECT_TRUE(matches(placed.load(), Expected(errors))) << layout;
+    EXPECT_EQ(result.bound(), 10 * 0x1p-13);
+  }
+}
+
+TEST(Compare, MergesRandomPiecesIntoTheWhole) {
+  EXPECT_TRUE(holds_for_seeds(200, [](Random& random) {
+    const std::int64_t size = random.size(100);
+    const std::int64_t cut = random.between(0, size);
+    const Array golden(random.pick({kFloat32, kInt32}), {size}, random.pick({4, 100'000}));
+    Array actual = random.sprinkle(golden, {golden.size() > 0 ? golden[0] + 1 : 0}, 20);
+    if (is_float(golden.dtype()) && random.one_in(4)) actual = random.sprinkle(actual, {kNaN}, 30);
+    const Comparison a = compared(actual.rows(0, cut), golden.rows(0, cut));
+    Comparison b = compared(actual.rows(cut, size), golden.rows(cut, size));
+    if (b.worst_index) (*b.worst_index)[0] += cut;
+
+    const Comparison whole = compared(actual, golden);
+    const Comparison merged = random.one_in(2) ? merge_comparisons(a, cut, b, size - cut)
+                                               : merge_comparisons(b, size - cut, a, cut);
+    const bool has_the_mean =
+        merged.mere == whole.mere || std::abs(merged.mere / whole.mere - 1) <= size * 0x1p-52;
+    return testing::AssertionResult(
+               has_the_mean && merged.mare == whole.mare && merged.threshold == whole.threshold &&
+               merged.passed == whole.passed && merged.worst_index == whole.worst_index)
+           << "mere " << merged.mere << " and mare " << merged.mare;
   }));
 }
 

@@ -2,6 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <cfenv>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <string>
 #include <vector>
 
 #ifdef __SSE__
@@ -11,23 +15,50 @@
 #include "segbin/segbin.h"
 #include "support/checks.h"
 #include "support/samples.h"
+#include "support/segment_calls.h"
 
 namespace segbin::test {
 namespace {
 
+/// The functions in include/segbin/ that take a `Context`, each plan counting as its function.
+std::set<std::string> declared_operators() {
+  std::set<std::string> names;
+  for (const auto& header : std::filesystem::directory_iterator(SEGBIN_HEADER_DIR)) {
+    std::ifstream file(header.path());
+    for (std::string statement; std::getline(file, statement, ';');) {
+      const std::size_t start = statement.find("\nSEGBIN_API ");
+      if (start == std::string::npos || statement.find("Context&", start) == std::string::npos) {
+        continue;
+      }
+      const std::string head = statement.substr(0, statement.find('(', start));
+      const std::string name = head.substr(head.find_last_of(" \n") + 1);
+      names.insert(name.starts_with("plan_") ? name.substr(5) : name);
+    }
+  }
+  return names;
+}
+
+TEST(EveryOperator, IsInTheOneList) {
+  std::set<std::string> listed;
+  for (const TestCall& call : calls_of_size(3, 2)) listed.insert(call.name);
+  std::set<std::string> declared = declared_operators();
+  declared.insert({"Graph", "Segments"});
+  EXPECT_EQ(listed, declared);
+}
+
 TEST(EveryOperator, IsRightOnOneToEightThreads) {
-  for (const Call& call : sample_calls()) EXPECT_TRUE(is_right(call, Backends::kAll));
+  for (const TestCall& call : sample_calls()) EXPECT_TRUE(is_right(call, Configs::kAll));
 }
 
 TEST(EveryOperator, GivesTheSameBitsForEachArgumentInEachLayout) {
   const ScopedTuning scope;
-  for (const Call& sample : sample_calls()) {
+  for (const TestCall& sample : sample_calls()) {
     const Expected dense(sample.result());
     std::vector<std::string> arguments{"out"};
     for (const auto& [name, array] : sample.inputs) arguments.push_back(name);
     for (const std::string& argument : arguments) {
       for (const Layout& layout : kUnusualLayouts) {
-        Call call = with_out(sample);
+        TestCall call = with_out(sample);
         call.layouts[argument] = layout;
         const PlacedCall placed(call, call.out, Edge::kEnd);
         call.run(placed.views(), {.threads = 3});
@@ -39,10 +70,10 @@ TEST(EveryOperator, GivesTheSameBitsForEachArgumentInEachLayout) {
 }
 
 TEST(EveryOperator, GivesTheSameBitsForBroadcastInputs) {
-  for (const Call& sample : sample_calls()) {
+  for (const TestCall& sample : sample_calls()) {
     for (const auto& [name, array] : sample.inputs) {
       for (int axis = 0; axis < array.shape().size(); ++axis) {
-        Call call = sample;
+        TestCall call = sample;
         call.inputs.at(name) = repeated_along(array, axis);
         call.layouts[name].broadcast = true;
         const PlacedCall placed(call, call.out, Edge::kEnd);
@@ -67,7 +98,7 @@ TEST(EveryOperator, ReachesElementsMoreThan32BitsApart) {
     }
     return view;
   };
-  for (const Call& call : sample_calls()) {
+  for (const TestCall& call : sample_calls()) {
     for (const auto& [name, array] : call.inputs) {
       if (array.shape()[0] > 200) continue;  // Each row takes a page.
       const PlacedCall placed(call, call.out, Edge::kEnd);
@@ -79,8 +110,8 @@ TEST(EveryOperator, ReachesElementsMoreThan32BitsApart) {
 }
 
 TEST(EveryOperator, RefusesAnOutOfTheWrongShapeOrDType) {
-  for (const Call& sample : sample_calls()) {
-    Call call = with_out(sample);
+  for (const TestCall& sample : sample_calls()) {
+    TestCall call = with_out(sample);
     const Array right = *call.out;
     Dims longer = right.shape();
     longer.push_back(1);
@@ -92,8 +123,8 @@ TEST(EveryOperator, RefusesAnOutOfTheWrongShapeOrDType) {
 }
 
 TEST(EveryOperator, RefusesAnyOneArgumentOnAGpu) {
-  for (const Call& sample : sample_calls()) {
-    const Call call = with_out(sample);
+  for (const TestCall& sample : sample_calls()) {
+    const TestCall call = with_out(sample);
     const PlacedCall placed(call, call.out, Edge::kEnd);
     for (const auto& [name, view] : placed.views().inputs) {
       Views views = placed.views();
@@ -114,7 +145,7 @@ TEST(ByteHistogram, RefusesACountThatInt64CannotHold) {
 }
 
 TEST(EveryOperator, RefusesANegativeThreadCount) {
-  for (const Call& call : sample_calls()) {
+  for (const TestCall& call : sample_calls()) {
     EXPECT_TRUE(
         throws([&] { call.result({.threads = -3}); }, kInvalidValue, {call.name, "threads", "-3"}));
   }
@@ -130,7 +161,7 @@ TEST(EveryOperator, NamesTheBadIdOfRandomCallsAndLeavesOutAsItWas) {
     const Array good = random.any_ids(dtype, {size}, bins);
     const Array ids = good.with(position, random.pick({Number(bins), highest(dtype), Number(-1)}));
     const Dims rows{size, random.pick({1, 3, 40})};
-    const std::pair<const char*, Call> calls[] = {
+    const std::pair<const char*, TestCall> calls[] = {
         {"segment_ids", SegmentSum{.data = Array(kFloat32, rows, 1),
                                    .ids = ids,
                                    .segments = bins,
@@ -147,8 +178,8 @@ TEST(EveryOperator, NamesTheBadIdOfRandomCallsAndLeavesOutAsItWas) {
 }
 
 TEST(EveryOperator, RefusesAnOutThatOverlapsItself) {
-  for (const Call& sample : sample_calls()) {
-    Call call = with_out(sample);
+  for (const TestCall& sample : sample_calls()) {
+    TestCall call = with_out(sample);
     call.out = repeated_along(*call.out, 0);
     call.layouts["out"].broadcast = true;
     const PlacedCall placed(call, call.out, Edge::kEnd);
@@ -159,8 +190,8 @@ TEST(EveryOperator, RefusesAnOutThatOverlapsItself) {
 }
 
 TEST(EveryOperator, RefusesAnOutThatSharesOneByteWithAnInputButNotOneBesideIt) {
-  for (const Call& sample : sample_calls()) {
-    const Call call = with_out(sample);
+  for (const TestCall& sample : sample_calls()) {
+    const TestCall call = with_out(sample);
     const PlacedCall placed(call, call.out, Edge::kEnd);
     for (const auto& [name, array] : call.inputs) {
       std::vector<std::byte> memory = array.bytes();
@@ -187,8 +218,8 @@ TEST(EveryOperator, WritesToAnOutThatInterleavesWithAnInput) {
 }
 
 TEST(EveryOperator, PlansWithNullDataButRefusesToRunWithIt) {
-  for (const Call& sample : sample_calls()) {
-    const Call call = with_out(sample);
+  for (const TestCall& sample : sample_calls()) {
+    const TestCall call = with_out(sample);
     const PlacedCall placed(call, call.out, Edge::kEnd);
     Views all_null;
     for (const auto& [name, array] : call.inputs) {
@@ -213,11 +244,11 @@ TEST(EveryOperator, PlansWithNullDataButRefusesToRunWithIt) {
 TEST(EveryOperator, LeavesOutAsItWasWhenScratchMemoryIsLacking) {
   const ScopedTuning scope;
   int needing_scratch = 0;
-  for (const Call& sample : sample_calls()) {
-    const Call call = with_out(sample);
+  for (const TestCall& sample : sample_calls()) {
+    const TestCall call = with_out(sample);
     const PlacedCall placed(call, call.out, Edge::kEnd);
     const std::size_t bytes = call.plan(placed.views(), {.threads = 4}).scratch_bytes;
-    if (bytes == 0) continue;
+    if (bytes == 0 || call.can_do_without_scratch) continue;
     ++needing_scratch;
     const Workspace too_small(bytes - 1);
     EXPECT_TRUE(
@@ -233,18 +264,43 @@ TEST(EveryOperator, LeavesOutAsItWasWhenScratchMemoryIsLacking) {
   EXPECT_GT(needing_scratch, 0);
 }
 
+TEST(EveryOperator, ThatCanDoWithoutScratchMemoryGivesTheSameBitsInAnEmptyWorkspace) {
+  Random random;
+  std::vector<TestCall> calls = sample_calls();
+  for (const Dims& shape : {Dims{70'000}, Dims{300, 40}}) {
+    const Array x = random.values(kFloat32, shape);
+    for (const ByIds& by : {ByIds{random.ids(kInt32, {shape[0]}, 9), 9, false, Given::kSegments},
+                            ByIds::of_offsets(random.offsets(9, shape[0]), {shape[0]})}) {
+      for (const Reduce reduce : all_reductions()) {
+        calls.push_back(by.reduce(
+            x, {.reduce = reduce,
+                .dtype = reduce == Reduce::kMean ? std::optional(kFloat64) : std::nullopt}));
+      }
+      calls.insert(calls.end(), {by.softmax(x), by.softmax_backward(x, x),
+                                 by.reduce_backward(x.rows(0, 9), x, Reduce::kMean)});
+    }
+  }
+  std::erase_if(calls, [](const TestCall& call) { return !call.can_do_without_scratch; });
+  const ScopedTuning scope;
+  for (const TestCall& call : calls) {
+    const Context without{.threads = 3, .workspace = std::span<std::byte>()};
+    EXPECT_TRUE(matches(call.result(without), Expected(call.result({.threads = 3})))) << call;
+  }
+}
+
 // Plans need no data, so this reaches sizes and thread counts that no test could run.
 TEST(EveryOperator, StaysWithinTheScratchBoundAtAnySize) {
   EXPECT_TRUE(holds_for_seeds(50'000, [](Random& random) {
     Views views;
+    const Layout layout = random.layout();
     const auto input = [&](const char* name, DType dtype, const Dims& shape) {
-      return views.inputs.emplace(name, TensorView(nullptr, dtype, shape)).first->second;
+      return views.inputs.emplace(name, unplaced_view(dtype, shape, layout)).first->second;
     };
     const Context context{.threads = 1 + static_cast<int>(random.size(255))};
     const Dims shape = random.shape(2, 1LL << 36);
     const std::int64_t bins = random.size((1LL << 36) / (1 + std::min(shape[0], shape[1])) >> 14);
     const DType id_type = random.pick(kIdTypes);
-    const DType dtype = random.pick({kFloat16, kFloat32, kFloat64, kInt32, kInt64});
+    const DType dtype = random.pick(kDataTypes);
     const DType float_type = random.pick(kFloatTypes);
     const Dims square{shape[0] % 100, shape[1] % 100'000, shape[1] % 100'000};
     const std::function<Plan()> planners[] = {
@@ -252,6 +308,11 @@ TEST(EveryOperator, StaysWithinTheScratchBoundAtAnySize) {
           return plan_segment_sum(input("data", dtype, shape),
                                   input("segment_ids", id_type, {shape[0]}), bins,
                                   {.precise = random.one_in(2)}, context);
+        },
+        [&] {
+          const Dims rows = with_first(shape, shape[0] % kInt32Max);
+          return plan_segment_softmax(input("data", float_type, rows),
+                                      input("segment_ids", id_type, {rows[0]}), bins, {}, context);
         },
         [&] { return plan_bincount(input("x", id_type, shape), {.length = bins}, context); },
         [&] {
@@ -266,7 +327,8 @@ TEST(EveryOperator, StaysWithinTheScratchBoundAtAnySize) {
           return plan_exp_segsum_backward(input("grad", float_type, square),
                                           input("y", float_type, square), {}, context);
         }};
-    return is_within_scratch_bound(random.pick(planners)(), views, context.threads);
+    const Plan plan = random.pick(planners)();
+    return is_within_scratch_bound(plan, views, views["segment_ids"] ? bins : 0, context.threads);
   }));
 }
 
@@ -318,7 +380,7 @@ TEST(EveryOperator, NeitherFollowsNorChangesTheCallersFloatMode) {
     const double limit = dtype == kFloat64 ? 1e-310 : dtype == kFloat16 ? 1e-6 : 1e-39;
     return random.uniform(dtype, shape, -limit, limit);
   };
-  std::vector<Call> calls = sample_calls();
+  std::vector<TestCall> calls = sample_calls();
   for (const DType dtype : kFloatTypes) {
     const Array ids = random.ids(kInt32, {600}, 40);
     calls.emplace_back(SegmentSum{subnormals(dtype, {600}), ids, 40});
@@ -330,15 +392,15 @@ TEST(EveryOperator, NeitherFollowsNorChangesTheCallersFloatMode) {
     calls.emplace_back(
         ExpSegsumBackward{subnormals(dtype, {4, 20, 20}), Array(dtype, {4, 20, 20}, 1)});
   }
-  for (const Call& call : calls) {
-    const auto is_unaffected = [&](const Backend& backend) {
-      const Context context{.threads = backend.threads > 1 ? UnusualFloatMode::kThreads : 1};
+  for (const TestCall& call : calls) {
+    const auto is_unaffected = [&](const Config& config) {
+      const Context context{.threads = config.threads > 1 ? UnusualFloatMode::kThreads : 1};
       const Array usual = call.result(context);
       const UnusualFloatMode mode;
       if (call.result(context) != usual) return testing::AssertionFailure() << "gave other bits";
       return testing::AssertionResult(UnusualFloatMode::is_in_force()) << "changed the mode";
     };
-    EXPECT_TRUE(on_every_backend(call.family, is_unaffected, Backends::kSample)) << call;
+    EXPECT_TRUE(on_every_config(call.family, is_unaffected, Configs::kSample)) << call;
   }
 }
 

@@ -151,8 +151,8 @@ TEST(ExpSegsum, GivesTheSameBitsOnOneToEightThreads) {
   Random random;
   for (const DType dtype : kFloatTypes) {
     for (const Dims& shape : {Dims{200}, Dims{3, 90}, Dims{50, 17}}) {
-      EXPECT_TRUE(is_right(gentle_decay(random, dtype, shape), Backends::kAll));
-      EXPECT_TRUE(is_right(random_backward(random, dtype, shape), Backends::kAll));
+      EXPECT_TRUE(is_right(gentle_decay(random, dtype, shape), Configs::kAll));
+      EXPECT_TRUE(is_right(random_backward(random, dtype, shape), Configs::kAll));
     }
   }
 }
@@ -194,12 +194,12 @@ TEST(ExpSegsumBackward, AgreesWithFiniteDifferences) {
   const Array x = random.uniform(kFloat64, {kLength}, -1, 0.5);
   const Array grad = random.uniform(kFloat64, {kLength, kLength}, -1, 1);
   const auto loss = [&](const Array& at) {
-    const Array y = Call(ExpSegsum{at}).result();
+    const Array y = TestCall(ExpSegsum{at}).result();
     Number sum = 0;
     for (std::int64_t i = 0; i < y.size(); ++i) sum += grad[i] * y[i];
     return sum;
   };
-  const Array dx = Call(ExpSegsumBackward{grad, Call(ExpSegsum{x}).result()}).result();
+  const Array dx = TestCall(ExpSegsumBackward{grad, TestCall(ExpSegsum{x}).result()}).result();
   for (int k = 0; k < kLength; ++k) {
     const Number rise = loss(x.with(k, x[k] + kStep)) - loss(x.with(k, x[k] - kStep));
     EXPECT_NEAR(dx[k], rise / (2 * kStep), 1e-7) << k;

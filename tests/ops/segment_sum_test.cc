@@ -4,21 +4,14 @@
 
 #include <vector>
 
+#include "reference/reducers.h"
 #include "support/checks.h"
 
 namespace segbin::test {
 namespace {
 
-constexpr DType kDataTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64};
-
-// The dtypes that a sum of `dtype` may have.
 std::vector<DType> result_types(DType dtype) {
-  std::vector<DType> types{dtype};
-  for (const DType wider : kDataTypes) {
-    if (is_float(wider) == is_float(dtype) && size_of(wider) > size_of(dtype))
-      types.push_back(wider);
-  }
-  return types;
+  return reference_of(Reduce::kSum).result_dtypes(dtype);
 }
 
 SegmentSum random_sum(Random& random, DType dtype, const Dims& shape, std::int64_t segments,
@@ -91,8 +84,8 @@ TEST(SegmentSum, Adds16BitDataInFloat32) {
 
 TEST(SegmentSum, AddsInIndexOrderUnlessPrecise) {
   const SegmentSum tenths = into_one_segment(Array(kFloat32, {1'000'000}, 0.1));
-  EXPECT_TRUE(gives(tenths, floats({100958.34}), Backends::kSample));
-  EXPECT_TRUE(gives(precise(tenths), floats({100000}), Backends::kSample));
+  EXPECT_TRUE(gives(tenths, floats({100958.34}), Configs::kSample));
+  EXPECT_TRUE(gives(precise(tenths), floats({100000}), Configs::kSample));
 }
 
 TEST(SegmentSum, RoundsAPreciseSumOnce) {
@@ -152,14 +145,14 @@ TEST(SegmentSum, AccumulatesPiecesToTheBitsOfOneCall) {
     SegmentSum whole = random_sum(random, dtype, {300, 5}, 7);
     whole.dtype = kFloat32;
     const auto piece = [&](int begin, int end, const Array& out) {
-      return Call(SegmentSum{.data = whole.data.rows(begin, end),
-                             .ids = whole.ids.rows(begin, end),
-                             .segments = 7,
-                             .out = out,
-                             .accumulate = true});
+      return TestCall(SegmentSum{.data = whole.data.rows(begin, end),
+                                 .ids = whole.ids.rows(begin, end),
+                                 .segments = 7,
+                                 .out = out,
+                                 .accumulate = true});
     };
     const Array first_part = piece(0, 130, Array(kFloat32, {7, 5})).result();
-    EXPECT_TRUE(gives(piece(130, 300, first_part), Call(whole).result()));
+    EXPECT_TRUE(gives(piece(130, 300, first_part), TestCall(whole).result()));
   }
 }
 
@@ -204,8 +197,8 @@ TEST(SegmentSum, GivesTheSameBitsOnOneToEightThreadsForEveryDistribution) {
     for (const Dims& shape : {Dims{9000}, Dims{3000, 3}, Dims{100, 200}}) {
       const DType dtype = random.pick({kFloat32, kFloat64, kInt32});
       const SegmentSum op = random_sum(random, dtype, shape, 37, distribution);
-      EXPECT_TRUE(is_right(op, Backends::kAll));
-      EXPECT_TRUE(is_right(precise(op), Backends::kAll));
+      EXPECT_TRUE(is_right(op, Configs::kAll));
+      EXPECT_TRUE(is_right(precise(op), Configs::kAll));
     }
   }
 }
@@ -243,6 +236,36 @@ TEST(SegmentSum, AgreesWithTheReferenceOnRandomCalls) {
     if (op.accumulate) op.out = random.values(*op.dtype, with_first(shape, segments));
     return op;
   }));
+}
+
+TEST(SegmentSum, AgreesWithTheReferenceAlongRandomAxes) {
+  EXPECT_TRUE(is_right_for_seeds(120, [](Random& random) {
+    const DType dtype = random.pick(kDataTypes);
+    const DType id_type = random.pick(kIdTypes);
+    const Dims shape = random.shape(random.between(2, 5), 10'000);
+    const Axes axis = random.axes(shape.size());
+    const std::int64_t width = element_count(result_shape(shape, axis, 1));
+    const std::int64_t segments = 1 + random.size(10'000 / (width + 1));
+    const Dims ids_shape = random.ids_shape(shape, axis);
+    SegmentSum op{.data = random.values(dtype, shape),
+                  .ids = random.any_ids(id_type, ids_shape, segments),
+                  .segments = segments,
+                  .accumulate = random.one_in(3),
+                  .precise = random.one_in(3),
+                  .drop = random.one_in(3),
+                  .axis = axis};
+    if (op.drop) op.ids = random.with_bad_ids(op.ids, segments);
+    if (op.accumulate) op.out = random.values(dtype, result_shape(shape, axis, segments));
+    return op;
+  }));
+}
+
+TEST(SegmentSum, NamesABadIdOfSeveralAxesByItsOwnPosition) {
+  const SegmentSum op{.data = Array(kFloat32, {2, 3, 4}),
+                      .ids = Array(kInt32, {2, 3, 1}).with(2, 8).with(3, 9),
+                      .segments = 5,
+                      .out = Array(kFloat32, {5, 3, 4}, 77)};
+  EXPECT_TRUE(is_refused(op, kIdOutOfRange, {"segment_ids[0, 2, 0]", "8"}));
 }
 
 TEST(SegmentSum, RefusesOrDropsAnIdOutOfRange) {
@@ -305,8 +328,13 @@ TEST(SegmentSum, RefusesWrongShapesAndOptions) {
   EXPECT_TRUE(is_refused(SegmentSum{Array(kFloat32, {}), ints({0}), 2}, kInvalidShape, {"data"}));
   EXPECT_TRUE(is_refused(SegmentSum{data, Array(kInt32, {5}), 2}, kInvalidShape,
                          {"segment_ids", "4", "5"}));
-  EXPECT_TRUE(is_refused(SegmentSum{data, Array(kInt32, {4, 1}), 2}, kInvalidShape,
-                         {"segment_ids", "(4, 1)"}));
+  EXPECT_TRUE(is_refused(SegmentSum{data, Array(kInt32, {4, 2}), 2}, kInvalidShape,
+                         {"segment_ids", "(4, 2)"}));
+  const Array cube(kInt32, {2, 2, 2});
+  for (const Axes& axis : kBadAxesOfRank3) {
+    EXPECT_TRUE(is_refused(SegmentSum{.data = cube, .ids = cube, .segments = 2, .axis = axis},
+                           kInvalidValue, {"axis"}));
+  }
   EXPECT_TRUE(is_refused(SegmentSum{data, ids, -1}, kInvalidValue, {"num_segments", "-1"}));
   EXPECT_TRUE(is_refused(SegmentSum{.data = data, .ids = ids, .segments = 2, .accumulate = true},
                          kInvalidValue, {"accumulate", "out"}));

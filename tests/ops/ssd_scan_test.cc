@@ -88,11 +88,11 @@ void scan_into(const NamedViews& in, const NamedViews& out, int threads) {
 AssertionResult scans_rightly(const NamedArrays& arguments, Random& random) {
   const std::map<std::string, Expected> expected = expected_scan(arguments);
   std::map<core::Isa, NamedArrays> first_results;
-  const auto check = [&](const Backend& backend) -> AssertionResult {
+  const auto check = [&](const Config& config) -> AssertionResult {
     std::map<std::string, PlacedArray> inputs, outputs;
     NamedViews in, out;
     const auto place = [&](auto& arrays, const std::string& name, const Array& array) {
-      Layout layout = backend.threads == 1 ? Layout() : random.layout();
+      Layout layout = config.threads == 1 ? Layout() : random.layout();
       if (&arrays == &outputs) layout.broadcast = false;
       const Edge edge = random.pick({Edge::kStart, Edge::kEnd});
       return arrays.try_emplace(name, array, layout, edge).first->second.view();
@@ -104,19 +104,19 @@ AssertionResult scans_rightly(const NamedArrays& arguments, Random& random) {
     for (const auto& [name, bounds] : expected) {
       out.emplace(name, place(outputs, name, Array(bounds.low.dtype(), bounds.low.shape(), kNaN)));
     }
-    scan_into(in, out, backend.threads);
+    scan_into(in, out, config.threads);
 
     for (const auto& [name, placed] : outputs) {
       const Array result = placed.load();
       if (auto match = matches(result, expected.at(name)); !match) return match << " in " << name;
-      if (first_results[backend.isa].emplace(name, result).first->second != result) {
+      if (first_results[config.isa].emplace(name, result).first->second != result) {
         return AssertionFailure() << "the bits of " << name << " changed";
       }
       if (!placed.gaps_are_intact()) return AssertionFailure() << "wrote to a gap of " << name;
     }
     return AssertionSuccess();
   };
-  return on_every_backend(Family::kExp, check, Backends::kSample, random.between(0, kInt32Max));
+  return on_every_config(Family::kExp, check, Configs::kSample, random.between(0, kInt32Max));
 }
 
 TEST(SsdScan, FollowsTheRecurrence) {

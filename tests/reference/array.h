@@ -23,6 +23,7 @@ inline constexpr std::int64_t kInt32Max = std::numeric_limits<std::int32_t>::max
 inline constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max();
 
 inline constexpr DType kFloatTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64};
+inline constexpr DType kDataTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64};
 inline constexpr DType kIdTypes[] = {kBool,  kInt8,   kUInt8, kInt16, kUInt16,
                                      kInt32, kUInt32, kInt64, kUInt64};
 
@@ -31,6 +32,21 @@ bool is_float(DType dtype);
 /// The range of an integer dtype or bool.
 Number lowest(DType dtype);
 Number highest(DType dtype);
+
+/// One operation as the library does it for a result of `dtype`: in float32 for narrower floats,
+/// and wrapping at 64 bits for integers.
+template <typename Operation>
+Number computed_for(DType dtype, Number a, Operation operation, Number b) {
+  if (dtype == kFloat64) return operation(static_cast<double>(a), static_cast<double>(b));
+  if (is_float(dtype)) return operation(static_cast<float>(a), static_cast<float>(b));
+  const auto bits = [](Number n) {
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(n));
+  };
+  return static_cast<std::int64_t>(operation(bits(a), bits(b)));
+}
+
+/// That of the type in which `computed_for` works.
+inline Number epsilon(DType dtype) { return dtype == kFloat64 ? 0x1p-52L : 0x1p-23L; }
 
 /// The value of a float16 or bfloat16 bit pattern.
 Number decode(DType dtype, std::uint16_t bits);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <vector>
+
+#include "reference/membership.h"
 
 namespace segbin::test {
 namespace {
@@ -40,13 +43,6 @@ Expected rounded(const std::vector<Sum>& sums, const Array& like, Number roundof
   return expected;
 }
 
-Number add_as(DType accumulator, Number a, Number b) {
-  if (accumulator == kFloat32) return static_cast<float>(a) + static_cast<float>(b);
-  if (accumulator == kFloat64) return static_cast<double>(a) + static_cast<double>(b);
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(static_cast<std::int64_t>(a)) +
-                                   static_cast<std::uint64_t>(static_cast<std::int64_t>(b)));
-}
-
 bool is_kept(const std::optional<Array>& mask, std::int64_t index) {
   return !mask || (*mask)[index] != 0;
 }
@@ -71,24 +67,16 @@ void Expected::set(std::int64_t index, Number value, Number tolerance) {
 
 Expected reference(const SegmentSum& op) {
   const DType dtype = op.out ? op.out->dtype() : op.dtype.value_or(op.data.dtype());
-  const DType accumulator = !is_float(dtype) ? kInt64 : dtype == kFloat64 ? kFloat64 : kFloat32;
   const bool precise = op.precise && is_float(dtype);
-  const std::int64_t width = element_count(op.data.shape(), 1);
-  const Array start =
-      op.accumulate ? *op.out : Array(dtype, with_first(op.data.shape(), op.segments));
+  const Membership membership(op.data.shape(), op.ids, op.segments, op.axis);
+  const Array start = op.accumulate ? *op.out : Array(dtype, membership.result_shape);
 
   std::vector<Sum> sums = sums_from(start);
-  for (std::int64_t row = 0; row < op.ids.size(); ++row) {
-    if (op.ids[row] < 0 || op.ids[row] >= op.segments) continue;
-    const auto segment = static_cast<std::int64_t>(op.ids[row]);
-    for (std::int64_t column = 0; column < width; ++column) {
-      Sum& sum = sums[segment * width + column];
-      const Number term = op.data[row * width + column];
-      if (precise) {
-        sum.add(term);
-      } else {
-        sum.value = add_as(accumulator, sum.value, term);
-      }
+  for (const auto& [element, cell, position] : membership.members) {
+    if (precise) {
+      sums[cell].add(op.data[element]);
+    } else {
+      sums[cell].value = computed_for(dtype, sums[cell].value, std::plus(), op.data[element]);
     }
   }
   return rounded(sums, start, precise ? kFloat64Roundoff : 0);
@@ -97,17 +85,13 @@ Expected reference(const SegmentSum& op) {
 Expected reference(const Bincount& op) {
   const bool float_weights = op.weights && is_float(op.weights->dtype());
   const DType dtype = op.dtype.value_or(float_weights ? op.weights->dtype() : kInt64);
-  const std::int64_t bins = bins_of(op);
-  const Array start = op.accumulate
-                          ? *op.out
-                          : Array(op.out ? op.out->dtype() : dtype, with_last(op.x.shape(), bins));
+  const Membership membership(op.x.shape(), op.x, bins_of(op), op.axis, SegmentAxis::kLast);
+  const Array start =
+      op.accumulate ? *op.out : Array(op.out ? op.out->dtype() : dtype, membership.result_shape);
 
   std::vector<Sum> sums = sums_from(start);
-  for (std::int64_t i = 0, size = op.x.size(); i < size; ++i) {
-    const Number id = op.x[i];
-    if (!is_kept(op.mask, i) || id < 0 || id >= bins) continue;
-    const std::int64_t row = i / op.x.shape().back();
-    sums[row * bins + static_cast<std::int64_t>(id)].add(op.weights ? (*op.weights)[i] : 1);
+  for (const auto& [element, cell, position] : membership.members) {
+    if (is_kept(op.mask, element)) sums[cell].add(op.weights ? (*op.weights)[element] : 1);
   }
   return rounded(sums, start, float_weights ? kFloat64Roundoff : 0);
 }
@@ -139,6 +123,8 @@ Expected reference(const ConfusionMatrix& op) {
   Array counts = op.accumulate ? *op.out : Array(kInt64, {op.classes, op.classes});
   for (std::int64_t i = 0, size = op.target.size(); i < size; ++i) {
     if (op.ignore && op.target[i] == *op.ignore) continue;
+    const auto is_class = [&](Number id) { return id >= 0 && id < op.classes; };
+    if (!is_class(op.target[i]) || !is_class(op.prediction[i])) continue;
     const auto cell = static_cast<std::int64_t>(op.target[i] * op.classes + op.prediction[i]);
     counts.set(cell, counts[cell] + 1);
   }

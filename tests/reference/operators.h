@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "reference/array.h"
+#include "segbin/axes.h"
 
 namespace segbin::test {
 
@@ -30,6 +31,7 @@ struct SegmentSum {
   bool accumulate = false;
   bool precise = false;
   bool drop = false;
+  Axes axis = 0;
 };
 
 struct Bincount {
@@ -42,6 +44,7 @@ struct Bincount {
   std::optional<Array> out = std::nullopt;
   bool accumulate = false;
   bool drop = false;
+  Axes axis = -1;
 };
 
 struct DenseBincount {
@@ -59,6 +62,7 @@ struct ConfusionMatrix {
   std::optional<std::int64_t> ignore = std::nullopt;
   std::optional<Array> out = std::nullopt;
   bool accumulate = false;
+  bool drop = false;
 };
 
 struct ByteHistogram {

@@ -1,7 +1,7 @@
 # The label `native` marks what cannot run under a sanitizer or an emulator.
 set(options DISCOVERY_MODE PRE_TEST PROPERTIES ${environment} TIMEOUT 1800)
 
-segbin_add_test_program(segbin_stress_tests absurd_sizes_test.cc calls.cc guard_pages_test.cc
+segbin_add_test_program(segbin_stress_tests absurd_sizes_test.cc guard_pages_test.cc
                         threads_test.cc)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   # QEMU takes 20 ms to map each GiB, touched or not, which would hide how fast absurd sizes are
@@ -24,7 +24,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR CMAKE_CROSSCOMPILING_EMULATOR)
   return()
 endif()
 
-segbin_add_test_program(segbin_memory_tests calls.cc heap.cc memory_test.cc)
+segbin_add_test_program(segbin_memory_tests heap.cc memory_test.cc)
 gtest_discover_tests(segbin_memory_tests ${options} LABELS native)
 add_test(NAME AddressSpaceCap.WithLargeStacks COMMAND segbin_memory_tests
                                                       --gtest_filter=AddressSpaceCap.*Threads*)

@@ -3,16 +3,16 @@
 
 #include <algorithm>
 
-#include "stress/calls.h"
 #include "support/checks.h"
+#include "support/samples.h"
 
 namespace segbin::test {
 namespace {
 
-testing::AssertionResult stays_inside(const Call& call, Edge edge) {
+testing::AssertionResult stays_inside(const TestCall& call, Edge edge) {
   const PlacedCall placed(call, call.out, edge);
-  const auto check = [&](const Backend& backend) {
-    Context context{.threads = backend.threads};
+  const auto check = [&](const Config& config) {
+    Context context{.threads = config.threads};
     const Expected unguarded(call.result(context));
     const std::size_t bytes = call.plan(placed.views(), context).scratch_bytes;
     const GuardedPages pages(bytes);
@@ -26,11 +26,11 @@ testing::AssertionResult stays_inside(const Call& call, Edge edge) {
     return testing::AssertionResult(placed.out().gaps_are_intact() && is_untouched(pages.bytes()))
            << "wrote beside out or the workspace";
   };
-  return on_every_backend(call.family, check, Backends::kSample, call.out->size());
+  return on_every_config(call.family, check, Configs::kSample, call.out->size());
 }
 
 void expect_to_stay_inside(std::int64_t rows, std::int64_t width) {
-  for (const Call& call : calls_of_size(rows, width)) {
+  for (const TestCall& call : calls_of_size(rows, width)) {
     for (const Edge edge : {Edge::kStart, Edge::kEnd}) {
       ASSERT_TRUE(stays_inside(call, edge)) << call;
     }

@@ -153,7 +153,7 @@ TEST_F(Large, SumsOfMoreThan2To31Rows) {
   EXPECT_EQ(marks_of(segment_sum(data, ids, 3)), sums);
   EXPECT_EQ(marks_of(segment_sum(data, ids, 3, {.precise = true})), sums);
   const ScopedTuning scope;
-  core::tuning().sum_strategy = core::SumStrategy::kGrouped;
+  core::tuning().engine = core::Engine::kGrouped;
   EXPECT_EQ(marks_of(segment_sum(data, ids, 3)), sums);
 }
 

@@ -17,10 +17,10 @@
 
 #include "core/parallel.h"
 #include "segbin/segbin.h"
-#include "stress/calls.h"
 #include "stress/heap.h"
 #include "support/checks.h"
-#include "support/group_calls.h"
+#include "support/samples.h"
+#include "support/segment_calls.h"
 
 namespace segbin::test {
 namespace {
@@ -64,15 +64,16 @@ void empty_the_pool() { EXPECT_THROW(Tensor(kUInt8, {1LL << 60}), Error); }
 void on_a_new_thread(const std::function<void()>& body) { std::thread(body).join(); }
 
 /// Calls whose result and any scratch memory and groupings are each large enough to be mapped.
-std::vector<Call> large_calls() {
+std::vector<TestCall> large_calls() {
   Random random;
   const Array x = random.values(kFloat32, {1'100'000});
   const Array ids = random.ids(kInt32, x.shape(), x.size());
-  std::vector<Call> calls{Segmented{ids, x.size()}.reduce(x, Reduce::kMean),
-                          Segmented{ids, x.size(), false, true}.reduce(x, Reduce::kMax)};
+  std::vector<TestCall> calls{
+      ByIds{ids, x.size()}.by_name(x, {Reduce::kMean}),
+      ByIds{ids, x.size(), false, Given::kSegments}.by_name(x, {Reduce::kMax})};
   calls.emplace_back(SegmentSum{.data = x, .ids = ids, .segments = x.size(), .precise = true});
   calls.emplace_back(Bincount{.x = ids, .weights = x, .length = x.size()});
-  for (Call& call : calls) call.out = Array(kFloat32, x.shape(), 77);
+  for (TestCall& call : calls) call.out = Array(kFloat32, x.shape(), 77);
   calls.emplace_back(ExpSegsum{random.uniform(kFloat32, {1100}, -1, 0)});
   calls.back().out = Array(kFloat32, {1100, 1100}, 77);
   return calls;
@@ -83,7 +84,7 @@ enum class Ending { kResult, kError, kBadAlloc };
 /// A call that can be run when nothing else can be allocated, and checked afterwards.
 class Attempt {
  public:
-  Attempt(const Call& call, bool has_out)
+  Attempt(const TestCall& call, bool has_out)
       : call_(call),
         expected_(call.result({.threads = 1})),
         placed_(call, call.out, Edge::kEnd),
@@ -111,7 +112,7 @@ class Attempt {
   }
 
  private:
-  const Call& call_;
+  const TestCall& call_;
   Array expected_;
   PlacedCall placed_;
   Views views_;
@@ -119,9 +120,9 @@ class Attempt {
 };
 
 /// Fails each allocation of each call in turn, with `burst - 1` after it. Returns how they ended.
-std::set<Ending> fail_each_allocation(const std::vector<Call>& calls, std::int64_t burst) {
+std::set<Ending> fail_each_allocation(const std::vector<TestCall>& calls, std::int64_t burst) {
   std::set<Ending> endings;
-  for (const Call& call : calls) {
+  for (const TestCall& call : calls) {
     for (const bool has_out : {true, false}) {
       Attempt attempt(call, has_out);
       attempt.run({.threads = 3});  // So that OpenMP has its team.
@@ -149,7 +150,7 @@ std::set<Ending> fail_each_allocation(const std::vector<Call>& calls, std::int64
   return endings;
 }
 
-void expect_clean_failures(const std::vector<Call>& calls) {
+void expect_clean_failures(const std::vector<TestCall>& calls) {
   const ScopedTuning scope;
   EXPECT_TRUE(fail_each_allocation(calls, 1).contains(Ending::kError));
   EXPECT_TRUE(fail_each_allocation(calls, 3).contains(Ending::kError));  // Outlasts the retries.
@@ -185,7 +186,7 @@ TEST(FailingAllocation, WhileABadIdIsNamedLeavesOutAsItWas) {
 
 TEST(FailingAllocation, CannotStopAFirstCallThatHasOutAndAWorkspace) {
   const ScopedTuning scope;
-  const Call call = calls_of_size(500, 5).front();
+  const TestCall call = calls_of_size(500, 5).front();
   Attempt attempt(call, true);
   const Workspace workspace(kMiB);
   on_a_new_thread([&] {
@@ -201,7 +202,7 @@ TEST(Overcommit, DoesNotGrantAResultThatCouldNeverBeWritten) {
 }
 
 TEST(AddressSpaceCap, EndsACallCleanly) {
-  for (const Call& call : large_calls()) {
+  for (const TestCall& call : large_calls()) {
     for (const bool has_out : {true, false}) {
       Attempt attempt(call, has_out);
       attempt.run({.threads = 3});  // So that OpenMP has its team.
@@ -240,7 +241,7 @@ TEST(AddressSpaceCap, TakesBackWhatThePoolKeeps) {
 // Sixteen callers want sixteen threads each, whose stacks would take 2 GiB.
 TEST(AddressSpaceCap, LeavesCallsWithFewerThreads) {
   const ScopedTuning scope;
-  const Call call = calls_of_size(5000, 5).front();
+  const TestCall call = calls_of_size(5000, 5).front();
   for (const std::int64_t room : {1, 12, 30, 100, 400}) {
     std::list<Attempt> attempts;
     std::latch ready(16), capped(1);
@@ -265,7 +266,7 @@ TEST(AddressSpaceCap, LeavesCallsWithFewerThreads) {
 
 TEST(AddressSpaceCap, LeavesANestedRegionWithFewerThreads) {
   const ScopedTuning scope;
-  const Call call = calls_of_size(5000, 5).front();
+  const TestCall call = calls_of_size(5000, 5).front();
   Attempt attempt(call, true);
   on_a_new_thread([&] {
     omp_set_max_active_levels(2);
@@ -295,15 +296,16 @@ TEST(AddressSpaceCap, LeavesRoomBesideTheThreadsAndSparesLaterCallers) {
 
 TEST(AMillionCalls, DoNotGrowTheProcess) {
   const ScopedTuning scope;
-  const std::vector<Call> calls = calls_of_size(3, 2);
+  const std::vector<TestCall> calls = calls_of_size(3, 2);
   std::list<PlacedCall> placed;
-  for (const Call& call : calls) placed.emplace_back(call, std::nullopt, Edge::kEnd);
+  for (const TestCall& call : calls) placed.emplace_back(call, std::nullopt, Edge::kEnd);
   const std::vector<int> bad_ids{-1};
   const auto make_calls = [&](std::int64_t count) {
     for (std::int64_t round = 0; round * std::ssize(calls) < count; ++round) {
       const bool is_rare = round % 200 == 0;  // What takes a hundred times as long.
       auto arguments = placed.begin();
-      for (const Call& call : calls) call.run(arguments++->views(), {.threads = is_rare ? 3 : 1});
+      for (const TestCall& call : calls)
+        call.run(arguments++->views(), {.threads = is_rare ? 3 : 1});
       if (!is_rare) continue;
       EXPECT_THROW(bincount(bad_ids), Error);
       EXPECT_NO_THROW(Tensor(kUInt8, {4 * kMiB}));

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "segbin/segbin.h"
-#include "stress/calls.h"
 #include "support/checks.h"
+#include "support/samples.h"
 
 namespace segbin::test {
 namespace {
@@ -44,7 +44,7 @@ bool holds_in_a_child(const std::function<bool()>& property) {
 class SameBits : public testing::Test {
  protected:
   SameBits() {
-    for (const Call& call : calls_) expected_.push_back(call.result({.threads = 1}));
+    for (const TestCall& call : calls_) expected_.push_back(call.result({.threads = 1}));
   }
 
   testing::AssertionResult on_threads(int threads) const {
@@ -57,7 +57,7 @@ class SameBits : public testing::Test {
 
  private:
   ScopedTuning scope_;
-  std::vector<Call> calls_ = calls_on_every_path();
+  std::vector<TestCall> calls_ = calls_on_every_path();
   std::vector<Array> expected_;
 };
 

@@ -17,9 +17,9 @@
 
 namespace segbin::test {
 
-/// Operators that share their kernels and strategies. `kExp` stands for all whose last bits depend
-/// on the instruction set.
-enum class Family { kSum, kCount, kBytes, kExp, kGroups };
+/// Operators that share their strategies. The last bits of `kSoftmax` and `kExp` depend on the
+/// instruction set, and `kExp` stands for all such that have no strategies.
+enum class Family { kReduce, kSoftmax, kCount, kBytes, kExp, kGraph };
 
 struct Views {
   /// The input of this name, if the call has one.
@@ -29,19 +29,19 @@ struct Views {
   std::optional<MutableTensorView> out;
 };
 
-struct Call {
-  Call(const SegmentSum& op);
-  Call(const Bincount& op);
-  Call(const DenseBincount& op);
-  Call(const ConfusionMatrix& op);
-  Call(const ByteHistogram& op);
-  Call(const ExpSegsum& op);
-  Call(const ExpSegsumBackward& op);
+struct TestCall {
+  TestCall(const SegmentSum& op);
+  TestCall(const Bincount& op);
+  TestCall(const DenseBincount& op);
+  TestCall(const ConfusionMatrix& op);
+  TestCall(const ByteHistogram& op);
+  TestCall(const ExpSegsum& op);
+  TestCall(const ExpSegsumBackward& op);
   /// Leaves `run`, `plan` and `expected` to the caller.
-  Call(std::string operation, Family kernels, std::map<std::string, Array> arrays)
+  TestCall(std::string operation, Family kernels, std::map<std::string, Array> arrays)
       : name(std::move(operation)), family(kernels), inputs(std::move(arrays)) {}
 
-  /// Runs on dense arguments with the backend that is current.
+  /// Runs on dense arguments with the config that is current.
   Array result(const Context& context = {}) const;
 
   std::string name;
@@ -53,6 +53,12 @@ struct Call {
   /// By input name or "out". The rest are dense.
   std::map<std::string, Layout> layouts;
 
+  /// The segments, and any ids that are not among the inputs, for the bound on scratch memory.
+  std::int64_t groups = 0;
+  /// See `Context::workspace`.
+  bool can_do_without_scratch = false;
+  bool has_cuda_kernel = false;
+
   std::function<Tensor(const Views&, const Context&)> run;
   std::function<Plan(const Views&, const Context&)> plan;
   std::function<Expected()> expected;
@@ -63,14 +69,21 @@ struct Call {
 };
 
 /// Gives the call an `out`, of values that no call gives, unless it has one.
-Call with_out(Call call);
+TestCall with_out(TestCall call);
 
-std::ostream& operator<<(std::ostream& stream, const Call& call);
+/// Makes `out` receive what `call` writes to its `index_destination`, which should be `expected`.
+TestCall giving_index(TestCall call, const Array& expected);
+
+std::optional<MutableTensorView> index_destination(const Views& views);
+
+inline OutOfRange out_of_range(bool drop) { return drop ? OutOfRange::kDrop : OutOfRange::kRaise; }
+
+std::ostream& operator<<(std::ostream& stream, const TestCall& call);
 
 /// A call's arguments in their layouts, against guard pages. The inputs are read-only.
 class PlacedCall {
  public:
-  PlacedCall(const Call& call, const std::optional<Array>& out, Edge edge);
+  PlacedCall(const TestCall& call, const std::optional<Array>& out, Edge edge);
 
   const Views& views() const { return views_; }
   const PlacedArray& out() const { return arrays_.back(); }

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "support/target.h"
+#include "support/back_end.h"
 
 namespace segbin::test {
 namespace {
@@ -28,11 +28,11 @@ bool has_word(const std::string& text, const std::string& word) {
   return false;
 }
 
-AssertionResult naming(const Call& call, AssertionResult result) {
+AssertionResult naming(const TestCall& call, AssertionResult result) {
   return result ? result : result << "\n  in " << call;
 }
 
-const Target* current_target = &cpu_target();
+const BackEnd* current_back_end = &cpu_back_end();
 
 }  // namespace
 
@@ -55,14 +55,15 @@ AssertionResult matches(const Array& actual, const Expected& expected) {
   return AssertionSuccess();
 }
 
-AssertionResult is_within_scratch_bound(const Plan& plan, const Views& views, int threads) {
+AssertionResult is_within_scratch_bound(const Plan& plan, const Views& views, std::int64_t groups,
+                                        int threads, int accumulator_bytes) {
   double input = 0;
   for (const auto& [name, view] : views.inputs) input += 1.0 * view.size() * size_of(view.dtype());
   const std::optional<TensorView> ids = views["segment_ids"];
   const std::optional<TensorView> weights = views["weights"];
-  const double grouping = ids ? 16.0 * (ids->size() + plan.shape[0]) : 0;
+  const double grouping = 16.0 * (groups + (ids ? ids->size() : 0));
   const double wide_bytes =
-      weights && !is_float(weights->dtype()) ? 16 : 8;  // Sums that are exact.
+      weights && !is_float(weights->dtype()) ? 16 : accumulator_bytes;  // Sums that are exact.
   const double bound =
       grouping + wide_bytes * element_count(plan.shape) + std::max(input, threads * 0x1p20);
   if (plan.scratch_bytes <= bound) return AssertionSuccess();
@@ -75,15 +76,15 @@ AssertionResult is_within_scratch_bound(const Plan& plan, const Views& views, in
   return failure;
 }
 
-AssertionResult is_right(const Call& call, Backends backends) {
-  return naming(call, current_target->gives(call, call.expected(), backends));
+AssertionResult is_right(const TestCall& call, Configs configs) {
+  return naming(call, current_back_end->gives(call, call.expected(), configs));
 }
 
-AssertionResult gives(const Call& call, const Array& result, Backends backends) {
+AssertionResult gives(const TestCall& call, const Array& result, Configs configs) {
   if (AssertionResult allowed = matches(result, call.expected()); !allowed) {
     return allowed << ", which the reference gives";
   }
-  return naming(call, current_target->gives(call, Expected(result), backends));
+  return naming(call, current_back_end->gives(call, Expected(result), configs));
 }
 
 AssertionResult throws(const std::function<void()>& action, ErrorCode code,
@@ -104,14 +105,14 @@ AssertionResult throws(const std::function<void()>& action, ErrorCode code,
   return AssertionFailure() << "threw nothing";
 }
 
-AssertionResult is_refused(const Call& call, ErrorCode code,
+AssertionResult is_refused(const TestCall& call, ErrorCode code,
                            const std::vector<std::string>& words) {
   Refusal refusal{code, words};
   refusal.words.push_back(call.name);
-  return naming(call, current_target->refuses(call, refusal));
+  return naming(call, current_back_end->refuses(call, refusal));
 }
 
-AssertionResult Refusal::is_made(const Call& call, const Views& views,
+AssertionResult Refusal::is_made(const TestCall& call, const Views& views,
                                  const Context& context) const {
   if (!depends_on_values() && code != kOutOfMemory) {
     AssertionResult result = throws([&] { call.plan(views, context); }, code, words);
@@ -120,12 +121,12 @@ AssertionResult Refusal::is_made(const Call& call, const Views& views,
   return throws([&] { call.run(views, context); }, code, words);
 }
 
-void run_checks_on(const Target& target) { current_target = &target; }
+void run_checks_on(const BackEnd& back_end) { current_back_end = &back_end; }
 
-AssertionResult is_right_for_seeds(int rounds, const std::function<Call(Random&)>& draw) {
+AssertionResult is_right_for_seeds(int rounds, const std::function<TestCall(Random&)>& draw) {
   return holds_for_seeds(rounds, [&](Random& random) {
     if (random.one_in(4)) random.start_broadcasting();
-    Call call = draw(random);
+    TestCall call = draw(random);
     for (const auto& [name, array] : call.inputs) call.layouts[name] = random.layout();
     call.layouts["out"] = random.layout();
     call.layouts["out"].broadcast = false;

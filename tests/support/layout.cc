@@ -9,6 +9,10 @@ namespace {
 constexpr std::endian kSwapped =
     std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
 
+std::endian byte_order_of(const Layout& layout) {
+  return layout.byte_swapped ? kSwapped : std::endian::native;
+}
+
 void copy_elements(const TensorView& view, const std::byte* from, std::int64_t bytes,
                    std::byte* to) {
   if (view.byte_order() == kSwapped) {
@@ -31,15 +35,17 @@ std::ostream& operator<<(std::ostream& stream, const Layout& layout) {
   return stream;
 }
 
-struct PlacedArray::Geometry {
-  Geometry(const Array& array, const Layout& layout)
-      : strides(array.shape()), extent(size_of(array.dtype())) {
+struct Geometry {
+  /// `repeats(axis)` says whether the values are equal along it.
+  template <typename Repeats>
+  Geometry(DType dtype, const Dims& shape, const Layout& layout, Repeats repeats)
+      : strides(shape), extent(size_of(dtype)) {
     const int rank = strides.size();
     std::int64_t stride = extent + layout.element_gap;
     for (int step = 0; step < rank; ++step) {
       const int axis = layout.transposed ? step : rank - 1 - step;
-      const std::int64_t size = array.shape()[axis];
-      if (layout.broadcast && repeated_along(array, axis) == array) {
+      const std::int64_t size = shape[axis];
+      if (layout.broadcast && repeats(axis)) {
         strides[axis] = 0;
         continue;
       }
@@ -47,9 +53,9 @@ struct PlacedArray::Geometry {
       strides[axis] = reversed ? -stride : stride;
       extent += (size - 1) * stride;
       if (reversed) origin += (size - 1) * stride;
-      stride = stride * size + layout.row_gap * size_of(array.dtype());
+      stride = stride * size + layout.row_gap * size_of(dtype);
     }
-    if (array.size() == 0) extent = origin = 0;
+    if (element_count(shape) == 0) extent = origin = 0;
     if (layout.unaligned) {
       extent += 2;
       origin += 1;
@@ -70,14 +76,17 @@ void PlacedArray::for_each_run(Visit visit) const {
 }
 
 PlacedArray::PlacedArray(const Array& array, const Layout& layout, Edge edge)
-    : PlacedArray(array, Geometry(array, layout), layout, edge) {}
+    : PlacedArray(array,
+                  Geometry(array.dtype(), array.shape(), layout,
+                           [&](int axis) { return repeated_along(array, axis) == array; }),
+                  layout, edge) {}
 
 PlacedArray::PlacedArray(const Array& array, const Geometry& geometry, const Layout& layout,
                          Edge edge)
     : pages_(geometry.extent),
       view_(MutableTensorView::from_byte_strides(
           pages_.at(edge, geometry.extent).data() + geometry.origin, array.dtype(), array.shape(),
-          geometry.strides, layout.byte_swapped ? kSwapped : std::endian::native)),
+          geometry.strides, byte_order_of(layout))),
       offsets_(layout == Layout{} ? 0 : array.size()) {
   for (std::int64_t i = 0; i < std::ssize(offsets_); ++i) offsets_[i] = byte_offset(view_, i);
   std::fill(pages_.bytes().begin(), pages_.bytes().end(), kFiller);
@@ -103,6 +112,12 @@ bool PlacedArray::gaps_are_intact() const {
     std::fill_n(address, bytes, kFiller);
   });
   return is_untouched(pages_.bytes());
+}
+
+MutableTensorView unplaced_view(DType dtype, const Dims& shape, const Layout& layout) {
+  const Geometry geometry(dtype, shape, layout, [](int /*axis*/) { return false; });
+  return MutableTensorView::from_byte_strides(nullptr, dtype, shape, geometry.strides,
+                                              byte_order_of(layout));
 }
 
 std::int64_t byte_offset(const TensorView& view, std::int64_t index) {

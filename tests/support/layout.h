@@ -37,6 +37,8 @@ inline constexpr Layout kUnusualLayouts[] = {
 
 std::ostream& operator<<(std::ostream& stream, const Layout& layout);
 
+struct Geometry;
+
 /// An array laid out in guarded memory, with `kFiller` in all the gaps.
 class PlacedArray {
  public:
@@ -52,7 +54,6 @@ class PlacedArray {
   bool gaps_are_intact() const;
 
  private:
-  struct Geometry;
   PlacedArray(const Array& array, const Geometry& geometry, const Layout& layout, Edge edge);
 
   // Calls `visit(address, index, bytes)` for each run of adjacent elements.
@@ -63,6 +64,9 @@ class PlacedArray {
   MutableTensorView view_;
   std::vector<std::int64_t> offsets_;  // Of each element; empty for the default layout.
 };
+
+/// A view without data, for a plan.
+MutableTensorView unplaced_view(DType dtype, const Dims& shape, const Layout& layout);
 
 /// From element zero to the element at row-major `index`.
 std::int64_t byte_offset(const TensorView& view, std::int64_t index);

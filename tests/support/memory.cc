@@ -43,6 +43,15 @@ GuardedPages::~GuardedPages() {
 
 void GuardedPages::make_read_only() const { protect(bytes_, PROT_READ); }
 
+void GuardedPages::allow_only(std::span<const std::span<std::byte>> parts) const {
+  protect(bytes_, PROT_NONE);
+  for (const std::span<std::byte> part : parts) {
+    const std::size_t offset = part.data() - bytes_.data();
+    const std::size_t lead = offset % page_size();
+    protect(bytes_.subspan(offset - lead, lead + part.size()), PROT_READ | PROT_WRITE);
+  }
+}
+
 bool is_untouched(std::span<const std::byte> bytes) {
   return bytes.empty() || (bytes[0] == kFiller &&
                            std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);

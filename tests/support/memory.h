@@ -1,4 +1,4 @@
-// Memory that shows a stray access: it lies between pages that fault when touched.
+// Memory that shows an access out of bounds: it lies between pages that fault when touched.
 #pragma once
 
 #include <cstddef>
@@ -29,6 +29,8 @@ class GuardedPages {
   }
 
   void make_read_only() const;
+  /// Makes every page fault that holds none of `parts`.
+  void allow_only(std::span<const std::span<std::byte>> parts) const;
 
  private:
   std::span<std::byte> bytes_;

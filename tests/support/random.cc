@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "reference/membership.h"
+
 namespace segbin::test {
 
 std::vector<std::int64_t> sizes_around_powers_of_two(std::int64_t limit) {
@@ -43,6 +45,32 @@ Dims Random::shape(int rank, std::int64_t max_elements) {
   return shape;
 }
 
+Dims Random::shape_of_rows(std::int64_t rows) {
+  Dims sizes{rows};
+  const std::int64_t most = std::min<std::int64_t>(9000, 30000 / (rows + 1));
+  for (const std::int64_t each : shape(between(0, 2), most)) sizes.push_back(each);
+  return sizes;
+}
+
+Axes Random::axes(int rank) {
+  if (one_in(10)) return Axes::all();
+  const std::int64_t first = between(0, rank - 1);
+  const std::int64_t step = pick({1, rank - 1});
+  Dims axes;
+  for (int i = 0; i < rank; ++i) {
+    if (i == 0 || one_in(3)) axes.push_back((first + i * step) % rank - pick({0, rank}));
+  }
+  return Axes(axes);
+}
+
+Dims Random::ids_shape(const Dims& shape, const Axes& axes) {
+  const Dims shared = reduced_shape(shape, axes);
+  if (shared == shape || one_in(2)) return shared;
+  Dims sizes;
+  for (const std::int64_t size : shape) sizes.push_back(one_in(3) ? 1 : size);
+  return sizes;
+}
+
 Layout Random::layout() {
   if (one_in(2)) return {.broadcast = is_broadcasting_};
   return {.transposed = one_in(3),
@@ -77,6 +105,21 @@ Array Random::values(DType dtype, const Dims& shape) {
   return maybe_repeated(std::move(array));
 }
 
+Array Random::awkward_values(DType dtype, const Dims& shape) {
+  const Array plain = values(dtype, shape);
+  if (!is_float(dtype)) return sprinkle(plain, {lowest(dtype), highest(dtype), 1}, 3);
+  return sprinkle(sprinkle(plain, {kInf, -kInf, 0.0L, -0.0L, 1}, 4), {kNaN}, 40);
+}
+
+Array Random::offsets(std::int64_t segments, std::int64_t rows) {
+  std::vector<Number> offsets(segments + 1);
+  for (Number& offset : offsets) offset = between(0, rows);
+  if (one_in(2)) offsets.front() = 0;
+  if (one_in(2)) offsets.back() = rows;
+  std::sort(offsets.begin(), offsets.end());
+  return Array::of(pick({kInt32, kUInt32, kInt64, kUInt64}), offsets);
+}
+
 Array Random::ids(DType dtype, const Dims& shape, std::int64_t bins, Ids distribution) {
   const auto last = static_cast<std::int64_t>(std::clamp<Number>(bins - 1, 0, highest(dtype)));
   Array array(dtype, shape);
@@ -107,6 +150,12 @@ Array Random::sprinkle(Array array, const std::vector<Number>& values, int perio
     if (one_in(period)) array.set(i, pick(values));
   }
   return array;
+}
+
+Array Random::seldom_special(const Array& values, std::vector<Number> others) {
+  if (!one_in(5)) return values;
+  others.insert(others.end(), {kNaN, kInf, -kInf, 0.0L, -0.0L});
+  return sprinkle(values, others, pick({10, 300}));
 }
 
 Array Random::with_bad_ids(const Array& ids, std::int64_t bins) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reference/array.h"
+#include "segbin/axes.h"
 #include "support/layout.h"
 
 namespace segbin::test {
@@ -31,6 +32,12 @@ class Random {
   std::int64_t size(std::int64_t limit);
   /// Of at most `max_elements` elements.
   Dims shape(int rank, std::int64_t max_elements);
+  /// Mostly narrow, but now and then wider than a tile, with few rows to make up for it.
+  Dims shape_of_rows(std::int64_t rows);
+  /// One or more of `rank` axes, in any order and counted from either end.
+  Axes axes(int rank);
+  /// Of ids for data of `shape`: shared, or one for each element and perhaps broadcast.
+  Dims ids_shape(const Dims& shape, const Axes& axes);
   Layout layout();
   /// From now on, makes some arrays repeat along an axis, and gives layouts that broadcast them.
   void start_broadcasting() { is_broadcasting_ = true; }
@@ -48,6 +55,10 @@ class Random {
   Array uniform(DType dtype, const Dims& shape, double low, double high);
   /// Integers over their whole range, or floats so varied that any change of order shows in a sum.
   Array values(DType dtype, const Dims& shape);
+  /// With ties, and for floats with NaN, infinities and both zeros.
+  Array awkward_values(DType dtype, const Dims& shape);
+  /// Of `segments` segments, which may leave out some of `rows` rows at either end.
+  Array offsets(std::int64_t segments, std::int64_t rows);
   /// Ids below `bins` that `dtype` can hold.
   Array ids(DType dtype, const Dims& shape, std::int64_t bins, Ids distribution = Ids::kUniform);
   /// As `ids`, in any distribution.
@@ -56,6 +67,8 @@ class Random {
   Array mask(DType dtype, const Dims& shape);
   /// Replaces about one element in `period` by one of `values`.
   Array sprinkle(Array array, const std::vector<Number>& values, int period);
+  /// Now and then with values that are not finite, and with any of `others`.
+  Array seldom_special(const Array& values, std::vector<Number> others = {});
   /// Replaces some ids by those around `bins` and the dtype's ends that are out of range.
   Array with_bad_ids(const Array& ids, std::int64_t bins);
 

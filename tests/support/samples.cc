@@ -1,64 +1,218 @@
 #include "support/samples.h"
 
-#include "support/group_calls.h"
+#include <algorithm>
+#include <optional>
+
+#include "segbin/segbin.h"
+#include "support/graph_calls.h"
 #include "support/random.h"
+#include "support/segment_calls.h"
 
 namespace segbin::test {
+namespace {
 
-std::vector<Call> sample_calls() {
-  Random random;
-  const Dims batch{2, 3, 700};
-  const Dims matrices{2, 3, 21, 21};
-  const Dims rows{90, 3, 7};
-  const Segmented by{random.ids(kInt16, {90}, 20), 20};
-  const OnGraph on{random.ids(kInt32, {2, 400}, 90), 90, 90};
-  const Array x = random.uniform(kFloat32, rows, -3, 3);
-  const Array half = random.uniform(kFloat16, rows, 0, 1);
-  const Array weight = random.values(kFloat32, {400, 3});
-  return {
-      SegmentSum{random.values(kFloat32, {5000}), random.ids(kInt64, {5000}, 40), 40},
-      SegmentSum{random.values(kFloat32, {150, 70}), random.ids(kInt32, {150}, 19), 19},
-      SegmentSum{random.values(kFloat16, {90, 5, 9}), random.ids(kUInt16, {90}, 7), 7},
-      SegmentSum{.data = random.values(kInt32, {900, 3}),
-                 .ids = random.ids(kInt8, {900}, 30),
-                 .segments = 30,
-                 .out = random.values(kInt64, {30, 3}),
+SsdScanInputs scan_inputs(const Views& views) {
+  return {*views["x"], *views["dt"], *views["A"],           *views["B"],
+          *views["C"], views["D"],   views["initial_state"]};
+}
+
+/// `out` receives the first result, and the library allocates the others.
+TestCall scan(Random& random, std::int64_t tokens, std::int64_t channels) {
+  const auto values = [&](const Dims& shape) { return random.uniform(kFloat32, shape, 0, 1); };
+  const Array grouped = values({2, tokens, 1, 3});
+  TestCall call("ssd_scan", Family::kExp,
+                {{"x", values({2, tokens, 2, channels})},
+                 {"dt", values({2, tokens, 2})},
+                 {"A", floats({-0.5, -1})},
+                 {"B", grouped},
+                 {"C", grouped},
+                 {"D", values({2})},
+                 {"initial_state", values({2, 2, channels, 3})}});
+  call.run = [](const Views& views, const Context& context) {
+    return ssd_scan(scan_inputs(views), {true, views.out}, context).y;
+  };
+  call.plan = [](const Views& views, const Context& context) {
+    return plan_ssd_scan(scan_inputs(views), {true, views.out}, context);
+  };
+  return call;
+}
+
+/// `out` receives the gradient of `B`, which is a sum over tasks.
+TestCall scan_backward(TestCall call) {
+  call.name = "ssd_scan_backward";
+  call.run = [](const Views& views, const Context& context) {
+    return ssd_scan_backward(*views["x"], scan_inputs(views), {.out = {.B = views.out}}, context).B;
+  };
+  call.plan = [](const Views& views, const Context& context) {
+    return plan_ssd_scan_backward(*views["x"], scan_inputs(views), {}, context);
+  };
+  return call;
+}
+
+/// Gives the mean error, in a dense `out`.
+TestCall comparison(const Array& actual, const Array& golden) {
+  TestCall call("compare", Family::kExp, {{"actual", actual}, {"golden", golden}});
+  call.run = [](const Views& views, const Context& context) {
+    Tensor mean = views.out ? Tensor(*views.out) : Tensor(kFloat64, {1});
+    mean.values<double>()[0] = compare(*views["actual"], *views["golden"], {}, context).mere;
+    return mean;
+  };
+  call.plan = [](const Views&, const Context&) { return Plan{kFloat64, {1}, 0}; };
+  return call;
+}
+
+/// Has the edges among its inputs, where `OnGraph` keeps them to itself.
+TestCall graph_making(const OnGraph& on, const Array& x) {
+  TestCall call("Graph", Family::kGraph, {{"edge_index", on.edge_index}, {"x", x}});
+  call.run = [nodes = on.sources](const Views& views, const Context& context) {
+    const Graph graph(*views["edge_index"], nodes, {.threads = context.threads});
+    return aggregate(*views["x"], graph, {.out = views.out}, context);
+  };
+  call.can_do_without_scratch = true;
+  call.plan = on.aggregate(x, std::nullopt, Reduce::kSum).plan;
+  return call;
+}
+
+/// The same for the ids of a `Segments`.
+TestCall segments_making(const Array& ids, std::int64_t count, const Array& data) {
+  TestCall call("Segments", Family::kReduce, {{"segment_ids", ids}, {"data", data}});
+  const auto segments = [=](const Views& views, const Context& context) {
+    return Segments(*views["segment_ids"], count, OutOfRange::kRaise, {.threads = context.threads});
+  };
+  call.run = [=](const Views& views, const Context& context) {
+    return segment_max(*views["data"], segments(views, context), {.out = views.out}, context);
+  };
+  call.plan = [=](const Views& views, const Context& context) {
+    return plan_segment_reduce(*views["data"], segments(views, context),
+                               {.reduce = Reduce::kMax, .out = views.out}, context);
+  };
+  call.can_do_without_scratch = true;
+  return call;
+}
+
+/// Gives the number, in a dense `out`.
+TestCall inference(const Array& ids) {
+  TestCall call("infer_num_segments", Family::kExp, {{"segment_ids", ids}});
+  call.run = [](const Views& views, const Context& context) {
+    Tensor count = views.out ? Tensor(*views.out) : Tensor(kInt64, {1});
+    count.values<std::int64_t>()[0] = infer_num_segments(*views["segment_ids"], context);
+    return count;
+  };
+  call.plan = [](const Views&, const Context&) { return Plan{kInt64, {1}, 0}; };
+  return call;
+}
+
+}  // namespace
+
+std::vector<TestCall> sample_calls(std::int64_t rows, std::int64_t width) {
+  Random random(rows);
+  const std::int64_t heads = width % 3 == 0 ? 3 : 1;
+  const std::int64_t count = rows / 5 + 1;
+  const std::int64_t side = std::min<std::int64_t>(rows, 37);
+  const Dims shape{rows, heads, width / heads};
+  const Dims batch{heads, width / heads, rows};
+  const Dims column{rows * width};
+  const Dims matrices{heads, 2, side, side};
+  const Array x = random.uniform(kFloat32, shape, -3, 3);
+  const Array half = random.uniform(kFloat16, shape, 0, 1);
+  const Array bytes = random.values(kUInt8, batch);
+  const Array weight = random.values(kFloat32, {2 * rows, heads});
+  const ByIds by{random.ids(kInt16, {rows}, count), count};
+  const ByIds by_last{.ids = by.ids, .count = count, .axis = -1};
+  const ByIds by_own{.ids = random.ids(kInt64, with_last(shape, 1), count), .count = count};
+  const ByIds prepared{.ids = by.ids, .count = count, .given = Given::kSegments};
+  const OnGraph on{random.ids(kInt32, {2, 2 * rows}, rows), rows, rows};
+
+  std::vector<TestCall> calls{
+      SegmentSum{random.values(kFloat32, column), random.ids(kInt64, column, count), count},
+      SegmentSum{x, random.ids(kInt32, {rows}, count), count},
+      SegmentSum{half, random.ids(kUInt16, {rows}, count), count},
+      SegmentSum{.data = random.values(kInt32, shape),
+                 .ids = random.ids(kInt8, {rows}, count),
+                 .segments = count,
+                 .out = random.values(kInt64, with_first(shape, count)),
                  .accumulate = true},
-      SegmentSum{.data = random.values(kBFloat16, {3000, 2}),
-                 .ids = random.ids(kInt32, {3000}, 9),
+      SegmentSum{.data = random.values(kBFloat16, {rows * width, 2}),
+                 .ids = random.ids(kInt32, column, 9),
                  .segments = 8,
                  .precise = true,
                  .drop = true},
-      Bincount{random.ids(kInt32, {9000}, 300)},
-      Bincount{.x = random.ids(kInt16, batch, 50),
+      SegmentSum{.data = x.reshaped(batch), .ids = by.ids, .segments = count, .axis = -1},
+      SegmentSum{x, by_own.ids, count},
+      Bincount{random.ids(kInt32, column, 300)},
+      Bincount{bytes},
+      Bincount{.x = random.ids(kInt16, batch, count),
                .weights = random.values(kFloat64, batch),
-               .length = 50,
+               .length = count,
                .mask = random.mask(kBool, batch)},
-      Bincount{.x = random.ids(kUInt8, batch, 20),
+      Bincount{.x = random.ids(kUInt8, batch, count),
                .weights = random.values(kInt16, batch),
-               .out = random.uniform(kInt32, {2, 3, 20}, 0, 1000),
+               .out = random.uniform(kInt32, with_last(batch, count), 0, 1000),
                .accumulate = true},
-      DenseBincount{random.uniform(kInt64, {12, 300}, -40, 40), 33,
-                    random.values(kFloat32, {300, 12})},
+      Bincount{
+          .x = random.ids(kInt32, shape, count), .weights = x, .length = count, .axis = {0, 2}},
+      DenseBincount{random.uniform(kInt64, {width, rows}, -40, 40), 33,
+                    random.values(kFloat32, {rows, width})},
+      DenseBincount{random.uniform(kInt32, {width, rows}, -9, 9), 7},
       ConfusionMatrix{random.ids(kUInt8, batch, 12), random.ids(kInt64, batch, 11), 11, 11},
-      ByteHistogram{random.values(kUInt8, {30, 1100})},
-      ByteHistogram{random.values(kUInt8, batch), random.mask(kUInt8, batch)},
-      ExpSegsum{random.uniform(kFloat32, {2, 2, 37}, -1, 0.2)},
-      ExpSegsum{random.uniform(kBFloat16, {3, 35}, -1, 0.2)},
-      ExpSegsum{random.uniform(kFloat64, {70}, -1, 0.2)},
+      ByteHistogram{random.values(kUInt8, {width, 8 * rows})},
+      ByteHistogram{bytes, random.mask(kUInt8, batch)},
+      ExpSegsum{random.uniform(kFloat32, {heads, 2, side}, -1, 0.2)},
+      ExpSegsum{random.uniform(kBFloat16, {heads, side}, -1, 0.2)},
+      ExpSegsum{random.uniform(kFloat64, {std::min<std::int64_t>(rows, 70)}, -1, 0.2)},
       ExpSegsumBackward{random.values(kFloat32, matrices),
                         random.uniform(kFloat32, matrices, 0, 1)},
       ExpSegsumBackward{random.values(kFloat16, matrices),
                         random.uniform(kFloat16, matrices, 0, 1)},
-      by.reduce(x, Reduce::kMean),
-      by.reduce(half, Reduce::kMin, 0.1),
-      by.reduce_backward(x.rows(0, 20), x, Reduce::kMax),
+      by.by_name(half, {Reduce::kMean}),
+      by_last.by_name(half.reshaped(batch), {Reduce::kMin, 0.1}),
+      by_own.by_name(x, {Reduce::kMax}),
+      by.reduce_backward(x.rows(0, count), x, Reduce::kMax),
+      by_own.reduce_backward(half.rows(0, count), half, Reduce::kMean),
       by.softmax(x),
+      by_own.softmax(half),
       by.softmax_backward(half, half),
+      prepared.softmax_backward(x, x),
       on.aggregate(x, weight, Reduce::kSum),
+      on.aggregate(half, random.values(kFloat32, {2 * rows}), Reduce::kMax),
       on.backward(half, half, weight, Reduce::kMax),
+      on.backward(x, x, weight, Reduce::kMean),
       on.weight_backward(x, x, true, Reduce::kMin),
+      on.weight_backward(x, x, false, Reduce::kSum),
   };
+  for (const ReducerReference& reducer : reducer_references()) {
+    calls.push_back(by.reduce(x, {reducer.reduce}));
+  }
+  return calls;
+}
+
+std::vector<TestCall> calls_of_size(std::int64_t rows, std::int64_t width) {
+  Random random(rows);
+  const Array x = random.uniform(kFloat32, {rows, width}, -3, 3);
+  const Array ids = random.ids(kInt64, {rows}, rows / 3 + 1);
+  std::vector<TestCall> calls = sample_calls(rows, width);
+  calls.push_back(scan(random, std::min<std::int64_t>(rows, 300), width));
+  calls.push_back(scan_backward(calls.back()));
+  calls.push_back(comparison(x.converted(kFloat16), x));
+  calls.push_back(graph_making({random.ids(kInt32, {2, rows}, rows), rows, rows}, x));
+  calls.push_back(segments_making(ids, rows / 3 + 1, x));
+  calls.push_back(inference(ids));
+  std::transform(calls.begin(), calls.end(), calls.begin(), with_out);
+  return calls;
+}
+
+std::vector<TestCall> calls_on_every_path() {
+  constexpr std::int64_t kRows = 100'000;
+  Random random;
+  const Array ids = random.ids(kInt32, {kRows}, 7);
+  const Array x = random.values(kFloat64, {kRows});
+  std::vector<TestCall> calls = calls_of_size(1500, 5);
+  calls.emplace_back(SegmentSum{.data = x, .ids = ids, .segments = 7, .precise = true});
+  calls.emplace_back(Bincount{.x = ids, .weights = x, .length = 7});
+  calls.emplace_back(
+      SegmentSum{random.values(kFloat32, {600, 128}), random.ids(kInt32, {600}, 200), 200});
+  std::transform(calls.begin(), calls.end(), calls.begin(), with_out);
+  return calls;
 }
 
 }  // namespace segbin::test

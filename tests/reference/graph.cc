@@ -1,23 +1,10 @@
-#include "reference/groups.h"
+#include "reference/graph.h"
 
-#include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 
 namespace segbin::test {
 namespace {
-
-/// One operation as the library promises it: in float32, unless the data is float64.
-template <typename Operation>
-Number rounded(DType dtype, Number a, Operation operation, Number b) {
-  if (dtype == kFloat64) return operation(static_cast<double>(a), static_cast<double>(b));
-  return operation(static_cast<float>(a), static_cast<float>(b));
-}
-
-Number epsilon(DType dtype) { return dtype == kFloat64 ? 0x1p-52L : 0x1p-23L; }
-
-bool is_extreme(Reduce reduce) { return reduce == Reduce::kMax || reduce == Reduce::kMin; }
 
 std::vector<std::int64_t> degrees(const EdgeList& graph) {
   std::vector<std::int64_t> counts(graph.targets);
@@ -47,15 +34,6 @@ Array to_array(const std::vector<Number>& values, DType dtype, const Dims& shape
 
 }  // namespace
 
-EdgeList EdgeList::of_segments(const Array& ids, std::int64_t segments) {
-  EdgeList list{{}, ids.size(), segments};
-  for (std::int64_t row = 0; row < ids.size(); ++row) {
-    if (ids[row] < 0 || ids[row] >= segments) continue;
-    list.edges.push_back({row, row, static_cast<std::int64_t>(ids[row])});
-  }
-  return list;
-}
-
 EdgeList EdgeList::of_graph(const Array& edge_index, std::int64_t sources, std::int64_t targets) {
   EdgeList list{{}, sources, targets};
   const std::int64_t count = edge_index.shape()[1];
@@ -67,7 +45,7 @@ EdgeList EdgeList::of_graph(const Array& edge_index, std::int64_t sources, std::
 }
 
 Reduced reduce_messages(const EdgeList& graph, const Array& x, const std::optional<Array>& weight,
-                        Reduce reduce, Number fill) {
+                        Reduce reduce) {
   const DType dtype = x.dtype();
   const Dims shape = with_first(x.shape(), graph.targets);
   std::vector<Number> result(element_count(shape));
@@ -76,10 +54,10 @@ Reduced reduce_messages(const EdgeList& graph, const Array& x, const std::option
     Number message = x[from];
     if (weight) {
       const Number factor = (*weight)[weight_cell(weight->shape(), x, edge.position, column)];
-      message = rounded(dtype, message, std::multiplies(), factor);
+      message = computed_for(dtype, message, std::multiplies(), factor);
     }
     if (!is_extreme(reduce)) {
-      result[to] = rounded(dtype, result[to], std::plus(), message);
+      result[to] = computed_for(dtype, result[to], std::plus(), message);
       return;
     }
     const bool is_beyond = reduce == Reduce::kMax ? message > result[to] : message < result[to];
@@ -91,8 +69,9 @@ Reduced reduce_messages(const EdgeList& graph, const Array& x, const std::option
   const std::vector<std::int64_t> counts = degrees(graph);
   for (std::size_t cell = 0; cell < result.size(); ++cell) {
     const std::int64_t count = counts[cell / element_count(shape, 1)];
-    if (reduce == Reduce::kMean) result[cell] = rounded(dtype, result[cell], std::divides(), count);
-    if (count == 0) result[cell] = fill;
+    if (reduce == Reduce::kMean)
+      result[cell] = computed_for(dtype, result[cell], std::divides(), count);
+    if (count == 0) result[cell] = 0;
   }
   return {to_array(result, dtype, shape), to_array(index, kInt64, shape)};
 }
@@ -108,10 +87,10 @@ Array gradient_for_rows(const EdgeList& graph, const Array& grad,
     Number factor =
         weight ? (*weight)[weight_cell(weight->shape(), grad, edge.position, column)] : 1;
     if (reduce == Reduce::kMean) {
-      factor = rounded(dtype, factor, std::divides(), counts[edge.target]);
+      factor = computed_for(dtype, factor, std::divides(), counts[edge.target]);
     }
-    const Number share = rounded(dtype, grad[to], std::multiplies(), factor);
-    result[from] = rounded(dtype, result[from], std::plus(), share);
+    const Number share = computed_for(dtype, grad[to], std::multiplies(), factor);
+    result[from] = computed_for(dtype, result[from], std::plus(), share);
   });
   return to_array(result, dtype, shape);
 }
@@ -133,60 +112,6 @@ Expected gradient_for_weights(const EdgeList& graph, const Array& grad, const Ar
   for (std::size_t i = 0; i < sums.size(); ++i) {
     expected.set(i, sums[i], roundings * epsilon(x.dtype()) / 2 * magnitudes[i]);
   }
-  return expected;
-}
-
-Array spread_over_rows(const EdgeList& segments, const Array& grad, Reduce reduce,
-                       const Array& index) {
-  const std::vector<std::int64_t> counts = degrees(segments);
-  Array result(grad.dtype(), with_first(grad.shape(), segments.sources));
-  for_each_element(segments, grad, [&](auto edge, auto from, auto to, auto /*column*/) {
-    if (is_extreme(reduce) && index[to] != edge.position) return;
-    const std::int64_t shares = reduce == Reduce::kMean ? counts[edge.target] : 1;
-    result.set(from, rounded(grad.dtype(), grad[to], std::divides(), shares));
-  });
-  return result;
-}
-
-Expected softmax(const EdgeList& segments, const Array& data) {
-  const std::int64_t cells = segments.targets * element_count(data.shape(), 1);
-  std::vector<Number> peaks(cells, std::numeric_limits<Number>::lowest());
-  std::vector<Number> totals(cells);
-  for_each_element(segments, data, [&](auto /*edge*/, auto from, auto to, auto /*column*/) {
-    peaks[to] = std::max(peaks[to], data[from]);
-  });
-  for_each_element(segments, data, [&](auto /*edge*/, auto from, auto to, auto /*column*/) {
-    totals[to] += std::exp(data[from] - peaks[to]);
-  });
-  const std::vector<std::int64_t> counts = degrees(segments);
-  const bool is_double = data.dtype() == kFloat64;
-  Expected expected(Array(data.dtype(), data.shape()));
-  for_each_element(segments, data, [&](auto edge, auto from, auto to, auto /*column*/) {
-    if (totals[to] == 0 || (data[from] == -kInf && !std::isnan(totals[to]))) return;
-    const Number value = std::exp(data[from] - peaks[to]) / totals[to];
-    // Rounding the difference costs as much as it is large, a float64 total as much as it is long,
-    // and subnormal terms are flushed.
-    const Number roundings = 8 + peaks[to] - data[from] + (is_double ? counts[edge.target] : 0);
-    const Number flushed = is_double ? 0x1p-1022L : 0x1p-126L;
-    expected.set(from, value, value * roundings * epsilon(data.dtype()) + flushed);
-  });
-  return expected;
-}
-
-Expected softmax_gradient(const EdgeList& segments, const Array& grad, const Array& y) {
-  std::vector<Number> totals(segments.targets * element_count(y.shape(), 1));
-  std::vector<Number> magnitudes(totals.size());
-  for_each_element(segments, y, [&](auto /*edge*/, auto from, auto to, auto /*column*/) {
-    totals[to] += grad[from] * y[from];
-    magnitudes[to] += std::abs(grad[from] * y[from]);
-  });
-  const std::vector<std::int64_t> counts = degrees(segments);
-  Expected expected(Array(y.dtype(), y.shape()));
-  for_each_element(segments, y, [&](auto edge, auto from, auto to, auto /*column*/) {
-    const Number roundings = 3 + (y.dtype() == kFloat64 ? counts[edge.target] : 0);
-    const Number scale = std::abs(y[from]) * (std::abs(grad[from]) + magnitudes[to]);
-    expected.set(from, y[from] * (grad[from] - totals[to]), roundings * epsilon(y.dtype()) * scale);
-  });
   return expected;
 }
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "segbin/error.h"
-#include "support/backends.h"
 #include "support/call.h"
+#include "support/configs.h"
 
 namespace segbin::test {
 
@@ -18,7 +18,7 @@ struct Refusal {
   }
 
   /// Whether the call throws so, and its plan too if that can tell.
-  testing::AssertionResult is_made(const Call& call, const Views& views,
+  testing::AssertionResult is_made(const TestCall& call, const Views& views,
                                    const Context& context) const;
 
   ErrorCode code;
@@ -26,17 +26,17 @@ struct Refusal {
 };
 
 /// See `is_right` and `is_refused` for what these check.
-class Target {
+class BackEnd {
  public:
-  virtual ~Target() = default;
-  virtual testing::AssertionResult gives(const Call& call, const Expected& expected,
-                                         Backends backends) const = 0;
-  virtual testing::AssertionResult refuses(const Call& call, const Refusal& refusal) const = 0;
+  virtual ~BackEnd() = default;
+  virtual testing::AssertionResult gives(const TestCall& call, const Expected& expected,
+                                         Configs configs) const = 0;
+  virtual testing::AssertionResult refuses(const TestCall& call, const Refusal& refusal) const = 0;
 };
 
-const Target& cpu_target();
+const BackEnd& cpu_back_end();
 
 /// For a program's `main`. Without it, they run on the CPU.
-void run_checks_on(const Target& target);
+void run_checks_on(const BackEnd& back_end);
 
 }  // namespace segbin::test

@@ -1,4 +1,4 @@
-#include "support/backends.h"
+#include "support/configs.h"
 
 #include <exception>
 #include <span>
@@ -22,14 +22,14 @@ std::vector<NamedTuning> strategies_of(Family family) {
     return strategies.emplace_back(NamedTuning{name, core::tuning()}).tuning;
   };
   add("automatic");
-  if (family == Family::kSum) add("grouped").sum_strategy = core::SumStrategy::kGrouped;
-  if (family == Family::kSum || family == Family::kCount) {
-    // A sum that streams its rows has the strategies of a count.
-    for (const auto& [name, strategy] : {std::pair("tiles", core::CountStrategy::kTiles),
-                                         std::pair("split", core::CountStrategy::kSplit)}) {
+  const bool has_engines = family == Family::kReduce || family == Family::kSoftmax;
+  if (has_engines) add("grouped").engine = core::Engine::kGrouped;
+  if (has_engines || family == Family::kCount) {
+    for (const auto& [name, strategy] : {std::pair("tiles", core::StreamStrategy::kTiles),
+                                         std::pair("split", core::StreamStrategy::kSplit)}) {
       core::Tuning& tuning = add(name);
-      tuning.sum_strategy = core::SumStrategy::kStream;
-      tuning.count_strategy = strategy;
+      tuning.engine = core::Engine::kStream;
+      tuning.stream_strategy = strategy;
     }
   }
   if (family == Family::kBytes) {
@@ -46,9 +46,9 @@ struct Caches {
 };
 constexpr Caches kCaches[] = {{1 << 20, 32 << 20}, {32 << 10, 256 << 10}, {1 << 10, 1 << 10}};
 
-testing::AssertionResult run_catching(const BackendCheck& check, const Backend& backend) {
+testing::AssertionResult run_catching(const ConfigCheck& check, const Config& config) {
   try {
-    return check(backend);
+    return check(config);
   } catch (const std::exception& error) {
     return testing::AssertionFailure() << "threw \"" << error.what() << '"';
   }
@@ -72,11 +72,11 @@ void on_every_isa(const std::function<void()>& body) {
   }
 }
 
-testing::AssertionResult on_every_backend(Family family, const BackendCheck& check,
-                                          Backends backends, std::uint64_t seed) {
+testing::AssertionResult on_every_config(Family family, const ConfigCheck& check, Configs configs,
+                                         std::uint64_t seed) {
   const ScopedTuning scope;
   const std::vector<NamedTuning> strategies = strategies_of(family);
-  const bool all = backends == Backends::kAll;
+  const bool all = configs == Configs::kAll;
   Random random(seed);
   const int another = static_cast<int>(random.between(2, 8));
   for (const int threads : all ? std::vector{1, 2, 3, 4, 5, 6, 7, 8} : std::vector{1, another}) {

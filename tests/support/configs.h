@@ -13,23 +13,23 @@
 namespace segbin::test {
 
 /// Either way, every strategy runs on every instruction set.
-enum class Backends {
+enum class Configs {
   kAll,     ///< With each cache size, on 1 to 8 threads.
   kSample,  ///< With a random cache size, on one thread and on a random number more.
 };
 
-struct Backend {
+/// What a check needs to know of the configuration that is in force.
+struct Config {
   core::Isa isa;
   int threads;
 };
 
-using BackendCheck = std::function<testing::AssertionResult(const Backend&)>;
+using ConfigCheck = std::function<testing::AssertionResult(const Config&)>;
 
-/// Stops at the first failure or exception and adds which backend it came from. `seed` chooses
+/// Stops at the first failure or exception and adds which config it came from. `seed` chooses
 /// the sample.
-testing::AssertionResult on_every_backend(Family family, const BackendCheck& check,
-                                          Backends backends = Backends::kAll,
-                                          std::uint64_t seed = 0);
+testing::AssertionResult on_every_config(Family family, const ConfigCheck& check,
+                                         Configs configs = Configs::kAll, std::uint64_t seed = 0);
 
 /// For code that has no strategies and no threads.
 void on_every_isa(const std::function<void()>& body);

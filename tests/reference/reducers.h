@@ -1,0 +1,65 @@
+// What each value of `Reduce` must give. The tests of `segment_reduce` all run over this one table.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "reference/array.h"
+#include "reference/membership.h"
+#include "segbin/reduce.h"
+
+namespace segbin::test {
+
+struct Term {
+  Number value;
+  std::int64_t position;
+  /// Which of the parts of a precise sum it lies in.
+  std::int64_t part;
+};
+
+/// All that one element of a result depends on.
+struct Cell {
+  /// In index order. There may be none.
+  std::vector<Term> terms;
+  /// The result's.
+  DType dtype;
+  bool precise;
+  /// What `out` held, with `accumulate`.
+  std::optional<Number> start;
+};
+
+struct ReducerReference {
+  Reduce reduce;
+  std::string_view name;
+  /// The dtypes that a result may have for data of this dtype, the default first.
+  std::vector<DType> (*result_dtypes)(DType data);
+  /// Before it is rounded to the result.
+  Number (*value)(const Cell& cell);
+  bool can_accumulate = false;
+  /// For each element of the result, in the bound on scratch memory.
+  int accumulator_bytes = 8;
+};
+
+std::span<const ReducerReference> reducer_references();
+
+const ReducerReference& reference_of(Reduce reduce);
+
+inline bool is_extreme(Reduce reduce) { return reduce == Reduce::kMax || reduce == Reduce::kMin; }
+
+/// The options of `segment_reduce`, apart from those about the ids.
+struct Reduction {
+  Reduce reduce;
+  std::optional<Scalar> fill = std::nullopt;
+  std::optional<DType> dtype = std::nullopt;
+  bool precise = false;
+  /// An `out` to continue from.
+  std::optional<Array> start = std::nullopt;
+};
+
+/// Gives the very bits that the library promises on the CPU.
+Array reduced(const Membership& membership, const Array& data, const Reduction& reduction);
+
+}  // namespace segbin::test
