@@ -99,8 +99,7 @@ Graph Graph::from_edges(const TensorView& edge_index, std::int64_t num_sources,
 Graph Graph::view_of(const Arrays& arrays) {
   for (const Grouping* grouping : {&arrays.by_source, &arrays.by_target}) {
     ops::require_numbers(kOp, "offsets", grouping->offsets);
-    ops::require_rank_at_least(kOp, {"offsets", &grouping->offsets}, 1);
-    ops::require_not_negative(kOp, "num_nodes", grouping->offsets.size() - 1);
+    ops::require_shape_of_offsets(kOp, grouping->offsets);
     for (const ops::Input input :
          {ops::Input{"order", &grouping->order}, ops::Input{"neighbours", &grouping->neighbours}}) {
       ops::require_numbers(kOp, input.name, *input.view);

@@ -13,13 +13,16 @@ void require_numbers(std::string_view op, std::string_view name, const TensorVie
   fail(ErrorCode::kInvalidValue, {op, name}, "must be contiguous, with fewer than 2^31 elements");
 }
 
+void require_shape_of_offsets(std::string_view op, const TensorView& offsets) {
+  if (offsets.rank() == 1 && offsets.size() > 0) return;
+  fail(ErrorCode::kInvalidShape, {op, "offsets"}, "must be 1-D and not empty, got shape ",
+       offsets.shape());
+}
+
 void require_offsets(std::string_view op, const TensorView& offsets, std::int64_t most,
                      bool is_from_0) {
   const std::span<const std::int32_t> values = offsets.values<std::int32_t>();
-  if (offsets.rank() != 1 || values.empty()) {
-    fail(ErrorCode::kInvalidShape, {op, "offsets"}, "must be 1-D and not empty, got shape ",
-         offsets.shape());
-  }
+  require_shape_of_offsets(op, offsets);
   int falls = 0;  // Found without a branch, so that the loop is vectorised.
   for (std::size_t i = 1; i < values.size(); ++i)
     falls |= static_cast<int>(values[i] < values[i - 1]);

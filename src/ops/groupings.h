@@ -24,6 +24,8 @@ inline core::Groups groups_of(const TensorView& offsets, const TensorView* order
 /// Checks that `view` is a dense int32 array on the CPU, with fewer than 2^31 elements.
 void require_numbers(std::string_view op, std::string_view name, const TensorView& view);
 
+void require_shape_of_offsets(std::string_view op, const TensorView& offsets);
+
 /// Checks that the dense int32 `offsets` do not fall, and end at `most` or before. With
 /// `is_from_0`, they must start there.
 void require_offsets(std::string_view op, const TensorView& offsets, std::int64_t most,

@@ -54,12 +54,14 @@ auto backward(const TensorView& grad, const SegmentIds& ids,
   for (const std::int64_t size : shape) ops::require_not_negative(kOp, "shape", size);
   const ops::Call call(kOp, {grad_input, ids.input(), {"index", index}},
                        {grad.dtype(), shape, options.out}, context);
-  const ops::Segmentation segments(kOp, {options.out ? "out" : "data", &call.layout()},
-                                   options.axis, ids, nullptr, context);
+  const std::string_view shape_owner = options.out ? "out" : "data";
+  const ops::Segmentation segments(kOp, {shape_owner, &call.layout()}, options.axis, ids, nullptr,
+                                   context);
   segments.require_groupable();
   if (grad.shape() != segments.result_shape()) {
     fail(ErrorCode::kInvalidShape, {kOp, "grad"}, "must have shape ", segments.result_shape(),
-         ", a row for each segment, got ", grad.shape());
+         ", a row for each segment of ", shape_owner, " with shape ", shape, ", got ",
+         grad.shape());
   }
   const TensorView grad_slots = segments.slots(grad);
   std::optional<TensorView> index_slots;
