@@ -6,13 +6,17 @@ nanobind_add_module(
   NB_DOMAIN segbin
   NB_SUPPRESS_WARNINGS
   NOMINSIZE
-  src/call.cc
+  src/aggregates.cc
+  src/counts.cc
+  src/dispatch.cc
+  src/errors.cc
   src/groupings.cc
+  src/invocation.cc
   src/module.cc
   src/numpy_arrays.cc
   src/options.cc
   src/reductions.cc
-  src/ssd_scan.cc
+  src/scans.cc
   src/torch_tensors.cc)
 segbin_compile_options(_core)
 target_link_libraries(_core PRIVATE segbin::segbin Python::NumPy)

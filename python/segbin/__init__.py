@@ -5,7 +5,8 @@ Every function takes NumPy arrays, torch tensors, other DLPack producers, buffer
 input is one, and a NumPy array otherwise. It has the same bits at every thread count.
 
 A wrong dtype raises ``TypeError``, a wrong shape or value ``ValueError``, and a result too large to
-allocate ``MemoryError``. A call that raises leaves ``out`` as it was.
+allocate ``MemoryError``. Each has the parts of its message as ``function``, ``argument``,
+``position`` and ``problem``. A call that raises leaves ``out`` as it was.
 
 >>> import segbin
 >>> segbin.segment_sum([1.0, 2.0, 4.0], [1, 0, 1], num_segments=2)
@@ -23,6 +24,7 @@ from segbin._core import __version__
 from segbin._exp_segsum import exp_segsum, exp_segsum_backward
 from segbin._groupings import Graph, Segments
 from segbin._runtime import Info, get_num_threads, info, set_num_threads
+from segbin._segment_reduce import segment_reduce
 from segbin._segment_reductions import (
     segment_max,
     segment_mean,
@@ -56,6 +58,7 @@ __all__ = [
     "segment_max",
     "segment_mean",
     "segment_min",
+    "segment_reduce",
     "segment_reduce_backward",
     "segment_softmax",
     "segment_softmax_backward",

@@ -1,14 +1,15 @@
 from typing import Any
 
-from segbin._groupings import Graph, unpack_graph
-from segbin._types import Array, ArrayLike, Reduce
+from segbin._groupings import Graph
+from segbin._route import route
+from segbin._types import Aggregation, Array, ArrayLike
 
 
 def aggregate(
     x: ArrayLike,
     graph: Graph,
     weight: ArrayLike | None = None,
-    reduce: Reduce = "sum",
+    reduce: Aggregation = "sum",
     *,
     return_index: bool = False,
     out: Array | None = None,
@@ -21,7 +22,7 @@ def aggregate(
     Args:
         x: float16, bfloat16, float32 or float64, with a row for each source.
         graph: The edges.
-        weight: Floats of shape ``(E,)``, or of shape ``(E, H)`` for ``x`` of ``(N, H, F)``.
+        weight: Floats of shape ``(E,)`` or ``(E, 1)``, or ``(E, H)`` for ``x`` of ``(N, H, F)``.
         reduce: ``"sum"``, ``"mean"``, ``"max"`` or ``"min"``. The mean divides by the edge count.
         return_index: For ``"max"`` and ``"min"``, also return the first edge that gives each
             extreme, as int64, or -1 for a target without edges. That edge receives the gradient.
@@ -35,15 +36,14 @@ def aggregate(
         >>> segbin.aggregate([1.0, 2.0, 4.0], graph, weight=[10, 1, 100])
         array([  0., 410.,   2.])
     """
-    chosen, edges = unpack_graph("aggregate", graph, x, weight, out)
-    return chosen.aggregate(x, *edges, weight, reduce, return_index, out)
+    return route(graph, x, weight, out).aggregate(x, graph, weight, reduce, return_index, out)
 
 
 def aggregate_backward(
     grad: ArrayLike,
     graph: Graph,
     weight: ArrayLike | None = None,
-    reduce: Reduce = "sum",
+    reduce: Aggregation = "sum",
     *,
     index: ArrayLike | None = None,
     out: Array | None = None,
@@ -61,15 +61,16 @@ def aggregate_backward(
         >>> segbin.aggregate_backward([1.0, 1.0, 1.0], graph, reduce="mean")
         array([0.5, 1. , 0.5])
     """
-    chosen, edges = unpack_graph("aggregate_backward", graph, grad, weight, index, out)
-    return chosen.aggregate_backward(grad, *edges, weight, reduce, index, out)
+    return route(graph, grad, weight, index, out).aggregate_backward(
+        grad, graph, weight, reduce, index, out
+    )
 
 
 def aggregate_weight_backward(
     grad: ArrayLike,
     x: ArrayLike,
     graph: Graph,
-    reduce: Reduce = "sum",
+    reduce: Aggregation = "sum",
     *,
     per_head: bool = False,
     index: ArrayLike | None = None,
@@ -91,5 +92,6 @@ def aggregate_weight_backward(
         >>> segbin.aggregate_weight_backward([0.0, 1.0, 10.0], [1.0, 2.0, 4.0], graph)
         array([ 1., 20.,  4.])
     """
-    chosen, edges = unpack_graph("aggregate_weight_backward", graph, grad, x, index, out)
-    return chosen.aggregate_weight_backward(grad, x, *edges, reduce, per_head, index, out)
+    return route(graph, grad, x, index, out).aggregate_weight_backward(
+        grad, x, graph, reduce, per_head, index, out
+    )

@@ -1,7 +1,7 @@
 from typing import SupportsIndex
 
-from segbin._backend import backend
-from segbin._types import Array, ArrayLike, DTypeLike, OutOfRange
+from segbin._route import route
+from segbin._types import Array, ArrayLike, Axis, DTypeLike, OutOfRange
 
 
 def bincount(
@@ -9,6 +9,7 @@ def bincount(
     weights: ArrayLike | None = None,
     minlength: SupportsIndex = 0,
     *,
+    axis: Axis = -1,
     length: SupportsIndex | None = None,
     mask: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
@@ -16,13 +17,14 @@ def bincount(
     accumulate: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Count each value along the last axis of ``x``, or sum its weights.
+    """Count each value along ``axis`` of ``x``, or sum its weights.
 
     Args:
         x: Integers or bools, with at least one axis.
         weights: Added in place of ones; of ``x``'s shape. Floats are summed in float64 and rounded
             once, integers and bools exactly.
         minlength: The least number of bins.
+        axis: The axis or axes to count along, or None for all.
         length: The number of bins. By default ``out``'s last axis, or else
             ``max(x.max() + 1, minlength)``.
         mask: Bool or uint8, of ``x``'s shape. Where it is zero, ``x`` is neither counted nor
@@ -34,17 +36,19 @@ def bincount(
         out_of_range: Whether a value that names no bin raises ``ValueError`` or is dropped.
 
     Returns:
-        ``out``, or a new array of shape ``(*x.shape[:-1], length)``.
+        ``out``, or a new array with the other axes of ``x`` and then the bins.
 
     Example:
         >>> segbin.bincount([[0, 2, 2], [1, 1, 1]])
         array([[1, 0, 2],
                [0, 3, 0]])
+        >>> segbin.bincount([[0, 2, 2], [1, 1, 1]], axis=None)
+        array([1, 3, 2])
         >>> segbin.bincount([0, 2, 2], weights=[0.5, 1.0, 2.0], length=4)
         array([0.5, 0. , 3. , 0. ])
     """
-    return backend(x, weights, mask, out).bincount(
-        x, weights, minlength, length, mask, dtype, out_of_range, out, accumulate
+    return route(x, weights, mask, out).bincount(
+        x, weights, minlength, length, mask, dtype, out_of_range, axis, out, accumulate
     )
 
 
@@ -79,9 +83,7 @@ def dense_bincount(
         array([[1., 2., 0., 1.],
                [1., 0., 1., 0.]], dtype=float32)
     """
-    return backend(input, size, weights, out).dense_bincount(
-        input, size, weights, binary_output, out
-    )
+    return route(input, size, weights, out).dense_bincount(input, size, weights, binary_output, out)
 
 
 def confusion_matrix(
@@ -92,17 +94,19 @@ def confusion_matrix(
     ignore: SupportsIndex | None = None,
     out: Array | None = None,
     accumulate: bool = False,
+    out_of_range: OutOfRange = "raise",
 ) -> Array:
     """Count each pair of true and predicted class.
 
     Args:
-        target: The true classes: integers or bools, of any shape. A class outside
-            ``[0, num_classes)`` raises ``ValueError``.
+        target: The true classes: integers or bools, of any shape.
         prediction: The predicted classes, of ``target``'s shape.
         num_classes: The length of both axes of the result.
         ignore: Skip the pairs whose target has this value.
         out: Receives the result. It may be strided.
         accumulate: Continue from the values in ``out``.
+        out_of_range: Whether a class outside ``[0, num_classes)`` raises ``ValueError``, or its
+            pair is dropped.
 
     Returns:
         ``out``, or a new int64 matrix, indexed ``[target, prediction]``.
@@ -112,6 +116,6 @@ def confusion_matrix(
         array([[1, 1],
                [0, 1]])
     """
-    return backend(target, prediction, out).confusion_matrix(
-        target, prediction, num_classes, ignore, out, accumulate
+    return route(target, prediction, out).confusion_matrix(
+        target, prediction, num_classes, ignore, out_of_range, out, accumulate
     )

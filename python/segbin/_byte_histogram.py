@@ -1,4 +1,4 @@
-from segbin._backend import backend
+from segbin._route import route
 from segbin._types import Array, ArrayLike
 
 
@@ -25,4 +25,4 @@ def byte_histogram(
         >>> counts[list(b"helo")]
         array([1, 1, 2, 1])
     """
-    return backend(data, mask, out).byte_histogram(data, mask, out, accumulate)
+    return route(data, mask, out).byte_histogram(data, mask, out, accumulate)

@@ -1,46 +1,217 @@
-from collections.abc import Sequence
-from typing import Any, final
+"""The binding of the C++ library. Each function checks its arguments itself.
 
+An operator takes the parameters of its row in ``_table``. Given a ``Placeholder`` for each array,
+it only checks them, and gives the name of a dtype in the place of each result.
+"""
+
+from collections.abc import Sequence
+from typing import SupportsIndex, final
+
+from segbin._groupings import Graph, SegmentIds
 from segbin._runtime import Info
+from segbin._types import Array, ArrayLike, Axis, DTypeLike
 
 __version__: str
+REDUCTIONS: tuple[str, ...]
+NEEDS_GRADIENT: int
 
 @final
 class Placeholder:
-    def __init__(self, dtype: object, shape: Sequence[int], /) -> None: ...
+    def __init__(self, dtype: DTypeLike, shape: Sequence[int]) -> None: ...
 
-def segment_sum(*arguments: object) -> Any: ...
-def segment_mean(*arguments: object) -> Any: ...
-def segment_max(*arguments: object) -> Any: ...
-def segment_min(*arguments: object) -> Any: ...
-def segment_reduce_backward(*arguments: object) -> Any: ...
-def segment_softmax(*arguments: object) -> Any: ...
-def segment_softmax_backward(*arguments: object) -> Any: ...
-def aggregate(*arguments: object) -> Any: ...
-def aggregate_backward(*arguments: object) -> Any: ...
-def aggregate_weight_backward(*arguments: object) -> Any: ...
-def group_ids(*arguments: object) -> Any: ...
-def group_edges(*arguments: object) -> Any: ...
-def bincount(*arguments: object) -> Any: ...
-def dense_bincount(*arguments: object) -> Any: ...
-def confusion_matrix(*arguments: object) -> Any: ...
-def byte_histogram(*arguments: object) -> Any: ...
-def exp_segsum(*arguments: object) -> Any: ...
-def exp_segsum_backward(*arguments: object) -> Any: ...
-def ssd_scan(*arguments: object) -> Any: ...
-def ssd_scan_backward(*arguments: object) -> Any: ...
+@final
+class CheckedSegments: ...
+
+@final
+class CheckedGraph: ...
+
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    reduce: str,
+    axis: Axis,
+    fill: float | None,
+    dtype: DTypeLike | None,
+    precise: bool,
+    out_of_range: str,
+    return_index: bool,
+    out: Array | None,
+) -> Array: ...
+def segment_sum(
+    data: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    dtype: DTypeLike | None,
+    precise: bool,
+    out_of_range: str,
+    axis: Axis,
+    out: Array | None,
+    accumulate: bool,
+) -> Array: ...
+def segment_mean(
+    data: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    fill: float,
+    out_of_range: str,
+    axis: Axis,
+    dtype: DTypeLike | None,
+    out: Array | None,
+) -> Array: ...
+def segment_max(
+    data: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    fill: float,
+    return_index: bool,
+    out_of_range: str,
+    axis: Axis,
+    out: Array | None,
+) -> Array | tuple[Array, Array]: ...
+def segment_min(
+    data: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    fill: float,
+    return_index: bool,
+    out_of_range: str,
+    axis: Axis,
+    out: Array | None,
+) -> Array | tuple[Array, Array]: ...
+def segment_reduce_backward(
+    grad: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    reduce: str,
+    index: ArrayLike | None,
+    out_of_range: str,
+    axis: Axis,
+    shape: Sequence[SupportsIndex] | None,
+    out: Array | None,
+) -> Array: ...
+def segment_softmax(
+    data: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    out_of_range: str,
+    axis: Axis,
+    out: Array | None,
+) -> Array: ...
+def segment_softmax_backward(
+    grad: ArrayLike,
+    y: ArrayLike,
+    segment_ids: SegmentIds,
+    num_segments: SupportsIndex | None,
+    out_of_range: str,
+    axis: Axis,
+    out: Array | None,
+) -> Array: ...
+def aggregate(
+    x: ArrayLike,
+    graph: Graph,
+    weight: ArrayLike | None,
+    reduce: str,
+    return_index: bool,
+    out: Array | None,
+) -> Array | tuple[Array, Array]: ...
+def aggregate_backward(
+    grad: ArrayLike,
+    graph: Graph,
+    weight: ArrayLike | None,
+    reduce: str,
+    index: ArrayLike | None,
+    out: Array | None,
+) -> Array: ...
+def aggregate_weight_backward(
+    grad: ArrayLike,
+    x: ArrayLike,
+    graph: Graph,
+    reduce: str,
+    per_head: bool,
+    index: ArrayLike | None,
+    out: Array | None,
+) -> Array: ...
+def bincount(
+    x: ArrayLike,
+    weights: ArrayLike | None,
+    minlength: SupportsIndex,
+    length: SupportsIndex | None,
+    mask: ArrayLike | None,
+    dtype: DTypeLike | None,
+    out_of_range: str,
+    axis: Axis,
+    out: Array | None,
+    accumulate: bool,
+) -> Array: ...
+def dense_bincount(
+    input: ArrayLike,
+    size: SupportsIndex | ArrayLike,
+    weights: ArrayLike | None,
+    binary_output: bool,
+    out: Array | None,
+) -> Array: ...
+def confusion_matrix(
+    target: ArrayLike,
+    prediction: ArrayLike,
+    num_classes: SupportsIndex,
+    ignore: SupportsIndex | None,
+    out_of_range: str,
+    out: Array | None,
+    accumulate: bool,
+) -> Array: ...
+def byte_histogram(
+    data: ArrayLike, mask: ArrayLike | None, out: Array | None, accumulate: bool
+) -> Array: ...
+def exp_segsum(x: ArrayLike, out: Array | None) -> Array: ...
+def exp_segsum_backward(grad: ArrayLike, y: ArrayLike, out: Array | None) -> Array: ...
+def ssd_scan(
+    x: ArrayLike,
+    dt: ArrayLike,
+    A: ArrayLike,
+    B: ArrayLike,
+    C: ArrayLike,
+    D: ArrayLike | None,
+    initial_state: ArrayLike | None,
+    return_final_state: bool,
+) -> tuple[Array, Array | None]: ...
+def ssd_scan_backward(
+    grad: ArrayLike,
+    x: ArrayLike,
+    dt: ArrayLike,
+    A: ArrayLike,
+    B: ArrayLike,
+    C: ArrayLike,
+    D: ArrayLike | None,
+    initial_state: ArrayLike | None,
+    grad_final_state: ArrayLike | None,
+) -> tuple[Array | None, ...]: ...
+def group_ids(
+    segment_ids: ArrayLike, num_segments: SupportsIndex | None, out_of_range: str
+) -> tuple[CheckedSegments, tuple[Array, Array, Array]]: ...
+def group_offsets(offsets: ArrayLike) -> tuple[CheckedSegments, tuple[Array, None, None]]: ...
+def group_edges(
+    edge_index: ArrayLike, num_sources: SupportsIndex, num_targets: SupportsIndex, out_of_range: str
+) -> tuple[CheckedGraph, tuple[Array, ...]]: ...
 def compare(
-    actual: object, golden: object, dtype: object, /
+    actual: ArrayLike, golden: ArrayLike, dtype: DTypeLike | None
 ) -> tuple[float, float, float, bool, tuple[int, ...] | None]: ...
 def info() -> Info: ...
-def set_num_threads(n: object, /) -> None: ...
+def set_num_threads(n: SupportsIndex) -> None: ...
 def get_num_threads() -> int: ...
-def needs_dispatcher(arrays: tuple[object, ...], /) -> bool: ...
-def to_size(operation: str, name: str, value: object, /) -> int: ...
-def to_integer(operation: str, name: str, value: object, /) -> int: ...
-def to_scalar(operation: str, name: str, value: object, /) -> float: ...
-def to_reduce(operation: str, name: str, value: object, /) -> str: ...
-def to_flag(operation: str, name: str, value: object, /) -> bool: ...
-def to_dtype_name(operation: str, name: str, value: object, /) -> str: ...
-def to_out_of_range(operation: str, name: str, value: object, /) -> str: ...
-def dense_bincount_size(input_dtype: object, size: object, /) -> int: ...
+def torch_needs(arrays: tuple[object, ...], /) -> int:
+    """Gives 0 if torch has nothing to do, and ``NEEDS_GRADIENT`` if only that is to be recorded."""
+
+def is_plain_tensor(value: object, /) -> bool:
+    """Whether it is a tensor with its elements in memory, and no subclass gives them a meaning."""
+
+def dense_bincount_size(input_dtype: DTypeLike, size: object) -> int: ...
+def to_size(operation: str, name: str, value: object) -> int: ...
+def to_integer(operation: str, name: str, value: object) -> int: ...
+def to_scalar(operation: str, name: str, value: object) -> float: ...
+def to_flag(operation: str, name: str, value: object) -> bool: ...
+def to_dtype_name(operation: str, name: str, value: object) -> str: ...
+def to_out_of_range(operation: str, name: str, value: object) -> str: ...
+def to_reduce(operation: str, name: str, value: object) -> str: ...
+def to_axes(operation: str, name: str, value: object) -> tuple[int, ...] | None: ...
+def to_shape(operation: str, name: str, value: object) -> tuple[int, ...]: ...

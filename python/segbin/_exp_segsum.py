@@ -1,4 +1,4 @@
-from segbin._backend import backend
+from segbin._route import route
 from segbin._types import Array, ArrayLike
 
 
@@ -22,7 +22,7 @@ def exp_segsum(x: ArrayLike, *, out: Array | None = None) -> Array:
                [0.5  , 1.   , 0.   ],
                [0.125, 0.25 , 1.   ]])
     """
-    return backend(x, out).exp_segsum(x, out)
+    return route(x, out).exp_segsum(x, out)
 
 
 def exp_segsum_backward(grad: ArrayLike, y: ArrayLike, *, out: Array | None = None) -> Array:
@@ -44,4 +44,4 @@ def exp_segsum_backward(grad: ArrayLike, y: ArrayLike, *, out: Array | None = No
         >>> segbin.exp_segsum_backward(np.ones_like(y), y)
         array([0.   , 0.625, 0.375])
     """
-    return backend(grad, y, out).exp_segsum_backward(grad, y, out)
+    return route(grad, y, out).exp_segsum_backward(grad, y, out)

@@ -1,59 +1,169 @@
 import sys
 from functools import partial
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
-from segbin import _core
-from segbin._backend import backend
-from segbin._types import ArrayLike, OutOfRange
+import numpy as np
+
+from segbin._refusal import refusal
+from segbin._route import is_tensor, route_for_grouping
+from segbin._types import Array, ArrayLike, OutOfRange
+
+_G = TypeVar("_G", bound="_Grouping")
 
 
-class Segments:
+def shared_with_torch(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Ordinary tensors over ``arrays``, which no mode that is in force sees being made."""
+    torch = sys.modules["torch"]
+    if torch.is_inference_mode_enabled():
+        with torch.inference_mode(False):
+            return shared_with_torch(arrays)
+    return tuple([a if a is None else torch.from_dlpack(a.__dlpack__()) for a in arrays])
+
+
+class _Grouping:
+    """It never changes, and is nothing but some int32 arrays.
+
+    They are NumPy arrays over the memory of ``_checked``, the library's own object. Where they have
+    passed through a torch operator they are tensors, ``_checked`` is None, and each call checks
+    them.
+    """
+
+    _checked: object
+    _arrays: tuple[Any, ...]
+    _tensors: tuple[Any, ...] | None = None
+    """The same memory for torch's compilers, which do not keep a NumPy array as a constant."""
+
+    @classmethod
+    def _of(cls: type[_G], arrays: tuple[Any, ...], checked: object = None) -> _G:
+        grouping = cls.__new__(cls)
+        grouping._hold(checked, arrays)
+        return grouping
+
+    def _hold(self, checked: object, arrays: tuple[Any, ...]) -> None:
+        self._checked, self._arrays = checked, arrays
+        if checked is not None and hasattr(sys.modules.get("torch"), "compiler"):
+            self._tensors = shared_with_torch(arrays)
+
+    def __copy__(self: _G) -> _G:
+        return self
+
+    def __deepcopy__(self: _G, memo: object) -> _G:
+        return self
+
+
+class Segments(_Grouping):
     """Segment ids that have been checked and grouped once, for any number of calls.
 
     It stands in for both ``segment_ids`` and ``num_segments`` in every segment function. It keeps a
-    copy of the ids, so later changes to them do not reach it.
+    copy of the ids, so later changes to them do not reach it. ``counts``, ``offsets`` and ``order``
+    are new int64 arrays, which are tensors if it was made from a tensor.
 
     Args:
-        segment_ids: One integer or bool for each row, in any order.
-        num_segments: Below 2**31, as is the number of ids.
+        segment_ids: Integers or bools in any order, in the shape of the axes that calls reduce.
+        num_segments: Below 2**31, as is the number of ids. By default the largest id plus one.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError`` here, or its
             row is dropped in every call.
 
     Example:
-        >>> segments = segbin.Segments([1, 0, 1], 2)
+        >>> segments = segbin.Segments([1, 0, 1])
         >>> segbin.segment_sum([1.0, 2.0, 4.0], segments)
         array([2., 5.])
-        >>> segbin.segment_max([1.0, 2.0, 4.0], segments)
-        array([2., 4.])
+        >>> segments.counts, segments.offsets, segments.order
+        (array([1, 2]), array([0, 1, 3]), array([1, 0, 2]))
     """
+
+    _gives_tensors = True
 
     def __init__(
         self,
         segment_ids: ArrayLike,
-        num_segments: SupportsIndex,
+        num_segments: SupportsIndex | None = None,
         *,
         out_of_range: OutOfRange = "raise",
     ) -> None:
-        self._ids = _core.group_ids(unwrap_ids(segment_ids), num_segments, out_of_range)
-        self._num_segments = num_segments.__index__()
+        chosen, ids = route_for_grouping(segment_ids)
+        self._hold(*chosen.group_ids(ids, num_segments, out_of_range))
+        self._gives_tensors = is_tensor(ids)
+
+    @classmethod
+    def from_offsets(cls, offsets: ArrayLike) -> "Segments":
+        """Make segment ``s`` the rows from ``offsets[s]`` up to ``offsets[s + 1]``, with no sort.
+
+        Args:
+            offsets: Integers in ``[0, 2**31)`` that do not fall. Rows that they leave out are
+                dropped, so data may have more rows than the last offset.
+
+        Example:
+            >>> segbin.segment_sum([1, 2, 4, 8], segbin.Segments.from_offsets([0, 2, 2, 3]))
+            array([3, 0, 4])
+        """
+        chosen, offsets = route_for_grouping(offsets)
+        checked, arrays = chosen.group_offsets(offsets)
+        segments = cls._of(arrays, checked)
+        segments._gives_tensors = is_tensor(offsets)
+        return segments
 
     @property
     def num_rows(self) -> int:
-        """The number of ids, the dropped ones included."""
-        return len(self._ids)
+        """The number of ids, the dropped ones included. After ``from_offsets``, the last offset."""
+        rows: int = self._offsets[-1].item() if self._ids is None else len(self._ids.reshape(-1))
+        return rows
 
     @property
     def num_segments(self) -> int:
-        return self._num_segments
+        count: int = self._offsets.shape[0] - 1
+        return count
+
+    @property
+    def counts(self) -> Array:
+        """The number of rows in each segment."""
+        return self._shown(self._offsets[1:] - self._offsets[:-1])
+
+    @property
+    def offsets(self) -> Array:
+        """Segment ``s`` is the rows ``order[offsets[s]:offsets[s + 1]]``, so these start at 0."""
+        return self._shown(self._offsets - self._offsets[:1])
+
+    @property
+    def order(self) -> Array:
+        """The rows that are kept, sorted stably by id."""
+        first, end = self._offsets[0].item(), self._offsets[-1].item()
+        if self._ids is not None:
+            return self._shown(self._arrays[2][:end])
+        library = sys.modules["torch"] if is_tensor(self._offsets) else np
+        return self._shown(library.arange(first, end))
+
+    @property
+    def _offsets(self) -> Any:
+        """After ``from_offsets``, as they were given."""
+        return self._arrays[0]
+
+    @property
+    def _ids(self) -> Any:
+        """With -1 for each that was dropped. None after ``from_offsets``."""
+        return self._arrays[1]
+
+    def _as_given(self, array: Any) -> Any:
+        if is_tensor(array) == self._gives_tensors:
+            return array
+        return sys.modules["torch"].from_numpy(array) if self._gives_tensors else array.numpy()
+
+    def _shown(self, array: Any) -> Any:
+        return self._as_given(array.long() if is_tensor(array) else array.astype(np.int64))
 
     def __repr__(self) -> str:
         return f"<segbin.Segments: {self.num_rows} rows in {self.num_segments} segments>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Segments, out_of_range="drop"), (self._ids, self._num_segments)
+        # A copy, because a tensor that is sent to another process moves to shared memory.
+        stored = self._offsets if self._ids is None else self._ids
+        given = self._as_given(np.asarray(stored).copy())
+        if self._ids is None:
+            return Segments.from_offsets, (given,)
+        return partial(Segments, out_of_range="drop"), (given, self.num_segments)
 
 
-class Graph:
+class Graph(_Grouping):
     """Directed edges that have been checked once, and grouped both by target and by source.
 
     It keeps a copy of the edges, so later changes to them do not reach it. Duplicate edges, self
@@ -62,6 +172,8 @@ class Graph:
     Args:
         edge_index: Integers of shape ``(2, num_edges)``: the sources, then the targets.
         num_nodes: A count below 2**31, or ``(num_sources, num_targets)`` for a bipartite graph.
+        out_of_range: Whether an edge with an end that names no node raises ``ValueError``, or is
+            dropped, as for padding of -1. A dropped edge keeps its number and its weight's place.
 
     Example:
         >>> segbin.Graph([[0, 1, 2], [1, 0, 1]], num_nodes=(3, 2))
@@ -69,72 +181,47 @@ class Graph:
     """
 
     def __init__(
-        self, edge_index: ArrayLike, num_nodes: SupportsIndex | tuple[SupportsIndex, SupportsIndex]
+        self,
+        edge_index: ArrayLike,
+        num_nodes: SupportsIndex | tuple[SupportsIndex, SupportsIndex],
+        *,
+        out_of_range: OutOfRange = "raise",
     ) -> None:
-        counts = num_nodes if isinstance(num_nodes, tuple | list) else (num_nodes, num_nodes)
+        is_pair = isinstance(num_nodes, (tuple, list))  # torch 2.6 cannot trace a union.
+        counts: Any = num_nodes if is_pair else (num_nodes, num_nodes)
         if len(counts) != 2:
-            raise ValueError(
-                f"Graph: num_nodes must be a count or a pair of counts, got {len(counts)} values"
-            )
-        self._edge_index = _core.group_edges(unwrap_ids(edge_index), *counts)
-        self._num_nodes = counts[0].__index__(), counts[1].__index__()
+            problem = f"must be a count or a pair of counts, got {len(counts)} values"
+            raise refusal(ValueError, "Graph", "num_nodes", problem)
+        chosen, edges = route_for_grouping(edge_index)
+        self._hold(*chosen.group_edges(edges, *counts, out_of_range))
 
     @property
     def num_edges(self) -> int:
-        return len(self._edge_index[0])
+        count: int = self._edge_index.shape[1]
+        return count
 
     @property
     def num_sources(self) -> int:
-        return self._num_nodes[0]
+        count: int = self._arrays[0].shape[0] - 1
+        return count
 
     @property
     def num_targets(self) -> int:
-        return self._num_nodes[1]
+        count: int = self._arrays[3].shape[0] - 1
+        return count
+
+    @property
+    def _edge_index(self) -> Any:
+        """It follows the offsets, order and neighbours by source, and then those by target."""
+        return self._arrays[6]
 
     def __repr__(self) -> str:
         nodes = f"{self.num_sources} sources to {self.num_targets} targets"
         return f"<segbin.Graph: {self.num_edges} edges from {nodes}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self._edge_index, self._num_nodes)
+        counts = self.num_sources, self.num_targets
+        return partial(Graph, out_of_range="drop"), (np.asarray(self._edge_index), counts)
 
 
 SegmentIds: TypeAlias = ArrayLike | Segments
-
-
-def unwrap_ids(ids: Any) -> Any:
-    """``torch.func`` wraps even integers to track gradients, and a wrapper has no memory."""
-    torch = sys.modules.get("torch")
-    # Another thread may still be importing it.
-    if torch is None or not isinstance(ids, getattr(torch, "Tensor", ())):
-        return ids
-    while not torch.compiler.is_compiling() and torch._C._functorch.is_gradtrackingtensor(ids):
-        ids = torch._C._functorch.get_unwrapped(ids)
-    return ids
-
-
-def _shared_with(chosen: Any, ids: Any) -> Any:
-    """``_core`` knows a grouping by the address of its ids, so they must not be copied."""
-    return ids if chosen is _core else sys.modules["torch"].from_numpy(ids)
-
-
-def unpack_segments(
-    operation: str, segment_ids: Any, num_segments: Any, out_of_range: Any, *arrays: object
-) -> tuple[Any, Any, Any, Any]:
-    """Returns the backend for ``arrays``, and the three arguments before them as it takes them."""
-    if not isinstance(segment_ids, Segments):
-        return backend(*arrays, segment_ids), segment_ids, num_segments, out_of_range
-    if num_segments is not None:
-        raise TypeError(f"{operation}: num_segments must be left out where Segments are given")
-    chosen = backend(*arrays)
-    # The only stray ids left are those that were to be dropped.
-    policy = "drop" if out_of_range == "raise" else out_of_range
-    return chosen, _shared_with(chosen, segment_ids._ids), segment_ids._num_segments, policy
-
-
-def unpack_graph(operation: str, graph: Any, *arrays: object) -> tuple[Any, tuple[Any, int, int]]:
-    """Returns the backend for ``arrays``, and the arguments that stand for ``graph`` there."""
-    if not isinstance(graph, Graph):
-        raise TypeError(f"{operation}: graph must be a segbin.Graph, got {type(graph).__name__}")
-    chosen = backend(*arrays)
-    return chosen, (_shared_with(chosen, graph._edge_index), *graph._num_nodes)

@@ -1,7 +1,9 @@
+from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from segbin._groupings import SegmentIds, unpack_segments
-from segbin._types import Array, ArrayLike, OutOfRange, Reduce
+from segbin._groupings import SegmentIds
+from segbin._route import route
+from segbin._types import Aggregation, Array, ArrayLike, Axis, DTypeLike, OutOfRange
 
 
 def segment_mean(
@@ -9,33 +11,36 @@ def segment_mean(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
+    axis: Axis = 0,
     fill: float = 0,
+    dtype: DTypeLike | None = None,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
     """Average the rows of ``data`` by segment.
 
-    This is ``segment_sum``, divided by each segment's size before it is rounded to the result.
+    It adds in float64, divides, and rounds once to the result.
 
     Args:
-        data: float16, bfloat16, float32 or float64, with at least one axis.
-        segment_ids: One integer or bool for each row of ``data``, or a ``Segments``.
-        num_segments: The length of the result's first axis. Left out with a ``Segments``.
+        data: float16, bfloat16, float32, float64, int32 or int64.
+        segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
+        num_segments: By default as many as ``out`` has, or else the largest id plus one.
+        axis: The axis or axes to reduce, or None for all.
         fill: The value of an empty segment.
-        out: Receives the result. It may be strided.
+        dtype: Any float dtype. By default ``data``'s, or float64 for integers.
+        out: Receives the result, and sets its dtype. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
 
     Returns:
-        ``out``, or a new array of shape ``(num_segments, *data.shape[1:])``.
+        ``out``, or a new array with the segments in the place of the reduced axes.
 
     Example:
         >>> segbin.segment_mean([1.0, 2.0, 4.0], [2, 0, 2], 3, fill=np.nan)
         array([2. , nan, 2.5])
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_mean", segment_ids, num_segments, out_of_range, data, out
+    return route(data, segment_ids, out).segment_mean(
+        data, segment_ids, num_segments, fill, out_of_range, axis, dtype, out
     )
-    return chosen.segment_mean(data, ids, count, fill, policy, out)
 
 
 def segment_max(
@@ -43,6 +48,7 @@ def segment_max(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
+    axis: Axis = 0,
     fill: float = 0,
     return_index: bool = False,
     out: Array | None = None,
@@ -51,26 +57,26 @@ def segment_max(
     """Find the largest value in each segment and column, or NaN if there is one among them.
 
     Args:
-        data: float16, bfloat16, float32, float64, int32 or int64, with at least one axis.
-        segment_ids: One integer or bool for each row of ``data``, or a ``Segments``.
-        num_segments: The length of the result's first axis. Left out with a ``Segments``.
+        data: float16, bfloat16, float32, float64, int32 or int64.
+        segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
+        num_segments: By default as many as ``out`` has, or else the largest id plus one.
+        axis: The axis or axes to reduce, or None for all.
         fill: The value of an empty segment. Integer data must be able to hold it exactly.
-        return_index: Also return the first row that holds each maximum, as int64, or -1 for an
-            empty segment. That row receives the gradient.
+        return_index: Also return the first position of each maximum, as int64, or -1 for an empty
+            segment. The element there receives the gradient.
         out: Receives the maxima. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
 
     Returns:
-        The maxima, of shape ``(num_segments, *data.shape[1:])``, or ``(maxima, index)``.
+        The maxima, with the segments in the place of the reduced axes, or ``(maxima, index)``.
 
     Example:
         >>> segbin.segment_max([-3, -7, 5, 5], [0, 0, 2, 2], 3, return_index=True)
         (array([-3,  0,  5]), array([ 0, -1,  2]))
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_max", segment_ids, num_segments, out_of_range, data, out
+    return route(data, segment_ids, out).segment_max(
+        data, segment_ids, num_segments, fill, return_index, out_of_range, axis, out
     )
-    return chosen.segment_max(data, ids, count, fill, return_index, policy, out)
 
 
 def segment_min(
@@ -78,6 +84,7 @@ def segment_min(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
+    axis: Axis = 0,
     fill: float = 0,
     return_index: bool = False,
     out: Array | None = None,
@@ -89,10 +96,9 @@ def segment_min(
         >>> segbin.segment_min([3.0, 7.0, 5.0], [0, 0, 2], 3, fill=np.inf)
         array([ 3., inf,  5.])
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_min", segment_ids, num_segments, out_of_range, data, out
+    return route(data, segment_ids, out).segment_min(
+        data, segment_ids, num_segments, fill, return_index, out_of_range, axis, out
     )
-    return chosen.segment_min(data, ids, count, fill, return_index, policy, out)
 
 
 def segment_reduce_backward(
@@ -100,8 +106,10 @@ def segment_reduce_backward(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
-    reduce: Reduce = "sum",
+    axis: Axis = 0,
+    reduce: Aggregation = "sum",
     index: ArrayLike | None = None,
+    shape: Sequence[SupportsIndex] | None = None,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
@@ -110,23 +118,24 @@ def segment_reduce_backward(
     torch's autograd needs no call of this.
 
     Args:
-        grad: The gradient for the result, with a row of floats for each segment.
-        segment_ids: As in the forward call, like ``num_segments`` and ``out_of_range``.
+        grad: The gradient for the result, as floats.
+        segment_ids: As in the forward call, like ``num_segments``, ``axis`` and ``out_of_range``.
         reduce: Which function that was.
         index: What ``return_index`` gave. ``"max"`` and ``"min"`` need it.
+        shape: That of ``data``. By default ``out``'s, or else the least that the ids fit, which is
+            too small if they were broadcast along a reduced axis or their offsets end early.
         out: Receives the result. It may be strided.
 
     Returns:
-        ``out``, or a new array with a row for each id. A dropped row gets zeros.
+        ``out``, or a new array of ``data``'s shape. A dropped element gets zero.
 
     Example:
         >>> segbin.segment_reduce_backward([10.0, 20.0], [1, 0, 1], 2, reduce="mean")
         array([10., 10., 10.])
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_reduce_backward", segment_ids, num_segments, out_of_range, grad, index, out
+    return route(grad, index, segment_ids, out).segment_reduce_backward(
+        grad, segment_ids, num_segments, reduce, index, out_of_range, axis, shape, out
     )
-    return chosen.segment_reduce_backward(grad, ids, count, reduce, index, policy, out)
 
 
 def segment_softmax(
@@ -134,6 +143,7 @@ def segment_softmax(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
+    axis: Axis = 0,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
@@ -142,9 +152,10 @@ def segment_softmax(
     A dropped row gives zeros, as does a segment of nothing but ``-inf``.
 
     Args:
-        data: float16, bfloat16, float32 or float64, with at least one axis.
-        segment_ids: One integer or bool for each row of ``data``, or a ``Segments``.
-        num_segments: The number of segments. Left out with a ``Segments``.
+        data: float16, bfloat16, float32 or float64.
+        segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
+        num_segments: By default the largest id plus one.
+        axis: The axis or axes that the segments lie along, or None for all.
         out: Receives the result. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
 
@@ -155,10 +166,9 @@ def segment_softmax(
         >>> segbin.segment_softmax(np.log([1, 5, 3]), [0, 1, 0], 2)
         array([0.25, 1.  , 0.75])
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_softmax", segment_ids, num_segments, out_of_range, data, out
+    return route(data, segment_ids, out).segment_softmax(
+        data, segment_ids, num_segments, out_of_range, axis, out
     )
-    return chosen.segment_softmax(data, ids, count, policy, out)
 
 
 def segment_softmax_backward(
@@ -167,6 +177,7 @@ def segment_softmax_backward(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
+    axis: Axis = 0,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
@@ -178,14 +189,13 @@ def segment_softmax_backward(
     Args:
         grad: The gradient for ``y``, of its shape and dtype.
         y: What ``segment_softmax`` returned.
-        segment_ids: As in that call, like ``num_segments`` and ``out_of_range``.
+        segment_ids: As in that call, like ``num_segments``, ``axis`` and ``out_of_range``.
         out: Receives the result. It may be strided.
 
     Example:
         >>> segbin.segment_softmax_backward([1.0, 1.0, 0.0], [0.25, 1, 0.75], [0, 1, 0], 2)
         array([ 0.1875,  0.    , -0.1875])
     """
-    chosen, ids, count, policy = unpack_segments(
-        "segment_softmax_backward", segment_ids, num_segments, out_of_range, grad, y, out
+    return route(grad, y, segment_ids, out).segment_softmax_backward(
+        grad, y, segment_ids, num_segments, out_of_range, axis, out
     )
-    return chosen.segment_softmax_backward(grad, y, ids, count, policy, out)

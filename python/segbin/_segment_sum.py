@@ -1,11 +1,11 @@
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 from numpy import ndarray
 
 from segbin import _core
-from segbin._backend import backend
-from segbin._groupings import SegmentIds, Segments, unpack_segments
-from segbin._types import Array, ArrayLike, DTypeLike, OutOfRange
+from segbin._groupings import SegmentIds
+from segbin._route import route
+from segbin._types import Array, ArrayLike, Axis, DTypeLike, OutOfRange
 
 
 def segment_sum(
@@ -13,6 +13,7 @@ def segment_sum(
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None = None,
     *,
+    axis: Axis = 0,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     accumulate: bool = False,
@@ -26,9 +27,11 @@ def segment_sum(
     once. Integers wrap. Also available as ``unsorted_segment_sum``.
 
     Args:
-        data: float16, bfloat16, float32, float64, int32 or int64, with at least one axis.
+        data: float16, bfloat16, float32, float64, int32 or int64.
         segment_ids: One integer or bool for each row of ``data``, in any order, or a ``Segments``.
-        num_segments: The length of the result's first axis. Left out with a ``Segments``.
+            ``segment_reduce`` says how ids go with other axes.
+        num_segments: By default as many as ``out`` has, or else the largest id plus one.
+        axis: The axis or axes to reduce, or None for all.
         dtype: The result's dtype: ``data``'s, or a wider one of the same kind.
         out: Receives the result, and sets its dtype. It may be strided.
         accumulate: Continue from the values in ``out``.
@@ -37,7 +40,7 @@ def segment_sum(
             is dropped, as for padding ids of -1.
 
     Returns:
-        ``out``, or a new array of shape ``(num_segments, *data.shape[1:])``.
+        ``out``, or a new array with the segments in the place of the reduced axes.
 
     Example:
         >>> segbin.segment_sum([[1, 2], [10, 20], [100, 200]], [2, 0, 2], 3)
@@ -48,17 +51,10 @@ def segment_sum(
         array([1., 4., 0.])
     """
     # Each further Python call would add a tenth to the time of a small sum.
-    chosen: Any
-    if out is None and type(data) is ndarray and type(segment_ids) is ndarray:
-        chosen = _core
-    elif isinstance(segment_ids, Segments):
-        chosen, segment_ids, num_segments, out_of_range = unpack_segments(
-            "segment_sum", segment_ids, num_segments, out_of_range, data, out
-        )
-    else:
-        chosen = backend(data, out, segment_ids)
+    is_plain = out is None and type(data) is ndarray and type(segment_ids) is ndarray
+    chosen = _core if is_plain else route(data, segment_ids, out)
     return chosen.segment_sum(
-        data, segment_ids, num_segments, dtype, precise, out_of_range, out, accumulate
+        data, segment_ids, num_segments, dtype, precise, out_of_range, axis, out, accumulate
     )
 
 

@@ -41,8 +41,10 @@ def ids_shape(segment_ids: Any) -> Shape:
     return (None,) if segment_ids._ids is None else tuple(segment_ids._ids.shape)
 
 
-def spread_rank(a: Arguments) -> int:
-    """The rank of the data that ``grad`` was reduced from."""
+def data_rank(a: Arguments) -> int:
+    """The rank that ``axis`` counts in: the first argument's, unless that is a reduced ``grad``."""
+    if not hasattr(a, "shape"):
+        return len(next(iter(vars(a).values())).shape)
     if a.shape is not None:
         return len(a.shape)
     if a.axis is None:
@@ -54,7 +56,7 @@ def spread_shape(a: Arguments) -> Shape:
     """The shape of the data that ``grad`` was reduced from."""
     if a.shape is not None:
         return tuple(a.shape)
-    ids, axes = ids_shape(a.segment_ids), axes_of(a.axis, spread_rank(a))
+    ids, axes = ids_shape(a.segment_ids), axes_of(a.axis, data_rank(a))
     shape = list(without_axes(a.grad.shape, axes[:1]))
     for i, axis in enumerate(axes):
         shape.insert(axis, ids[i] if len(ids) == len(axes) else ids[axis])

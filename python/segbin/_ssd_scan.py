@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-from segbin._backend import backend
+from segbin._route import route
 from segbin._types import Array, ArrayLike
 
 
@@ -56,7 +56,7 @@ def ssd_scan(
         array([8., 4., 2.], dtype=float32)
     """
     inputs = (x, dt, A, B, C, D, initial_state)
-    y, final_state = backend(*inputs).ssd_scan(*inputs, return_final_state)
+    y, final_state = route(*inputs).ssd_scan(*inputs, return_final_state)
     return y if final_state is None else (y, final_state)
 
 
@@ -89,4 +89,4 @@ def ssd_scan_backward(
         array([3., 2., 1.], dtype=float32)
     """
     arrays = (grad, x, dt, A, B, C, D, initial_state, grad_final_state)
-    return SsdScanGradients(*backend(*arrays).ssd_scan_backward(*arrays))
+    return SsdScanGradients(*route(*arrays).ssd_scan_backward(*arrays))

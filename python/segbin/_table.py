@@ -59,11 +59,13 @@ class Batching:
             The others are for segments: the arrays are ``"reduced"`` to them, ``"spread"`` from
             them, or ``"kept"`` in their shape.
         least_rank: The axes that a sample must have, for want of which the batch would be misread.
+        axis: Where the batch goes, for an operator that has no ``axis`` of its own.
     """
 
     arrays: tuple[str, ...]
     layout: Literal["leading", "reduced", "spread", "kept"] = "leading"
     least_rank: int = 1
+    axis: int = 0
 
 
 @dataclass(frozen=True)
@@ -257,6 +259,7 @@ _ROWS = (
             _array("prediction", "ids"),
             Parameter("num_classes", "size"),
             Parameter("ignore", "integer", None),
+            _OUT_OF_RANGE,
         ),
         _one(lambda a: (a.num_classes, a.num_classes)),
         accumulates=True,

@@ -1,6 +1,6 @@
 """The names that signatures use."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 # torch is optional, so none of these three can name its types.
 
@@ -15,4 +15,10 @@ DTypeLike: TypeAlias = Any
 
 OutOfRange: TypeAlias = Literal["raise", "drop"]
 
-Reduce: TypeAlias = Literal["sum", "mean", "max", "min"]
+Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+"""One axis, several, or None for all."""
+
+Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "count", "argmax", "argmin"]
+
+Aggregation: TypeAlias = Literal["sum", "mean", "max", "min"]
+"""The reductions that ``aggregate`` and the backward functions take."""

@@ -17,6 +17,8 @@ namespace nb = nanobind;
 /// Python's `str(value)`.
 inline std::string describe(nb::handle value) { return nb::str(value).c_str(); }
 
+inline nb::object to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
+
 /// A Python argument, with the names that an error about it must give.
 struct Argument {
   const char* operation;
@@ -25,7 +27,7 @@ struct Argument {
 
   /// Throws "operation: name problem".
   [[noreturn]] void refuse(ErrorCode code, const std::string& problem) const {
-    throw Error(code, std::string(operation) + ": " + name + " " + problem);
+    throw Error(code, {operation, name, std::nullopt, problem});
   }
 
   [[noreturn]] void refuse_dtype(nb::handle dtype) const {

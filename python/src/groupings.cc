@@ -1,83 +1,149 @@
 #include "groupings.h"
 
-#include <nanobind/ndarray.h>
+#include <initializer_list>
 
-#include <unordered_map>
-#include <vector>
-
+#include "define.h"
 #include "options.h"
+#include "segbin/reduce.h"
 
 namespace segbin::python {
 namespace {
 
-const TensorView& ids_of(const Segments& segments) { return segments.segment_ids(); }
-const TensorView& ids_of(const Graph& graph) { return graph.edge_index(); }
+using nb::handle;
 
-/// By the address of their ids. The GIL guards it. It is never destroyed, as an array may outlive
-/// the statics.
-template <typename Grouping>
-std::unordered_map<const void*, Grouping>& live() {
-  static auto* const groupings = new std::unordered_map<const void*, Grouping>;
-  return *groupings;
+// Never released, because a static's destructor runs after the interpreter has gone.
+struct Classes {
+  handle segments;
+  handle graph;
+};
+
+// The GIL guards it. The guard of a static would deadlock with a thread that waits for the GIL.
+const Classes& classes() {
+  static Classes found;
+  if (!found.graph) {
+    const nb::object module = nb::module_::import_("segbin._groupings");
+    found = {nb::object(module.attr("Segments")).release(),
+             nb::object(module.attr("Graph")).release()};
+  }
+  return found;
 }
 
-template <typename Grouping>
-nb::object keep_alive_in_array(const Grouping& grouping) {
-  const TensorView& ids = ids_of(grouping);
-  void* const data = const_cast<void*>(ids.data());
-  const nb::capsule owner(data, [](void* address) noexcept { live<Grouping>().erase(address); });
-  live<Grouping>().emplace(data, grouping);
-  const std::vector<std::size_t> shape(ids.shape().begin(), ids.shape().end());
-  return nb::ndarray<nb::numpy, std::int32_t>(data, shape.size(), shape.data(), owner).cast();
+bool is_instance(handle value, handle type) {
+  return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
 }
 
-template <typename Grouping>
-const Grouping* find(const TensorView& ids) {
-  const auto found = live<Grouping>().find(ids.data());
-  if (found == live<Grouping>().end()) return nullptr;
-  const TensorView& own = ids_of(found->second);
-  const bool is_same = ids.is_dense() && ids.dtype() == own.dtype() && ids.shape() == own.shape();
-  return is_same ? &found->second : nullptr;
+/// Gives `(checked, arrays)`. The arrays keep `checked`, which owns their memory, alive.
+nb::tuple with_arrays(const nb::object& checked,
+                      std::initializer_list<std::optional<TensorView>> views) {
+  nb::list arrays;
+  for (const auto& view : views) arrays.append(view ? numpy::borrow(*view, checked) : nb::none());
+  return nb::make_tuple(checked, nb::tuple(arrays));
+}
+
+nb::tuple with_arrays(const Segments& segments) {
+  const auto& [offsets, segment_ids, order] = segments.arrays();
+  return with_arrays(nb::cast(segments), {offsets, segment_ids, order});
+}
+
+nb::tuple with_arrays(const Graph& graph) {
+  const auto& [by_source, by_target] = graph.arrays();
+  return with_arrays(nb::cast(graph),
+                     {by_source.offsets, by_source.order, by_source.neighbours, by_target.offsets,
+                      by_target.order, by_target.neighbours, graph.edge_index()});
+}
+
+/// Reads the arrays of a grouping that has no checked object, in the order of `with_arrays`.
+class StoredArrays {
+ public:
+  explicit StoredArrays(const Argument& grouping)
+      : grouping_(grouping), arrays_(grouping.value.attr("_arrays")) {}
+
+  TensorView operator[](int i) const { return torch::view(at(i)); }
+
+  std::optional<TensorView> optional(int i) const { return unless_none(torch::view, at(i)); }
+
+ private:
+  Argument at(int i) const { return {grouping_.operation, grouping_.name, arrays_[i]}; }
+
+  Argument grouping_;
+  nb::tuple arrays_;
+};
+
+Segments to_segments(const Argument& segments, const Context& context) {
+  const nb::object checked = segments.value.attr("_checked");
+  if (!checked.is_none()) return nb::cast<const Segments&>(checked);
+  const StoredArrays stored(segments);
+  const Segments::Arrays arrays{stored[0], stored.optional(1), stored.optional(2)};
+  return without_gil([&] { return Segments::view_of(arrays, context); });
+}
+
+nb::tuple group_ids(handle segment_ids, handle num_segments, handle out_of_range) {
+  Invocation call("Segments");
+  const TensorView ids = call.input("segment_ids", segment_ids, "ids");
+  const auto count = unless_none(to_integer, call.argument("num_segments", num_segments));
+  const OutOfRange policy = to_out_of_range(call.argument("out_of_range", out_of_range));
+  return with_arrays(call.compute([&] {
+    return Segments(ids, count ? *count : infer_num_segments(ids, call.context()), policy,
+                    call.context());
+  }));
+}
+
+nb::tuple group_offsets(handle offsets_object) {
+  Invocation call("Segments.from_offsets");
+  const TensorView offsets = call.input("offsets", offsets_object, "ids");
+  return with_arrays(call.compute([&] { return Segments::from_offsets(offsets, call.context()); }));
+}
+
+nb::tuple group_edges(handle edge_index, handle num_sources, handle num_targets,
+                      handle out_of_range) {
+  Invocation call("Graph");
+  const TensorView edges = call.input("edge_index", edge_index, "ids");
+  const std::int64_t sources = to_integer(call.argument("num_nodes", num_sources));
+  const std::int64_t targets = to_integer(call.argument("num_nodes", num_targets));
+  const OutOfRange policy = to_out_of_range(call.argument("out_of_range", out_of_range));
+  return with_arrays(call.compute(
+      [&] { return Graph::from_edges(edges, sources, targets, policy, call.context()); }));
 }
 
 }  // namespace
 
-nb::object call_group_ids(nb::handle segment_ids, nb::handle num_segments,
-                          nb::handle out_of_range) {
-  Call call("Segments");
-  const TensorView ids = call.input("segment_ids", segment_ids, "ids");
-  const std::int64_t count = to_integer(call.argument("num_segments", num_segments));
-  const OutOfRange policy = to_out_of_range(call.argument("out_of_range", out_of_range));
-  return keep_alive_in_array(without_gil([&] { return Segments(ids, count, policy); }));
+void define_groupings(nb::module_& module) {
+  nb::class_<Segments>(module, "CheckedSegments");  // NOLINT(bugprone-unused-raii): it registers.
+  nb::class_<Graph>(module, "CheckedGraph");        // NOLINT(bugprone-unused-raii)
+  define(module, "group_ids", group_ids, "segment_ids", "num_segments", "out_of_range");
+  define(module, "group_offsets", group_offsets, "offsets");
+  define(module, "group_edges", group_edges, "edge_index", "num_sources", "num_targets",
+         "out_of_range");
 }
 
-nb::object call_group_edges(nb::handle edge_index, nb::handle num_sources, nb::handle num_targets) {
-  Call call("Graph");
-  const TensorView edges = call.input("edge_index", edge_index, "ids");
-  const std::int64_t sources = to_integer(call.argument("num_nodes", num_sources));
-  const std::int64_t targets = to_integer(call.argument("num_nodes", num_targets));
-  return keep_alive_in_array(
-      without_gil([&] { return Graph::bipartite(edges, sources, targets); }));
+bool is_grouping(handle value) {
+  return is_instance(value, classes().segments) || is_instance(value, classes().graph);
 }
 
-SegmentArguments::SegmentArguments(Call& call, nb::handle segment_ids, nb::handle num_segments,
-                                   nb::handle policy)
-    : ids(call.input("segment_ids", segment_ids, "ids")),
-      count(to_size(call.argument("num_segments", num_segments))),
-      out_of_range(to_out_of_range(call.argument("out_of_range", policy))) {
-  // A grouping may have dropped ids, which only a call that drops them too can take.
-  if (out_of_range != OutOfRange::kDrop) return;
-  const Segments* const found = find<Segments>(ids);
-  if (found != nullptr && found->num_segments() == count) segments_ = found;
-}
-
-Graph graph_of(const TensorView& edge_index, std::int64_t num_sources, std::int64_t num_targets) {
-  const Graph* const found = find<Graph>(edge_index);
-  if (found != nullptr && found->num_sources() == num_sources &&
-      found->num_targets() == num_targets) {
-    return *found;
+SegmentArguments::SegmentArguments(Invocation& call, handle segment_ids, handle num_segments,
+                                   handle out_of_range) {
+  const Argument count = call.argument("num_segments", num_segments);
+  if (numpy::is_plain_array(segment_ids) || !is_instance(segment_ids, classes().segments)) {
+    ids_ = call.input("segment_ids", segment_ids, "ids");
+    count_ = unless_none(to_size, count);
+    if (!count_ && call.has_placeholder()) count_ = 1;  // There are no ids to read.
+  } else if (num_segments.is_none()) {
+    segments_ = to_segments(call.argument("segment_ids", segment_ids), call.context());
+  } else {
+    count.refuse(ErrorCode::kInvalidDType, "must be left out where Segments are given");
   }
-  return without_gil([&] { return Graph::bipartite(edge_index, num_sources, num_targets); });
+  out_of_range_ = to_out_of_range(call.argument("out_of_range", out_of_range));
+}
+
+Graph to_graph(const Argument& graph) {
+  if (!is_instance(graph.value, classes().graph)) {
+    graph.refuse(ErrorCode::kInvalidDType,
+                 "must be a segbin.Graph, got " + describe(graph.value.type().attr("__name__")));
+  }
+  const nb::object checked = graph.value.attr("_checked");
+  if (!checked.is_none()) return nb::cast<const Graph&>(checked);
+  const StoredArrays stored(graph);
+  return Graph::view_of({{stored[0], stored[1], stored[2]}, {stored[3], stored[4], stored[5]}});
 }
 
 }  // namespace segbin::python

@@ -1,42 +1,48 @@
 // What stands behind `segbin.Segments` and `segbin.Graph`.
 //
-// Python holds a grouping through the array of ids that the grouping keeps, and passes that array
-// as an ordinary argument. A call that recognises the array's address reuses the grouping, and any
-// other groups anew. So torch's operators take nothing but tensors, and can be traced and exported.
+// Each has `_arrays`, which are all that it is, and `_checked`, the library's object that owns
+// them. One that has passed through a torch operator has only the arrays, which a call then checks.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
-#include "call.h"
+#include "invocation.h"
 #include "segbin/graph.h"
 #include "segbin/segments.h"
 
 namespace segbin::python {
 
-/// Each returns a NumPy array of the checked ids, which keeps their grouping alive.
-nb::object call_group_ids(nb::handle segment_ids, nb::handle num_segments, nb::handle out_of_range);
-nb::object call_group_edges(nb::handle edge_index, nb::handle num_sources, nb::handle num_targets);
+void define_groupings(nb::module_& module);
 
-/// The arguments that say which segment each row is in. Make it while holding the GIL.
+/// Whether `value` is a `segbin.Segments` or a `segbin.Graph`.
+bool is_grouping(nb::handle value);
+
+/// The arguments that say which segment each element is in. Make it while holding the GIL.
 class SegmentArguments {
  public:
-  SegmentArguments(Call& call, nb::handle segment_ids, nb::handle num_segments, nb::handle policy);
+  SegmentArguments(Invocation& call, nb::handle segment_ids, nb::handle num_segments,
+                   nb::handle out_of_range);
 
-  /// Calls `function(segments)` or `function(segment_ids, num_segments)`.
-  template <typename Function>
-  Tensor apply(const Function& function) const {
-    return segments_ != nullptr ? function(*segments_) : function(ids, count);
+  /// Calls `function(segments)` or `function(segment_ids, count)`.
+  template <typename Count, typename Function>
+  auto apply(const Count& count, const Function& function) const {
+    return ids_ ? function(*ids_, count) : function(*segments_);
   }
 
-  const TensorView ids;
-  const std::int64_t count;
-  const OutOfRange out_of_range;
+  /// None where a `Segments` was given.
+  const std::optional<TensorView>& ids() const { return ids_; }
+  std::optional<std::int64_t> count() const { return count_; }
+  OutOfRange out_of_range() const { return out_of_range_; }
 
  private:
-  const Segments* segments_ = nullptr;  // It lives as long as the array behind `ids`.
+  std::optional<TensorView> ids_;
+  std::optional<Segments> segments_;
+  std::optional<std::int64_t> count_;
+  OutOfRange out_of_range_;
 };
 
-/// The graph that holds `edge_index`, or else a new one.
-Graph graph_of(const TensorView& edge_index, std::int64_t num_sources, std::int64_t num_targets);
+/// Refuses all but a `segbin.Graph`.
+Graph to_graph(const Argument& graph);
 
 }  // namespace segbin::python

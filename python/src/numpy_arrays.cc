@@ -71,8 +71,9 @@ nb::object descriptor_of(const char* operation, DType dtype) {
     return own(PyArray_DescrFromTypeObject(type.ptr()));
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_ImportError)) throw;
-    throw Error(ErrorCode::kInvalidDType, std::string(operation) + ": a NumPy result of dtype " +
-                                              name + " needs the package ml_dtypes");
+    throw Error(ErrorCode::kInvalidDType,
+                {operation, "", std::nullopt,
+                 "a NumPy result of dtype " + name + " needs the package ml_dtypes"});
   }
 }
 
@@ -84,6 +85,12 @@ nb::object new_array(nb::handle descriptor, const Dims& shape, void* data) {
       data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr);
   if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
+}
+
+nb::object array_over(nb::handle descriptor, const TensorView& view, nb::object owner) {
+  nb::object array = new_array(descriptor, view.shape(), const_cast<void*>(view.data()));
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
 }
 
 }  // namespace
@@ -124,6 +131,10 @@ std::optional<DType> dtype_from(nb::handle value) {
   return dtype_of_descriptor(descriptor);
 }
 
+nb::object borrow(const TensorView& view, nb::object owner) {
+  return array_over(descriptor_of("segbin", view.dtype()), view, std::move(owner));
+}
+
 nb::object adopt(const char* operation, const Tensor& result) {
   const nb::object descriptor = descriptor_of(operation, result.dtype());
   const std::int64_t bytes = result.size() * size_of(result.dtype());
@@ -132,11 +143,9 @@ nb::object adopt(const char* operation, const Tensor& result) {
     if (bytes > 0) std::memcpy(PyArray_DATA(as_array(array)), result.data(), bytes);
     return array;
   }
-  nb::object array = new_array(descriptor, result.shape(), result.data());
-  nb::capsule owner(new Tensor(result),
-                    [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
-  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
-  return array;
+  const nb::capsule owner(new Tensor(result),
+                          [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
+  return array_over(descriptor, result, owner);
 }
 
 }  // namespace segbin::python::numpy

@@ -23,6 +23,9 @@ TensorView view(const Argument& array);
 /// What `numpy.dtype(value)` names, if segbin has that dtype.
 std::optional<DType> dtype_from(nb::handle value);
 
+/// An array over the dense `view`, which keeps `owner` of that memory alive.
+nb::object borrow(const TensorView& view, nb::object owner);
+
 /// An array with the elements of a result that the library has allocated.
 nb::object adopt(const char* operation, const Tensor& result);
 

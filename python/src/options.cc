@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include <array>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -30,8 +32,9 @@ bool is_bool(nb::handle value) {
          (torch::is_tensor(value) && torch::dtype_from(value.attr("dtype")) == DType::kBool);
 }
 
-std::int64_t integer_or_refuse(const Argument& argument, ErrorCode if_too_large) {
-  if (is_bool(argument.value)) refuse(argument, ErrorCode::kInvalidDType, "an integer");
+std::int64_t integer_or_refuse(const Argument& argument, ErrorCode if_too_large,
+                               const char* expected = "an integer") {
+  if (is_bool(argument.value)) refuse(argument, ErrorCode::kInvalidDType, expected);
   int overflow = 0;
   const std::int64_t value = PyLong_AsLongLongAndOverflow(argument.value.ptr(), &overflow);
   if (overflow != 0) {
@@ -40,9 +43,36 @@ std::int64_t integer_or_refuse(const Argument& argument, ErrorCode if_too_large)
   if (value == -1 && PyErr_Occurred() != nullptr) {
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
     PyErr_Clear();
-    refuse(argument, ErrorCode::kInvalidDType, "an integer");
+    refuse(argument, ErrorCode::kInvalidDType, expected);
   }
   return value;
+}
+
+Dims integers_or_refuse(const Argument& argument, const char* expected, ErrorCode if_too_large) {
+  PyObject* const value = argument.value.ptr();
+  if (!PyTuple_Check(value) && !PyList_Check(value)) {
+    return {integer_or_refuse(argument, if_too_large, expected)};
+  }
+  argument.require_supported_rank(nb::len(argument.value));
+  Dims dims;
+  for (const nb::handle item : argument.value) {
+    dims.push_back(
+        integer_or_refuse({argument.operation, argument.name, item}, if_too_large, expected));
+  }
+  return dims;
+}
+
+Reduce reduce_among(std::span<const Reduce> choices, const Argument& argument) {
+  const std::string_view text = text_of(argument.value);
+  for (const Reduce reduce : choices) {
+    if (name_of(reduce) == text) return reduce;
+  }
+  std::string names;
+  for (const Reduce reduce : choices) {
+    if (!names.empty()) names += reduce == choices.back() ? " or " : ", ";
+    names.append("'").append(name_of(reduce)).append("'");
+  }
+  refuse(argument, ErrorCode::kInvalidValue, names);
 }
 
 }  // namespace
@@ -83,13 +113,28 @@ OutOfRange to_out_of_range(const Argument& argument) {
   refuse(argument, ErrorCode::kInvalidValue, "'raise' or 'drop'");
 }
 
-Reduce to_reduce(const Argument& argument) {
-  const std::string_view text = text_of(argument.value);
-  if (text == "sum") return Reduce::kSum;
-  if (text == "mean") return Reduce::kMean;
-  if (text == "max") return Reduce::kMax;
-  if (text == "min") return Reduce::kMin;
-  refuse(argument, ErrorCode::kInvalidValue, "'sum', 'mean', 'max' or 'min'");
+Reduce to_reduce(const Argument& argument) { return reduce_among(all_reductions(), argument); }
+
+Reduce to_aggregation(const Argument& argument) {
+  return reduce_among(std::array{Reduce::kSum, Reduce::kMean, Reduce::kMax, Reduce::kMin},
+                      argument);
+}
+
+Axes to_axes(const Argument& argument) {
+  if (argument.value.is_none()) return Axes::all();
+  return Axes(integers_or_refuse(argument, "an integer, a tuple of integers or None",
+                                 ErrorCode::kInvalidValue));
+}
+
+Dims to_shape(const Argument& argument) {
+  return integers_or_refuse(argument, "an integer or a tuple of integers", ErrorCode::kOutOfMemory);
+}
+
+nb::object tuple_or_none(const std::optional<Dims>& dims) {
+  if (!dims) return nb::none();
+  nb::list values;
+  for (const std::int64_t value : *dims) values.append(value);
+  return nb::tuple(values);
 }
 
 Scalar to_scalar(const Argument& argument) {

@@ -5,9 +5,10 @@
 #include <optional>
 
 #include "argument.h"
+#include "segbin/axes.h"
 #include "segbin/compare.h"
 #include "segbin/execution.h"
-#include "segbin/segment_reductions.h"
+#include "segbin/reduce.h"
 
 namespace segbin::python {
 
@@ -27,7 +28,19 @@ Precision to_precision(const Argument& argument);
 
 OutOfRange to_out_of_range(const Argument& argument);
 
+/// Takes the name of any reduction.
 Reduce to_reduce(const Argument& argument);
+
+/// Takes the name of a reduction that `aggregate` has.
+Reduce to_aggregation(const Argument& argument);
+
+/// Takes an integer, a tuple or list of them, or None for all axes.
+Axes to_axes(const Argument& argument);
+
+/// Takes an integer, or a tuple or list of them.
+Dims to_shape(const Argument& argument);
+
+nb::object tuple_or_none(const std::optional<Dims>& dims);
 
 /// Takes whatever has `__index__` or `__float__`.
 Scalar to_scalar(const Argument& argument);

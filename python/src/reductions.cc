@@ -1,197 +1,219 @@
-#include "reductions.h"
-
+// The functions of segments.
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 
-#include "call.h"
+#include "define.h"
 #include "groupings.h"
+#include "invocation.h"
+#include "operators.h"
 #include "options.h"
+#include "segbin/segment_reductions.h"
 
 namespace segbin::python {
 namespace {
 
-/// As `Call::run`. With `return_index`, it also points `options.index` at a new array, and returns
-/// both.
-template <typename Options, typename PlanFunction, typename ComputeFunction>
-nb::object run_indexed(Call& call, handle out, handle return_index, Options& options,
-                       const PlanFunction& plan, const ComputeFunction& compute) {
-  if (!to_flag(call.argument("return_index", return_index)) || call.has_placeholder()) {
-    return call.run(out, options.out, plan, compute);
-  }
-  const Plan layout{DType::kInt64, plan().shape, 0};
-  const char* const operation = call.operation();
-  if (const handle like = call.tensor_argument()) {
-    const nb::object index = torch::allocate(operation, like, layout);
-    options.index = torch::view_of_new(index, layout);
-    return nb::make_tuple(call.run(out, options.out, plan, compute), index);
-  }
-  const Tensor index(layout.dtype, layout.shape);
-  options.index = index;
-  const nb::object result = call.run(out, options.out, plan, compute);
-  return nb::make_tuple(result, numpy::adopt(operation, index));
-}
+using nb::handle;
 
-/// A tracer has no edges to make a graph of. So its call is checked on an empty graph, with no rows
-/// in any array, which leaves the numbers of rows for the real call to check.
-class GraphCall : public Call {
- public:
-  using Call::Call;
-
-  TensorView rows(const char* name, handle value, const char* list_kind = "float") {
-    const TensorView view = input(name, value, list_kind);
-    if (!has_placeholder() || view.rank() == 0) return view;
-    Dims shape = view.shape();
-    shape[0] = 0;
-    return {nullptr, view.dtype(), shape};
-  }
-
-  std::optional<TensorView> optional_rows(const char* name, handle value, const char* list_kind) {
-    if (value.is_none()) return std::nullopt;
-    return rows(name, value, list_kind);
-  }
-
-  Graph graph(handle edge_index, handle num_sources, handle num_targets) {
-    const TensorView edges = input("edge_index", edge_index, "ids");
-    if (has_placeholder()) return {{nullptr, edges.dtype(), {2, 0}}, 0};
-    return graph_of(edges, to_integer(argument("num_sources", num_sources)),
-                    to_integer(argument("num_targets", num_targets)));
-  }
+/// The arguments of `segment_reduce`. A named function leaves out those that it does not have.
+struct ReduceArguments {
+  handle data;
+  handle segment_ids;
+  handle num_segments;
+  handle axis;
+  handle out_of_range;
+  handle out;
+  const char* list_kind = "any";
+  std::optional<Scalar> fill = std::nullopt;
+  handle dtype = Py_None;
+  handle precise = Py_False;
+  handle return_index = Py_False;
+  handle accumulate = Py_False;
 };
 
-nb::object call_segment_extreme(Reduce reduce, handle data_object, handle ids, handle count,
-                                handle fill, handle return_index, handle out_of_range, handle out) {
-  const bool is_max = reduce == Reduce::kMax;
-  Call call(is_max ? "segment_max" : "segment_min");
-  const TensorView data = call.input("data", data_object, "any");
-  const SegmentArguments segments(call, ids, count, out_of_range);
-  SegmentExtremeOptions options{.fill = to_scalar(call.argument("fill", fill)),
-                                .out_of_range = segments.out_of_range};
-  const auto plan = is_max ? plan_segment_max : plan_segment_min;
-  const auto compute = [&](const auto&... by) {
-    return is_max ? segment_max(data, by..., options) : segment_min(data, by..., options);
+nb::object reduce_segments(const char* operation, Reduce reduce, const ReduceArguments& given) {
+  Invocation call(operation);
+  const TensorView data = call.input("data", given.data, given.list_kind);
+  const SegmentArguments segments(call, given.segment_ids, given.num_segments, given.out_of_range);
+  SegmentReduceOptions options{
+      .reduce = reduce,
+      .axis = to_axes(call.argument("axis", given.axis)),
+      .fill = given.fill,
+      .dtype = unless_none(to_dtype, call.argument("dtype", given.dtype)),
+      .precise = to_flag(call.argument("precise", given.precise)),
+      .accumulate = to_flag(call.argument("accumulate", given.accumulate)),
+      .out_of_range = segments.out_of_range(),
   };
-  return run_indexed(
-      call, out, return_index, options,
-      [&] { return plan(data, segments.ids, segments.count, options, {}); },
-      [&] { return segments.apply(compute); });
+  const auto plan = [&] {
+    return segments.apply(segments.count(), [&](const auto&... by) {
+      return plan_segment_reduce(data, by..., options, call.context());
+    });
+  };
+  const bool plan_reads_ids = segments.ids() && !segments.count();
+  return call.run_indexed(
+      given.out, given.return_index, options,
+      [&] { return plan_reads_ids ? without_gil(plan) : plan(); },
+      [&] {
+        return segments.apply(segments.count(), [&](const auto&... by) {
+          return segment_reduce(data, by..., options, call.context());
+        });
+      });
+}
+
+nb::object call_segment_reduce(handle data, handle ids, handle count, handle reduce, handle axis,
+                               handle fill, handle dtype, handle precise, handle out_of_range,
+                               handle return_index, handle out) {
+  constexpr const char* kName = "segment_reduce";
+  ReduceArguments given{data, ids, count, axis, out_of_range, out};
+  given.fill = unless_none(to_scalar, {kName, "fill", fill});
+  given.dtype = dtype;
+  given.precise = precise;
+  given.return_index = return_index;
+  return reduce_segments(kName, to_reduce({kName, "reduce", reduce}), given);
+}
+
+nb::object call_segment_sum(handle data, handle ids, handle count, handle dtype, handle precise,
+                            handle out_of_range, handle axis, handle out, handle accumulate) {
+  ReduceArguments given{data, ids, count, axis, out_of_range, out};
+  given.dtype = dtype;
+  given.precise = precise;
+  given.accumulate = accumulate;
+  return reduce_segments("segment_sum", Reduce::kSum, given);
+}
+
+nb::object call_segment_mean(handle data, handle ids, handle count, handle fill,
+                             handle out_of_range, handle axis, handle dtype, handle out) {
+  constexpr const char* kName = "segment_mean";
+  ReduceArguments given{data, ids, count, axis, out_of_range, out, "float"};
+  given.fill = to_scalar({kName, "fill", fill});
+  given.dtype = dtype;
+  return reduce_segments(kName, Reduce::kMean, given);
+}
+
+template <Reduce kExtreme>
+nb::object call_segment_extreme(handle data, handle ids, handle count, handle fill,
+                                handle return_index, handle out_of_range, handle axis, handle out) {
+  constexpr const char* kName = kExtreme == Reduce::kMax ? "segment_max" : "segment_min";
+  ReduceArguments given{data, ids, count, axis, out_of_range, out};
+  given.fill = to_scalar({kName, "fill", fill});
+  given.return_index = return_index;
+  return reduce_segments(kName, kExtreme, given);
+}
+
+/// The length of `grad`'s axis of segments, or 0 if `axis` is wrong, which the library then says.
+std::int64_t count_segments(const TensorView& grad, const Axes& axis) {
+  std::int64_t first = 0;
+  if (const std::optional<Dims>& listed = axis.listed(); listed && !listed->empty()) {
+    const int data_rank = grad.rank() + listed->size() - 1;
+    first = data_rank;
+    for (const std::int64_t each : *listed) {
+      first = std::min(first, each < 0 ? each + data_rank : each);
+    }
+  }
+  return first >= 0 && first < grad.rank() ? grad.shape()[static_cast<int>(first)] : 0;
+}
+
+nb::object call_segment_reduce_backward(handle grad_object, handle ids, handle num_segments,
+                                        handle reduce, handle index, handle out_of_range,
+                                        handle axis, handle shape, handle out) {
+  Invocation call("segment_reduce_backward");
+  const TensorView grad = call.input("grad", grad_object, "float");
+  const SegmentArguments segments(call, ids, num_segments, out_of_range);
+  SegmentReduceBackwardOptions options{
+      .reduce = to_reduce(call.argument("reduce", reduce)),
+      .index = call.optional_input("index", index, "ids"),
+      .out_of_range = segments.out_of_range(),
+      .axis = to_axes(call.argument("axis", axis)),
+      .shape = unless_none(to_shape, call.argument("shape", shape)),
+  };
+  // A tracer's sizes may be stand-ins, which need not agree with each other.
+  const std::int64_t count = segments.count() && !call.has_placeholder()
+                                 ? *segments.count()
+                                 : count_segments(grad, options.axis);
+  return call.run(
+      out, options.out,
+      [&] {
+        return segments.apply(count, [&](const auto&... by) {
+          return plan_segment_reduce_backward(grad, by..., options, call.context());
+        });
+      },
+      [&] {
+        return segments.apply(count, [&](const auto&... by) {
+          return segment_reduce_backward(grad, by..., options, call.context());
+        });
+      });
+}
+
+/// `plan` and `compute` take the options, and then the segments.
+template <typename PlanFunction, typename ComputeFunction>
+nb::object run_softmax(Invocation& call, const SegmentArguments& segments, handle axis, handle out,
+                       const PlanFunction& plan, const ComputeFunction& compute) {
+  SegmentSoftmaxOptions options{.out_of_range = segments.out_of_range(),
+                                .axis = to_axes(call.argument("axis", axis))};
+  std::int64_t count = segments.count().value_or(0);
+  if (const std::optional<TensorView>& ids = segments.ids(); ids && !segments.count()) {
+    count = call.compute([&] { return infer_num_segments(*ids, call.context()); });
+  }
+  const auto by_segments = [&](const auto& function) {
+    return segments.apply(count, [&](const auto&... by) { return function(options, by...); });
+  };
+  return call.run(
+      out, options.out, [&] { return by_segments(plan); }, [&] { return by_segments(compute); });
+}
+
+nb::object call_segment_softmax(handle data_object, handle ids, handle count, handle out_of_range,
+                                handle axis, handle out) {
+  Invocation call("segment_softmax");
+  const TensorView data = call.input("data", data_object, "float");
+  return run_softmax(
+      call, {call, ids, count, out_of_range}, axis, out,
+      [&](const auto& options, const auto&... by) {
+        return plan_segment_softmax(data, by..., options, call.context());
+      },
+      [&](const auto& options, const auto&... by) {
+        return segment_softmax(data, by..., options, call.context());
+      });
+}
+
+nb::object call_segment_softmax_backward(handle grad_object, handle y_object, handle ids,
+                                         handle count, handle out_of_range, handle axis,
+                                         handle out) {
+  Invocation call("segment_softmax_backward");
+  const TensorView grad = call.input("grad", grad_object, "float");
+  const TensorView y = call.input("y", y_object, "float");
+  return run_softmax(
+      call, {call, ids, count, out_of_range}, axis, out,
+      [&](const auto& options, const auto&... by) {
+        return plan_segment_softmax_backward(grad, y, by..., options, call.context());
+      },
+      [&](const auto& options, const auto&... by) {
+        return segment_softmax_backward(grad, y, by..., options, call.context());
+      });
 }
 
 }  // namespace
 
-nb::object call_segment_mean(handle data_object, handle ids, handle count, handle fill,
-                             handle out_of_range, handle out) {
-  Call call("segment_mean");
-  const TensorView data = call.input("data", data_object, "float");
-  const SegmentArguments segments(call, ids, count, out_of_range);
-  SegmentMeanOptions options{.fill = to_scalar(call.argument("fill", fill)),
-                             .out_of_range = segments.out_of_range};
-  const auto compute = [&](const auto&... by) { return segment_mean(data, by..., options); };
-  return call.run(
-      out, options.out,
-      [&] { return plan_segment_mean(data, segments.ids, segments.count, options); },
-      [&] { return segments.apply(compute); });
-}
+void define_reductions(nb::module_& module) {
+  nb::list names;
+  for (const Reduce reduce : all_reductions()) names.append(to_str(name_of(reduce)));
+  module.attr("REDUCTIONS") = nb::tuple(names);
 
-nb::object call_segment_max(handle data, handle ids, handle count, handle fill, handle return_index,
-                            handle out_of_range, handle out) {
-  return call_segment_extreme(Reduce::kMax, data, ids, count, fill, return_index, out_of_range,
-                              out);
-}
-
-nb::object call_segment_min(handle data, handle ids, handle count, handle fill, handle return_index,
-                            handle out_of_range, handle out) {
-  return call_segment_extreme(Reduce::kMin, data, ids, count, fill, return_index, out_of_range,
-                              out);
-}
-
-nb::object call_segment_reduce_backward(handle grad_object, handle ids, handle count, handle reduce,
-                                        handle index, handle out_of_range, handle out) {
-  Call call("segment_reduce_backward");
-  const TensorView grad = call.input("grad", grad_object, "float");
-  const SegmentArguments segments(call, ids, count, out_of_range);
-  SegmentReduceBackwardOptions options{.reduce = to_reduce(call.argument("reduce", reduce)),
-                                       .index = call.optional_input("index", index, "ids"),
-                                       .out_of_range = segments.out_of_range};
-  // A tracer's sizes may be stand-ins, which need not agree with each other.
-  const std::int64_t rows =
-      call.has_placeholder() && grad.rank() > 0 ? grad.shape()[0] : segments.count;
-  const auto compute = [&](const auto&... by) {
-    return segment_reduce_backward(grad, by..., options);
-  };
-  return call.run(
-      out, options.out,
-      [&] { return plan_segment_reduce_backward(grad, segments.ids, rows, options); },
-      [&] { return segments.apply(compute); });
-}
-
-nb::object call_segment_softmax(handle data_object, handle ids, handle count, handle out_of_range,
-                                handle out) {
-  Call call("segment_softmax");
-  const TensorView data = call.input("data", data_object, "float");
-  const SegmentArguments segments(call, ids, count, out_of_range);
-  SegmentSoftmaxOptions options{.out_of_range = segments.out_of_range};
-  const auto compute = [&](const auto&... by) { return segment_softmax(data, by..., options); };
-  return call.run(
-      out, options.out,
-      [&] { return plan_segment_softmax(data, segments.ids, segments.count, options); },
-      [&] { return segments.apply(compute); });
-}
-
-nb::object call_segment_softmax_backward(handle grad_object, handle y_object, handle ids,
-                                         handle count, handle out_of_range, handle out) {
-  Call call("segment_softmax_backward");
-  const TensorView grad = call.input("grad", grad_object, "float");
-  const TensorView y = call.input("y", y_object, "float");
-  const SegmentArguments segments(call, ids, count, out_of_range);
-  SegmentSoftmaxOptions options{.out_of_range = segments.out_of_range};
-  const auto compute = [&](const auto&... by) {
-    return segment_softmax_backward(grad, y, by..., options);
-  };
-  return call.run(
-      out, options.out,
-      [&] { return plan_segment_softmax_backward(grad, y, segments.ids, segments.count, options); },
-      [&] { return segments.apply(compute); });
-}
-
-nb::object call_aggregate(handle x_object, handle edge_index, handle num_sources,
-                          handle num_targets, handle weight, handle reduce, handle return_index,
-                          handle out) {
-  GraphCall call("aggregate");
-  const TensorView x = call.rows("x", x_object);
-  const Graph graph = call.graph(edge_index, num_sources, num_targets);
-  AggregateOptions options{.weight = call.optional_rows("weight", weight, "float"),
-                           .reduce = to_reduce(call.argument("reduce", reduce))};
-  return run_indexed(
-      call, out, return_index, options, [&] { return plan_aggregate(x, graph, options); },
-      [&] { return aggregate(x, graph, options); });
-}
-
-nb::object call_aggregate_backward(handle grad_object, handle edge_index, handle num_sources,
-                                   handle num_targets, handle weight, handle reduce, handle index,
-                                   handle out) {
-  GraphCall call("aggregate_backward");
-  const TensorView grad = call.rows("grad", grad_object);
-  const Graph graph = call.graph(edge_index, num_sources, num_targets);
-  AggregateBackwardOptions options{.weight = call.optional_rows("weight", weight, "float"),
-                                   .reduce = to_reduce(call.argument("reduce", reduce)),
-                                   .index = call.optional_rows("index", index, "ids")};
-  return call.run(
-      out, options.out, [&] { return plan_aggregate_backward(grad, graph, options); },
-      [&] { return aggregate_backward(grad, graph, options); });
-}
-
-nb::object call_aggregate_weight_backward(handle grad_object, handle x_object, handle edge_index,
-                                          handle num_sources, handle num_targets, handle reduce,
-                                          handle per_head, handle index, handle out) {
-  GraphCall call("aggregate_weight_backward");
-  const TensorView grad = call.rows("grad", grad_object);
-  const TensorView x = call.rows("x", x_object);
-  const Graph graph = call.graph(edge_index, num_sources, num_targets);
-  AggregateWeightBackwardOptions options{.per_head = to_flag(call.argument("per_head", per_head)),
-                                         .reduce = to_reduce(call.argument("reduce", reduce)),
-                                         .index = call.optional_rows("index", index, "ids")};
-  return call.run(
-      out, options.out, [&] { return plan_aggregate_weight_backward(grad, x, graph, options); },
-      [&] { return aggregate_weight_backward(grad, x, graph, options); });
+  define(module, "segment_reduce", call_segment_reduce, "data", "segment_ids", "num_segments",
+         "reduce", "axis", "fill", "dtype", "precise", "out_of_range", "return_index", "out");
+  define(module, "segment_sum", call_segment_sum, "data", "segment_ids", "num_segments", "dtype",
+         "precise", "out_of_range", "axis", "out", "accumulate");
+  define(module, "segment_mean", call_segment_mean, "data", "segment_ids", "num_segments", "fill",
+         "out_of_range", "axis", "dtype", "out");
+  define(module, "segment_max", call_segment_extreme<Reduce::kMax>, "data", "segment_ids",
+         "num_segments", "fill", "return_index", "out_of_range", "axis", "out");
+  define(module, "segment_min", call_segment_extreme<Reduce::kMin>, "data", "segment_ids",
+         "num_segments", "fill", "return_index", "out_of_range", "axis", "out");
+  define(module, "segment_reduce_backward", call_segment_reduce_backward, "grad", "segment_ids",
+         "num_segments", "reduce", "index", "out_of_range", "axis", "shape", "out");
+  define(module, "segment_softmax", call_segment_softmax, "data", "segment_ids", "num_segments",
+         "out_of_range", "axis", "out");
+  define(module, "segment_softmax_backward", call_segment_softmax_backward, "grad", "y",
+         "segment_ids", "num_segments", "out_of_range", "axis", "out");
 }
 
 }  // namespace segbin::python

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <string>
 
+#include "errors.h"
 #include "numpy_arrays.h"
 
 namespace segbin::python::torch {
@@ -26,23 +27,14 @@ struct Library {
 
   static nb::handle keep(nb::object value) { return value.release(); }
 
-  nb::handle find_private(const char* name) const {
-    return keep(nb::getattr(module.attr("_C"), name, nb::handle()));
-  }
-
   nb::handle module;
   nb::handle tensor_type = keep(module.attr("Tensor"));
   nb::handle parameter_type = keep(module.attr("nn").attr("Parameter"));
   nb::handle is_grad_enabled = keep(module.attr("is_grad_enabled"));
-  nb::handle forward_ad = keep(module.attr("autograd").attr("forward_ad"));
-  // Each tells whether something wants to see every operator. They are private to torch, so one
-  // that a later release drops is taken to say yes, which costs only time.
-  std::array<nb::handle, 4> is_observed{
-      find_private("_are_functorch_transforms_active"),
-      find_private("_is_torch_function_mode_enabled"),
-      find_private("_len_torch_dispatch_stack"),
-      find_private("_is_tracing"),
-  };
+  nb::handle internals = keep(nb::module_::import_("segbin._torch_internals"));
+  nb::handle observers = keep(internals.attr("OBSERVERS"));
+  nb::handle forward_level = keep(internals.attr("forward_level"));
+  nb::handle current_stream = keep(internals.attr("current_stream"));
   std::array<nb::handle, kDTypeCount> dtypes;
   struct {
     nb::handle data_ptr = intern("data_ptr");
@@ -53,10 +45,11 @@ struct Library {
     nb::handle is_neg = intern("is_neg");
     nb::handle new_empty = intern("new_empty");
     nb::handle shape = intern("shape");
+    nb::handle storage_offset = intern("storage_offset");
+    nb::handle element_size = intern("element_size");
+    nb::handle numel = intern("numel");
     nb::handle stride = intern("stride");
     nb::handle requires_grad = intern("requires_grad");
-    nb::handle current_level = intern("_current_level");
-    nb::handle raw_stream = intern("_cuda_getCurrentRawStream");
     nb::handle dtype_keyword = nb::make_tuple(dtype).release();
   } names;
 };
@@ -96,16 +89,12 @@ void require_strided(const Argument& tensor) {
 
 Device device_of(const Argument& tensor) {
   const auto& names = library()->names;
-  if (is_true(tensor.value.attr(names.is_cpu))) return {};
+  if (is_on_cpu(tensor.value)) return {};
   if (!is_on_cuda(tensor.value)) {
     tensor.refuse(ErrorCode::kInvalidDevice, "must be on the CPU or a CUDA device, got " +
                                                  describe(tensor.value.attr("device")));
   }
   return Device::cuda(nb::cast<int>(tensor.value.attr(names.get_device)()));
-}
-
-bool is_list(nb::handle value) {
-  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr());
 }
 
 // torch maps each large tensor afresh, and clearing those pages takes longer than computing the
@@ -159,12 +148,30 @@ bool is_lack_of_memory(const nb::python_error& error, nb::handle like) {
   return error.matches(library()->module.attr("OutOfMemoryError"));
 }
 
+Error lack_of_memory(const char* operation, const std::string& wanted) {
+  return {ErrorCode::kOutOfMemory, {operation, "", std::nullopt, "cannot allocate " + wanted}};
+}
+
 std::string describe_result(const Plan& plan) {
   return "a result of shape " + to_string(plan.shape) + " and dtype " +
          std::string(name_of(plan.dtype));
 }
 
 void* data_of(nb::handle tensor) { return to_pointer(tensor.attr(library()->names.data_ptr)()); }
+
+/// Whether `tensor`, whose data pointer is `data`, has elements but no memory for them. It then
+/// points to its offset from null.
+bool lacks_memory(nb::handle tensor, const void* data) {
+  constexpr std::uintptr_t kBeyondAnyOffset = std::uintptr_t{1} << 44;  // Most heaps lie higher.
+  const auto address = reinterpret_cast<std::uintptr_t>(data);
+  if (address >= kBeyondAnyOffset) return false;
+  const auto& names = library()->names;
+  const auto ask = [&](nb::handle method) {
+    return nb::cast<std::uintptr_t>(tensor.attr(method)());
+  };
+  return (address == 0 || address == ask(names.storage_offset) * ask(names.element_size)) &&
+         ask(names.numel) > 0;
+}
 
 }  // namespace
 
@@ -173,27 +180,29 @@ bool is_tensor(nb::handle value) {
                                                                      library()->tensor_type.ptr()));
 }
 
-bool needs_dispatcher(const nb::tuple& arrays) {
-  bool has_tensor = false;
-  bool has_cuda_tensor = false;
-  for (const nb::handle array : arrays) {
-    if (array.is_none() || !is_tensor(array)) continue;
-    has_tensor = true;
-    const Library& torch = *library();
-    if (!array.type().is(torch.tensor_type) && !array.type().is(torch.parameter_type)) return true;
-    if (!is_true(array.attr(torch.names.is_cpu))) {
-      if (!is_on_cuda(array)) return true;
-      has_cuda_tensor = true;
-    }
-    if (is_true(array.attr(torch.names.requires_grad)) && is_true(torch.is_grad_enabled())) {
-      return true;
-    }
+bool is_plain(nb::handle tensor) {
+  const Library& torch = *library();
+  if (!tensor.type().is(torch.tensor_type) && !tensor.type().is(torch.parameter_type)) return false;
+  try {
+    return !lacks_memory(tensor, data_of(tensor));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_RuntimeError)) throw;
+    return false;
   }
-  if (!has_tensor) return false;
-  if (has_cuda_tensor && std::any_of(arrays.begin(), arrays.end(), is_list)) return true;
-  return nb::cast<int>(library()->forward_ad.attr(library()->names.current_level)) >= 0 ||
-         std::ranges::any_of(library()->is_observed,
-                             [](nb::handle ask) { return !ask || is_true(ask()); });
+}
+
+bool is_on_cpu(nb::handle tensor) { return is_true(tensor.attr(library()->names.is_cpu)); }
+
+bool needs_gradient(nb::handle tensor) {
+  return is_true(tensor.attr(library()->names.requires_grad)) &&
+         is_true(library()->is_grad_enabled());
+}
+
+bool is_observed() {
+  if (nb::cast<int>(library()->forward_level()) >= 0) return true;
+  const auto observers = nb::borrow<nb::tuple>(library()->observers);
+  return std::any_of(observers.begin(), observers.end(),
+                     [](nb::handle ask) { return is_true(ask()); });
 }
 
 bool is_lazily_negated(nb::handle tensor) {
@@ -229,28 +238,20 @@ bool is_on_cuda(nb::handle value) {
   return is_tensor(value) && is_true(value.attr(library()->names.is_cuda));
 }
 
-void* current_stream(Device device) {
-  // The public way builds a `torch.cuda.Stream` for each call, so it is only the fallback.
-  const nb::handle module = library()->module;
-  const nb::object raw = nb::getattr(module.attr("_C"), library()->names.raw_stream, nb::handle());
-  if (raw) return to_pointer(raw(device.index));
-  return to_pointer(module.attr("cuda").attr("current_stream")(device.index).attr("cuda_stream"));
-}
+void* current_stream(Device device) { return to_pointer(library()->current_stream(device.index)); }
 
 nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
   const std::int64_t bytes =
       std::accumulate(plan.shape.begin(), plan.shape.end(), size_of(plan.dtype), std::multiplies());
   if (plan.device.kind == DeviceKind::kCpu && bytes >= kLeastPooledBytes) {
     if (nb::object result = allocate_pooled(operation, like, plan, bytes)) return result;
-    throw Error(ErrorCode::kOutOfMemory,
-                std::string(operation) + ": cannot allocate " + describe_result(plan));
+    throw lack_of_memory(operation, describe_result(plan));
   }
   try {
     return new_empty(like, plan.dtype, plan.shape);
-  } catch (nb::python_error& error) {
+  } catch (const nb::python_error& error) {
     if (!is_lack_of_memory(error, like)) throw;
-    nb::raise_from(error, PyExc_MemoryError, "%s: cannot allocate %s", operation,
-                   describe_result(plan).c_str());
+    raise_from(lack_of_memory(operation, describe_result(plan)), error);
   }
 }
 
@@ -259,10 +260,10 @@ void* ScratchAllocator::do_allocate(std::size_t bytes, std::size_t /*alignment*/
   block_.reset();
   try {
     block_ = new_empty(like_, DType::kUInt8, Dims{bytes});
-  } catch (nb::python_error& error) {
+  } catch (const nb::python_error& error) {
     if (!is_lack_of_memory(error, like_)) throw;
-    nb::raise_from(error, PyExc_MemoryError, "%s: cannot allocate %zu bytes of scratch memory",
-                   operation_, bytes);
+    raise_from(lack_of_memory(operation_, std::to_string(bytes) + " bytes of scratch memory"),
+               error);
   }
   return data_of(block_);
 }

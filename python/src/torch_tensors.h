@@ -14,9 +14,17 @@ namespace segbin::python::torch {
 /// Never imports torch: until someone has, nothing is a tensor.
 bool is_tensor(nb::handle value);
 
-/// Whether torch has more to do with these arguments than to lend their memory: to record a
-/// derivative, to trace, to apply a transform, a mode or a subclass, or to copy a list to a GPU.
-bool needs_dispatcher(const nb::tuple& arrays);
+/// Whether `tensor` is of no subclass that gives its elements another meaning, and has memory of
+/// its own, as the wrappers of transforms do not.
+bool is_plain(nb::handle tensor);
+
+bool is_on_cpu(nb::handle tensor);
+
+/// Whether autograd would record an operator on `tensor` for a backward pass.
+bool needs_gradient(nb::handle tensor);
+
+/// Whether a tracer, a transform, a mode or forward differentiation wants to see every operator.
+bool is_observed();
 
 /// Whether `tensor` stands for the negatives of the elements in its memory.
 bool is_lazily_negated(nb::handle tensor);

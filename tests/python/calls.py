@@ -1,4 +1,4 @@
-"""One ordinary call of each operator, for the tests of what holds for them all."""
+"""The list of every operator, with one ordinary call of each, for what holds for them all."""
 
 from dataclasses import dataclass, field
 
@@ -6,19 +6,24 @@ import numpy as np
 import pytest
 
 import segbin
+from segbin._table import TABLE
 
 
 @dataclass
-class Call:
+class Example:
     name: str
     arrays: dict
     options: dict = field(default_factory=dict)
-    accumulates: bool = True
+
+    @property
+    def row(self):
+        return TABLE[self.name]
 
     def __call__(self, convert=None, **overrides):
-        """Calls the operator, after applying `convert` to each array."""
+        """Gives the operator's first result, after applying `convert` to each array."""
         arrays = {name: convert(a) if convert else a for name, a in self.arrays.items()}
-        return getattr(segbin, self.name)(**arrays | self.options | overrides)
+        result = getattr(segbin, self.name)(**arrays | self.options | overrides)
+        return result[0] if isinstance(result, tuple) else result
 
 
 def make_calls(scale=1):
@@ -35,44 +40,61 @@ def make_calls(scale=1):
     def mask(*shape):
         return rng.random(shape) < 0.7
 
+    def by_segment(name, options=None, **arrays):
+        return Example(
+            name, arrays | {"segment_ids": ids(rows)}, {"num_segments": 6, **(options or {})}
+        )
+
     matrices = (2 * scale, 9, 9)
+    nodes = rows // 2
+    on_graph = {"graph": segbin.Graph(rng.integers(0, nodes, (2, rows)), nodes)}
+    tokens = (2, 6 * scale)
+    scan = {
+        "x": floats(*tokens, 2, 3),
+        "dt": abs(floats(*tokens, 2)),
+        "A": -abs(floats(2)),
+        "B": floats(*tokens, 1, 4),
+        "C": floats(*tokens, 1, 4),
+    }
     return [
-        Call(
-            "segment_sum",
-            {"data": floats(rows, 3, 6), "segment_ids": ids(rows)},
-            {"num_segments": 6},
-        ),
         *(
-            Call(
-                name,
-                {"data": floats(rows, 3, 6), "segment_ids": ids(rows)},
-                {"num_segments": 6},
-                False,
-            )
-            for name in ("segment_mean", "segment_max", "segment_softmax")
+            by_segment(f"segment_{name}", data=floats(rows, 3, 6))
+            for name in ("sum", "mean", "max", "min", "softmax")
         ),
-        Call(
+        by_segment(
+            "segment_reduce", {"reduce": "max", "axis": 1, "fill": 0}, data=floats(3, rows, 6)
+        ),
+        by_segment("segment_reduce_backward", {"reduce": "mean"}, grad=floats(6, 3, 6)),
+        by_segment("segment_softmax_backward", grad=floats(rows, 6), y=abs(floats(rows, 6))),
+        Example("aggregate", {"x": floats(nodes, 3, 6), "weight": floats(rows, 3)}, on_graph),
+        Example(
+            "aggregate_backward", {"grad": floats(nodes, 3, 6), "weight": floats(rows, 3)}, on_graph
+        ),
+        Example(
+            "aggregate_weight_backward", {"grad": floats(nodes, 6), "x": floats(nodes, 6)}, on_graph
+        ),
+        Example("ssd_scan", scan),
+        Example("ssd_scan_backward", {"grad": floats(*tokens, 2, 3), **scan}),
+        Example(
             "bincount",
             {"x": ids(3, rows), "weights": floats(3, rows), "mask": mask(3, rows)},
             {"length": 6},
         ),
-        Call(
+        Example(
             "dense_bincount",
             {"input": ids(3, rows) - 1, "weights": floats(3, rows)},
             {"size": 3},
-            False,
         ),
-        Call(
+        Example(
             "confusion_matrix",
             {"target": ids(3, rows), "prediction": ids(3, rows)},
             {"num_classes": 5},
         ),
-        Call("byte_histogram", {"data": ids(9, rows).astype(np.uint8), "mask": mask(9, rows)}),
-        Call("exp_segsum", {"x": -abs(floats(*matrices[:2]))}, accumulates=False),
-        Call(
+        Example("byte_histogram", {"data": ids(9, rows).astype(np.uint8), "mask": mask(9, rows)}),
+        Example("exp_segsum", {"x": -abs(floats(*matrices[:2]))}),
+        Example(
             "exp_segsum_backward",
             {"grad": floats(*matrices), "y": np.tril(abs(floats(*matrices)))},
-            accumulates=False,
         ),
     ]
 
@@ -83,4 +105,5 @@ def for_each(calls):
 
 CALLS = make_calls()
 every_call = for_each(CALLS)
-every_accumulating_call = for_each([call for call in CALLS if call.accumulates])
+every_call_with_out = for_each([call for call in CALLS if call.row.takes_out])
+every_accumulating_call = for_each([call for call in CALLS if call.row.accumulates])

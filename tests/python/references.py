@@ -12,6 +12,56 @@ def segment_sum(data, ids, num_segments, dtype=None):
     return sums.astype(dtype)
 
 
+def segment_members(data, ids, num_segments, axis):
+    """Gives a result's shape, and for each of its elements the index, values and positions."""
+    axes = sorted(np.arange(data.ndim)[... if axis is None else np.atleast_1d(axis)])
+    if ids.shape == tuple(data.shape[i] for i in axes):
+        ids = np.expand_dims(ids, [i for i in range(data.ndim) if i not in axes])
+    last = range(-len(axes), 0)
+    values, ids = (np.moveaxis(a, axes, last) for a in (data, np.broadcast_to(ids, data.shape)))
+    kept = values.shape[: data.ndim - len(axes)]
+    members = []
+    for lane in np.ndindex(kept):
+        for segment in range(num_segments):
+            positions = np.flatnonzero(ids[lane] == segment)
+            index = (*lane[: axes[0]], segment, *lane[axes[0] :])
+            members.append((index, values[lane].ravel()[positions], positions))
+    return (*kept[: axes[0]], num_segments, *kept[axes[0] :]), members
+
+
+def _sum_in_order(values):
+    wide = np.float32 if values.itemsize == 2 else values.dtype
+    return np.cumsum(np.append(np.zeros(1, wide), values.astype(wide)), dtype=wide)[-1]
+
+
+# For each name: the value of a segment from its values and their positions, the value of an empty
+# one, and the result's dtype. None stands for NaN, or 0 for integers, and for the data's dtype.
+REDUCTIONS = {
+    "sum": (lambda values, _: _sum_in_order(values), 0, None),
+    "mean": (lambda values, _: values.astype(np.float64).mean(), None, None),
+    "max": (lambda values, _: values.max(), None, None),
+    "min": (lambda values, _: values.min(), None, None),
+    "count": (lambda values, _: len(values), 0, np.int64),
+    "argmax": (lambda values, positions: positions[values.argmax()], -1, np.int64),
+    "argmin": (lambda values, positions: positions[values.argmin()], -1, np.int64),
+}
+
+
+def segment_reduce(data, ids, num_segments, reduce, axis=0, fill=None):
+    value_of, empty, dtype = REDUCTIONS[reduce]
+    dtype = np.dtype(
+        dtype or (np.float64 if reduce == "mean" and data.dtype.kind == "i" else data.dtype)
+    )
+    if fill is None:
+        fill = (0 if dtype.kind == "i" else np.nan) if empty is None else empty
+    shape, members = segment_members(data, ids, num_segments, axis)
+    result = np.full(shape, fill, dtype)
+    for index, values, positions in members:
+        if len(values) > 0:
+            result[index] = value_of(values, positions)
+    return result
+
+
 def bincount(x, length, weights=None, mask=None):
     """Gives float64 or int64 sums, and drops values that name no bin."""
     weights = np.ones(x.shape, np.int64) if weights is None else weights

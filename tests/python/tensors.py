@@ -2,8 +2,34 @@
 
 import numpy as np
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from support import assert_same_bits, bfloat16
+
+
+class RecordOperators(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        self.calls.append((op, args))
+        return op(*args, **kwargs or {})
+
+
+def leaf(*shape):
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randn(shape, dtype=torch.float64, generator=generator).requires_grad_()
+
+
+def check_derivatives(function, *inputs):
+    """Of the first and second order, in both modes, and batched."""
+    assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, fast_mode=True)
+    numbers = tuple(range(len(inputs)))
+    expected = torch.autograd.functional.jacobian(function, inputs)
+    for jacobian in (torch.func.jacrev, torch.func.jacfwd):
+        torch.testing.assert_close(jacobian(function, numbers)(*inputs), expected)
 
 
 def to_tensor(array):

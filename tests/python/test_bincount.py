@@ -224,3 +224,8 @@ class TestConfusionMatrix:
         arguments = {"target": [0, 1], "prediction": [1, 1], "num_classes": 2, argument: value}
         with pytest.raises(error, match=rf"^confusion_matrix: .*{argument}"):
             segbin.confusion_matrix(**arguments)
+
+
+def test_a_confusion_matrix_may_drop_void_classes():
+    counts = segbin.confusion_matrix([0, 1, 1, -1], [0, 255, 1, 0], 2, out_of_range="drop")
+    assert counts.tolist() == [[1, 0], [0, 1]]

@@ -14,6 +14,7 @@ import torch
 import segbin
 import segbin.torch
 from support import assert_same_bits, bfloat16
+from tensors import check_derivatives, leaf
 
 REDUCTIONS = ["sum", "mean", "max", "min"]
 FUNCTIONS = [*REDUCTIONS, "softmax"]
@@ -28,21 +29,6 @@ NODES = (5, 4)
 
 def segment(name):
     return getattr(segbin, f"segment_{name}")
-
-
-def leaf(*shape):
-    generator = torch.Generator().manual_seed(sum(shape))
-    return torch.randn(shape, dtype=torch.float64, generator=generator).requires_grad_()
-
-
-def check_derivatives(function, *inputs):
-    """Of the first and second order, in both modes, and batched."""
-    assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True)
-    assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, fast_mode=True)
-    numbers = tuple(range(len(inputs)))
-    expected = torch.autograd.functional.jacobian(function, inputs)
-    for jacobian in (torch.func.jacrev, torch.func.jacfwd):
-        torch.testing.assert_close(jacobian(function, numbers)(*inputs), expected)
 
 
 def test_extremes_keep_negatives_infinities_and_nan():
@@ -103,8 +89,6 @@ def test_segment_arguments_are_checked(name):
     segments = segbin.Segments([0, 1], 2)
     with pytest.raises(TypeError, match=f"segment_{name}: num_segments must be left out"):
         segment(name)([1.0, 2.0], segments, 2)
-    with pytest.raises(TypeError, match="num_segments must be an integer, got None"):
-        segment(name)([1.0, 2.0], [0, 1])
     with pytest.raises(ValueError, match="one id for each row of data"):
         segment(name)([1.0], segments)
     with pytest.raises(ValueError, match="out_of_range must be"):
@@ -142,7 +126,7 @@ def test_the_softmax_gradient_is_differentiable_in_dropped_rows_too():
 
 
 @every_reduction
-@pytest.mark.parametrize("weight_shape", [None, (6,), (6, 2)])
+@pytest.mark.parametrize("weight_shape", [None, (6,), (6, 1), (6, 2)])
 def test_aggregate_is_the_segment_function_of_the_messages(reduce, weight_shape):
     rng = np.random.default_rng(0)
     x = rng.standard_normal((5, 2, 19), np.float32)
@@ -157,7 +141,7 @@ def test_aggregate_is_the_segment_function_of_the_messages(reduce, weight_shape)
 
 
 @every_reduction
-@pytest.mark.parametrize("weight_shape", [None, (6,), (6, 2)])
+@pytest.mark.parametrize("weight_shape", [None, (6,), (6, 1), (6, 2)])
 def test_aggregate_derivatives(reduce, weight_shape):
     graph = segbin.Graph(EDGE_INDEX, NODES)
     inputs = [leaf(5, 2, 2), *([leaf(*weight_shape)] if weight_shape else [])]
@@ -184,6 +168,17 @@ def test_aggregate_gives_an_index_for_extremes_alone(kind):
         segbin.aggregate(x, graph, return_index=True)
     with pytest.raises(ValueError, match="reduce must be 'sum', 'mean', 'max' or 'min'"):
         segbin.aggregate(x, graph, reduce="add")
+
+
+@every_reduction
+def test_a_graph_may_drop_padding(reduce):
+    padded = np.insert(EDGE_INDEX, [1, 6, 6], [[-1, 0, 5], [-1, 4, 0]], axis=1)
+    kept = [0, 2, 3, 4, 5, 6]
+    graph = pickle.loads(pickle.dumps(segbin.Graph(padded, NODES, out_of_range="drop")))
+    x, weight = leaf(5, 2), leaf(9)
+    expected = segbin.aggregate(x, segbin.Graph(EDGE_INDEX, NODES), weight[kept], reduce)
+    assert torch.equal(segbin.aggregate(x, graph, weight, reduce), expected)
+    check_derivatives(lambda x, weight: segbin.aggregate(x, graph, weight, reduce), x, weight)
 
 
 def test_x_may_change_after_a_call_whose_weights_are_constant():

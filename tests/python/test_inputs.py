@@ -91,14 +91,15 @@ def test_a_mapped_file(tmp_path):
 
 @for_each(make_calls(scale=2000))
 def test_inputs_are_not_copied(call):
-    out = call()
+    destination = {"out": call()} if call.row.takes_out else {}
+    long_inputs = [array for array in call.arrays.values() if array.size >= 2000]
     for form in FORMS.values():
         inputs = {name: form(array) for name, array in call.arrays.items()}
         tracemalloc.start()
-        call(**inputs, out=out)
+        call(**inputs, **destination)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        assert peak < min(array.nbytes for array in call.arrays.values()) / 4
+        assert peak < min(array.nbytes for array in long_inputs) / 4
 
 
 @pytest.mark.parametrize("form", SHARING_FORMS)

@@ -46,7 +46,7 @@ SOURCES = [
 PACKAGE = ROOT / "python/segbin"
 FRONT_ENDS = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
 # Both hand a call over: one for tensors that need the dispatcher, and one for `python -m segbin`.
-MAY_IMPORT = {"_backend.py": {"torch"}, "__main__.py": {"_cli"}}
+MAY_IMPORT = {"_route.py": {"torch"}, "__main__.py": {"_cli"}}
 
 
 def may_include(source, name):

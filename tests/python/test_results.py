@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import segbin
-from calls import every_accumulating_call, every_call
+from calls import every_accumulating_call, every_call_with_out
 from support import LAYOUTS, assert_same_bits
 
 
-@every_call
+@every_call_with_out
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_out_is_overwritten_and_returned(call, layout):
     expected = call()
@@ -35,7 +35,7 @@ def test_accumulate_needs_out(call):
         call(accumulate=True)
 
 
-@every_call
+@every_call_with_out
 @pytest.mark.parametrize(
     ("error", "spoil"),
     [
@@ -57,7 +57,7 @@ def test_a_bad_out_is_refused_and_left_as_it_was(call, error, spoil):
     assert np.all(np.equal(out, 7))
 
 
-@every_call
+@every_call_with_out
 def test_out_may_not_overlap_an_input(call):
     expected = call()
     for name, values in call.arrays.items():

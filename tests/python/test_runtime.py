@@ -50,7 +50,8 @@ def test_sums_and_counts_have_the_same_bits_on_every_instruction_set():
         from calls import make_calls
         print(segbin.info()["isa"])
         for call in make_calls(scale=50):
-            if not call.name.startswith(("exp_segsum", "segment_softmax")):  # These take exp.
+            # The others take exp, or add up dot products in the order that suits the vectors.
+            if not call.name.startswith(("exp_", "segment_softmax", "ssd_", "aggregate_weight")):
                 print(hashlib.sha256(call()).hexdigest())
     """
     isas = segbin.info()["available_isas"]
@@ -108,13 +109,13 @@ def test_the_gil_is_released(call):
     # With so long an interval, the other thread can run only if this one lets go of the GIL.
     go, ran = threading.Event(), []
     other = threading.Thread(target=lambda: go.wait() and ran.append(True))
-    out = call()
+    destination = {"out": call()} if call.row.takes_out else {}
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
     try:
         other.start()
         go.set()
-        assert any(call(out=out) is out and ran for _ in range(1000))
+        assert any(call(**destination) is not None and ran for _ in range(1000))
     finally:
         sys.setswitchinterval(interval)
         other.join()

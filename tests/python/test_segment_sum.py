@@ -161,7 +161,6 @@ def test_rank_may_be_16_and_no_more():
         (ValueError, "num_segments", -1),
         (TypeError, "num_segments", 2.0),
         (TypeError, "num_segments", True),
-        (TypeError, "num_segments", None),
         (MemoryError, "num_segments", 2**70),
         (TypeError, "dtype", np.int64),
         (TypeError, "dtype", "no such dtype"),

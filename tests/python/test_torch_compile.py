@@ -9,9 +9,9 @@ from torch._dynamo.testing import CompileCounterWithBackend
 
 import segbin
 import segbin.torch
-from calls import every_call
+from calls import every_call, every_call_with_out
 from support import run_python
-from tensors import assert_same_tensor, to_leaf, to_tensor
+from tensors import RecordOperators, assert_same_tensor, to_leaf, to_tensor
 
 
 @pytest.fixture(autouse=True)
@@ -59,9 +59,12 @@ def assert_same_results_and_gradients(function, rows):
 
 @every_call
 def test_opcheck(call):
-    op = getattr(torch.ops.segbin, call.name).default
-    arguments = {name: to_leaf(array) for name, array in call.arrays.items()} | call.options
-    torch.library.opcheck(op, (), arguments)
+    convert = to_tensor if call.name == "ssd_scan_backward" else to_leaf  # It has no derivatives.
+    tensors = {name: convert(array) for name, array in call.arrays.items()}
+    with RecordOperators() as record:
+        call(**tensors)
+    op, arguments = record.calls[-1]
+    torch.library.opcheck(op, arguments)
 
 
 def test_opcheck_with_a_length_that_depends_on_the_data():
@@ -102,10 +105,10 @@ def test_bincount_has_a_static_shape_only_with_length():
     assert program.module()(torch.tensor([4, 0]))[1].tolist() == [1, 0, 0, 0, 1]
 
 
-@every_call
+@every_call_with_out
 def test_out_compiles(call):
     tensors = {name: to_tensor(array) for name, array in call.arrays.items()} | call.options
-    tensors |= {"accumulate": True} if call.accumulates else {}
+    tensors |= {"accumulate": True} if call.row.accumulates else {}
     function = getattr(segbin, call.name)
     compiled = torch.compile(
         lambda out: function(**tensors, out=out), backend="aot_eager", fullgraph=True

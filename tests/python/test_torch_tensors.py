@@ -7,23 +7,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import segbin
 import support
-from calls import every_accumulating_call, every_call
+from calls import every_accumulating_call, every_call, every_call_with_out
 from support import FLOATS, ID_DTYPES, LAYOUTS, bfloat16, random_values
-from tensors import assert_same_tensor, to_leaf, to_tensor
-
-
-class RecordOperators(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.names = []
-
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        self.names.append(op.name())
-        return op(*args, **kwargs or {})
+from tensors import RecordOperators, assert_same_tensor, to_leaf, to_tensor
 
 
 @pytest.fixture(params=["direct", "dispatcher"])
@@ -90,7 +79,11 @@ def test_a_dispatch_mode_sees_one_operator(call):
     inputs = {name: to_tensor(array) for name, array in call.arrays.items()}
     with RecordOperators() as record:
         call(**inputs)
-    assert record.names == [f"segbin::{call.name}"]
+    names = [op.name() for op, _ in record.calls]
+    if "graph" in call.options:  # Its arrays become tensors first.
+        assert names == ["aten::lift_fresh"] * 7 + [f"segbin::{call.name}_v2"]
+    else:
+        assert names == [f"segbin::{call.name}"]
 
 
 @both_routes
@@ -149,7 +142,7 @@ def test_compare_takes_tensors():
 
 
 @both_routes
-@every_call
+@every_call_with_out
 def test_out_may_be_a_strided_tensor_or_an_array(call):
     expected = call()
     for wrap in to_tensor, np.asarray:
@@ -220,7 +213,11 @@ def test_errors_are_those_for_numpy(error, argument, value):
 
 @every_call
 def test_meta_tensors_give_the_shape_and_dtype(call):
-    result, expected = call(lambda array: to_tensor(array).to("meta")), call(to_tensor)
+    options = {}
+    if graph := call.options.get("graph"):
+        edge_index = torch.empty(2, graph.num_edges, dtype=torch.int64, device="meta")
+        options["graph"] = segbin.Graph(edge_index, graph.num_sources)
+    result, expected = call(lambda array: to_tensor(array).to("meta"), **options), call(to_tensor)
     assert (result.device.type, result.shape, result.dtype) == (
         "meta",
         expected.shape,

@@ -69,7 +69,7 @@ def test_out_may_be_strided(card, call):
     assert_matches_cpu(call.name, out, expected)
 
 
-@for_each([call for call in CUDA_CALLS if call.accumulates])
+@for_each([call for call in CUDA_CALLS if call.row.accumulates])
 def test_accumulate(card, call):
     result = call(card.tensor, out=card.tensor(call()), accumulate=True)
     assert_matches_cpu(call.name, result, call(out=call(), accumulate=True))
@@ -150,7 +150,7 @@ def test_a_numpy_result_cannot_come_from_the_card(card):
 
 @for_each(CPU_ONLY_CALLS)
 def test_a_function_without_a_kernel_says_so(card, call):
-    with pytest.raises(ValueError, match=rf"^{call.name}: data .*no CUDA kernel"):
+    with pytest.raises(ValueError, match=rf"^{call.name}: \w+ .*no CUDA kernel"):
         call(card.tensor)
 
 

@@ -19,7 +19,8 @@ def as_array(where: str, value: Any, kind: ListKind = "any", *, optional: bool =
         return value
     if is_dask_collection(value):
         return da.asarray(value)
-    return as_numpy(where, value, kind)
+    function, _, name = where.partition(": ")
+    return as_numpy(function, name, value, kind)
 
 
 def require_known(where: str, array: Any, axes: slice = slice(None)) -> None:

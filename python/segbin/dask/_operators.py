@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import segbin
 from segbin import _pieces
-from segbin._groupings import SegmentIds, unpack_segments
+from segbin._groupings import SegmentIds, Segments
 from segbin._types import ArrayLike, DTypeLike, OutOfRange
 from segbin.dask._chunks import as_array, bounded, chunks_of, cut, described, require_known
 from segbin.dask._tree import map_chunks, sum_over_chunks, widened
@@ -43,7 +43,11 @@ def segment_sum(
     The result has one chunk along its first axis, and is chunked like ``data`` along the others.
     """
     data = as_array("segment_sum: data", data)
-    _, ids, count, policy = unpack_segments("segment_sum", segment_ids, num_segments, out_of_range)
+    ids, count, policy = segment_ids, num_segments, out_of_range
+    if isinstance(ids, Segments):
+        if count is not None:
+            raise TypeError("segment_sum: num_segments must be left out where Segments are given")
+        ids, count, policy = ids._ids, ids.num_segments, "drop"
     ids = as_array("segment_sum: segment_ids", ids, "ids")
     options: dict[str, Any] = {"precise": precise, "out_of_range": policy}
     rows, row_ids = described("segment_sum", data, ids)

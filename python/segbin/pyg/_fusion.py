@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 from torch_geometric.nn import Linear, MessagePassing, aggr
 
-from segbin import Graph, aggregate
-from segbin._types import Reduce
+from segbin import Graph, _core, _torch_internals, aggregate
+from segbin._types import Aggregation
 
 _T = TypeVar("_T")
 
-_REDUCTIONS: dict[str, Reduce] = {
+_REDUCTIONS: dict[str, Aggregation] = {
     "add": "sum",
     "sum": "sum",
     "mean": "mean",
@@ -30,7 +30,6 @@ _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
 _HOOKS = [f"_{step}_forward_{when}hooks" for step in _STEPS for when in ("pre_", "")]
 _METHODS = ("message", "aggregate", "message_and_aggregate", "update", "edge_update")
-_MODULE_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 
 
 class Adjacency(NamedTuple):
@@ -50,7 +49,7 @@ def can_fuse(layer: MessagePassing, base: type, edge_index: Any, *features: Any)
     ``features`` are matrices with a row for each node, or None.
     """
     return (
-        not (torch.compiler.is_compiling() or torch._C._is_tracing())
+        not _torch_internals.is_traced()  # A trace would keep the grouping of its first edges.
         and isinstance(layer.aggr, str)
         and layer.aggr in _REDUCTIONS
         and is_unmodified(layer.aggr_module, _AGGREGATIONS[_REDUCTIONS[layer.aggr]])
@@ -64,7 +63,7 @@ def can_fuse(layer: MessagePassing, base: type, edge_index: Any, *features: Any)
         and edge_index.dtype in (torch.int32, torch.int64)
         and edge_index.ndim == 2
         and len(edge_index) == 2
-        and not torch._C._functorch.is_functorch_wrapped_tensor(edge_index)
+        and _core.is_plain_tensor(edge_index)  # Not a wrapper of a transform.
         and all(x is None or (holds_floats(x) and x.ndim == 2) for x in features)
     )
 
@@ -80,7 +79,7 @@ def _overrides_a_step(layer: MessagePassing, base: type) -> bool:
 
 def is_unmodified(module: Any, kind: type) -> bool:
     """Whether ``module`` is of just that class, and no hook sees its calls."""
-    return type(module) is kind and not any(getattr(module, hooks) for hooks in _MODULE_HOOKS)
+    return type(module) is kind and not _torch_internals.has_hooks(module)
 
 
 def is_plain(value: Any) -> bool:
@@ -122,16 +121,17 @@ def remembered(edge_index: Tensor, key: Hashable, derive: Callable[[], _T]) -> _
 
     The result must not refer to ``edge_index``, which it would keep alive.
     """
-    if edge_index.is_inference():  # torch does not count the changes to such a tensor.
+    changes = _torch_internals.count_of_changes(edge_index)
+    if changes is None:
         return derive()
-    state = (edge_index._version, edge_index.data_ptr(), edge_index.shape, edge_index.stride())
+    state = (changes, edge_index.data_ptr(), edge_index.shape, edge_index.stride())
     known_state, results = _derived.get(edge_index, (None, {}))
     if known_state != state:
         results = {}
         _derived[edge_index] = (state, results)
     if key not in results:
         # What is kept must serve later calls too: those that train, or that are under no transform.
-        with torch.inference_mode(False), torch._C._DisableFuncTorch():
+        with torch.inference_mode(False), _torch_internals.outside_transforms():
             results[key] = derive()
     result: _T = results[key]
     return result
@@ -151,6 +151,6 @@ def promoted(result: Tensor, *operands: Tensor | None) -> Tensor:
 
 def add_to_new(result: Tensor, addend: Tensor) -> Tensor:
     """``result + addend``, in place if that gives the same, to spare a large array."""
-    if result.dtype != addend.dtype or torch._C._are_functorch_transforms_active():
+    if result.dtype != addend.dtype or _torch_internals.is_transformed():
         return result + addend
     return result.add_(addend)

@@ -7,7 +7,7 @@ from torch_geometric import nn
 from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from segbin import Graph, Segments, segment_reduce_backward, segment_softmax
-from segbin._groupings import unwrap_ids
+from segbin._torch_internals import unwrapped
 from segbin.pyg._fusion import Adjacency, can_fuse, node_counts, pair, promoted, remembered
 
 
@@ -41,7 +41,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
         size: Any = None,
         return_attention_weights: bool | None = None,
     ) -> Any:
-        edge_index = unwrap_ids(edge_index)
+        edge_index = unwrapped(edge_index)
         sources, targets = pair(x)
         uses_edge_attr = edge_attr is not None and self.lin_edge is not None
         is_fused = not uses_edge_attr and can_fuse(self, GATConv, edge_index, sources, targets)

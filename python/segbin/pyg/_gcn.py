@@ -6,7 +6,7 @@ from torch_geometric import nn
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from segbin import Graph
-from segbin._groupings import unwrap_ids
+from segbin._torch_internals import unwrapped
 from segbin.pyg._fusion import (
     Adjacency,
     add_to_new,
@@ -26,7 +26,7 @@ class GCNConv(nn.GCNConv):  # type: ignore[misc]
     propagate = nn.MessagePassing.propagate
 
     def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Any:
-        edge_index = unwrap_ids(edge_index)
+        edge_index = unwrapped(edge_index)
         if not self._can_fuse(x, edge_index, edge_weight):
             # PyG reads these types from the source of the first class that has this name.
             # propagate_type: (x: Tensor, edge_weight: OptTensor)
@@ -75,7 +75,7 @@ class GCNConv(nn.GCNConv):  # type: ignore[misc]
             self._cached_edge_index: Any = normalize()
         if self._cached_edge_index is not None:
             edges, weight = self._cached_edge_index
-            return Adjacency(graph_of(unwrap_ids(edges), counts), weight)
+            return Adjacency(graph_of(unwrapped(edges), counts), weight)
 
         # The weights may change at any time, but the edges that they go with do not depend on them.
         key = ("gcn", counts, self.add_self_loops)

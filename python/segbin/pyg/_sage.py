@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric import nn
 
-from segbin._groupings import unwrap_ids
+from segbin._torch_internals import unwrapped
 from segbin.pyg._fusion import (
     Adjacency,
     add_to_new,
@@ -24,7 +24,7 @@ class SAGEConv(nn.SAGEConv):  # type: ignore[misc]
     propagate = nn.MessagePassing.propagate
 
     def forward(self, x: Any, edge_index: Any, size: Any = None) -> Any:
-        edge_index = unwrap_ids(edge_index)
+        edge_index = unwrapped(edge_index)
         sources, targets = pair(x)
         is_fused = self.fuse and can_fuse(self, SAGEConv, edge_index, sources, targets)
         counts = node_counts(sources, targets, size) if is_fused else None

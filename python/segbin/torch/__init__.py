@@ -4,4 +4,4 @@ segbin's functions import it when they first need it. Import it yourself to call
 directly, or before loading a program that was exported with these operators in it.
 """
 
-from segbin.torch import _operators  # noqa: F401
+from segbin.torch import _groupings, _registry  # noqa: F401

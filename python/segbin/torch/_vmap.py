@@ -1,69 +1,120 @@
-"""The operators' rule for ``torch.vmap``."""
+"""The operators' rule for ``torch.vmap``. A *batch* has its samples along its first axis."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import torch
 
-from segbin.torch._parameters import Arguments
+from segbin._groupings import Segments
+from segbin._shapes import Arguments, axes_of, data_rank
+from segbin._table import Batching, Row
+
+Batches: TypeAlias = Mapping[str, torch.Tensor]
+OneCall: TypeAlias = tuple[dict[str, Any], int]
+"""The arguments that change for one call on all samples, and the axis of samples in its results."""
 
 
-@dataclass(frozen=True)
-class Batching:
-    """Says that an operator takes a whole batch as one more axis of some of its tensors.
+def call_once(row: Row, arguments: Arguments, batches: Batches, size: int) -> OneCall | None:
+    """Gives None where each sample needs its own call, as a bad one does for its own error."""
+    batching = row.batching
+    if batching is None or not batches.keys() <= {*batching.arrays, "segment_ids"}:
+        return None
+    widened = {
+        name: batches[name] if name in batches else value.expand(size, *value.shape)
+        for name, value in vars(arguments).items()
+        if name in batching.arrays and value is not None
+    }
+    if any(batch.ndim <= batching.least_rank for batch in widened.values()):
+        return None
+    if not hasattr(arguments, "axis"):
+        return {name: b.movedim(0, batching.axis) for name, b in widened.items()}, batching.axis
 
-    Attributes:
-        tensors: Those that get the axis. A batch of any other takes one call for each sample.
-        axis: Where it goes, in them and in the result.
-        least_rank: The axes that a sample must have, for want of which the batch would be misread.
-    """
+    # From here on, `a` describes one sample.
+    samples = {
+        name: torch.empty(b.shape[1:], device="meta") for name, b in {**widened, **batches}.items()
+    }
+    a = Arguments(**vars(arguments) | samples)
+    rank = data_rank(a)
+    axes = axes_of(a.axis, rank)
+    if not axes or len(set(axes)) < len(axes) or axes[0] < 0 or axes[-1] >= rank:
+        return None
+    if batching.layout == "leading":
+        return widened | {"axis": [axis - rank for axis in axes]}, 0
+    if "segment_ids" not in batches:
+        return _with_shared_ids(batching, a, widened, axes, rank)
+    if isinstance(arguments.segment_ids, Segments):
+        return None
+    return _with_ids_for_each_sample(batching, a, widened, axes, rank, batches["segment_ids"])
 
-    tensors: tuple[str, ...]
-    axis: int = 0
-    least_rank: int = 1
+
+def _with_shared_ids(
+    batching: Batching, a: Arguments, widened: Batches, axes: list[int], rank: int
+) -> OneCall | None:
+    """The samples become columns, straight after the reduced axes, so the ids are read once."""
+    in_data = axes[-1] + 1
+    in_segments = in_data - len(axes) + 1
+    source = in_segments if batching.layout == "spread" else in_data
+    if any(batch.ndim <= source for batch in widened.values()):
+        return None
+    changes = {name: batch.movedim(0, source) for name, batch in widened.items()}
+    changes |= _axes_and_shape(a, widened, axes, in_data)
+    if not isinstance(a.segment_ids, Segments) and not _are_shared(batching, a, axes, rank):
+        if a.segment_ids.ndim != rank:
+            return None
+        changes["segment_ids"] = a.segment_ids.unsqueeze(in_data)
+    return changes, in_segments if batching.layout == "reduced" else in_data
 
 
-def call_batched(
-    op: Any,
-    batching: Batching | None,
-    arguments: Arguments,
-    batch_axes: Mapping[str, int],
-    size: int,
-) -> tuple[Any, int]:
-    """Returns the results, and the axis along which they lie."""
-    values = vars(arguments)
-    batches = {name: values[name].movedim(axis, 0) for name, axis in batch_axes.items()}
-    if batching and batches.keys() <= set(batching.tensors):
-        widened = {
-            name: batches[name] if name in batches else value.expand(size, *value.shape)
-            for name, value in values.items()
-            if name in batching.tensors and value is not None
-        }
-        if all(batch.ndim > batching.least_rank for batch in widened.values()):
-            placed = {name: batch.movedim(0, batching.axis) for name, batch in widened.items()}
-            return op(*(values | placed).values()), batching.axis
+def _with_ids_for_each_sample(
+    batching: Batching, a: Arguments, widened: Batches, axes: list[int], rank: int, ids: Any
+) -> OneCall | None:
+    """The samples go first, and the ids become one for each element."""
+    if _are_shared(batching, a, axes, rank):
+        ids = ids[(slice(None), *(slice(None) if i in axes else None for i in range(rank)))]
+    elif a.segment_ids.ndim != rank:
+        return None
+    shifted = [axis + 1 for axis in axes]
+    return {**widened, "segment_ids": ids, **_axes_and_shape(a, widened, shifted, 0)}, 0
 
+
+def _are_shared(batching: Batching, a: Arguments, axes: list[int], rank: int) -> bool:
+    shape = a.shape if batching.layout == "spread" else getattr(a, batching.arrays[0]).shape
+    if shape is None:
+        return bool(a.segment_ids.ndim == len(axes))
+    return tuple(a.segment_ids.shape) == tuple(shape[axis] for axis in axes)
+
+
+def _axes_and_shape(a: Arguments, widened: Batches, axes: list[int], place: int) -> dict[str, Any]:
+    """Those two arguments, for data that has the samples at ``place``."""
+    if getattr(a, "shape", None) is None:
+        return {"axis": axes}
+    size = next(iter(widened.values())).shape[0]
+    return {"axis": axes, "shape": [*a.shape[:place], size, *a.shape[place:]]}
+
+
+def call_for_each_sample(
+    call: Callable[[dict[str, Any]], Any], items: Mapping[str, Any], batches: Batches, size: int
+) -> Any:
+    """``call`` takes the items that differ from ``items``. The results are batches."""
     if size == 0:
-        return _call_without_samples(op, values, batches), 0
-    samples = ({name: batch[i] for name, batch in batches.items()} for i in range(size))
-    results = [op(*(values | sample).values()) for sample in samples]
+        return _call_without_samples(call, items, batches)
+    results = [call({name: batch[i] for name, batch in batches.items()}) for i in range(size)]
     if isinstance(results[0], tuple):
-        return tuple(map(torch.stack, zip(*results, strict=True))), 0
-    return torch.stack(results), 0
+        return tuple(map(torch.stack, zip(*results, strict=True)))
+    return torch.stack(results)
 
 
 def _call_without_samples(
-    op: Any, values: Mapping[str, Any], batches: Mapping[str, torch.Tensor]
+    call: Callable[[dict[str, Any]], Any], items: Mapping[str, Any], batches: Batches
 ) -> Any:
     """Learns the shapes of one sample's results from meta tensors."""
 
-    def on_meta(name: str, value: torch.Tensor) -> torch.Tensor:
-        shape = batches[name].shape[1:] if name in batches else value.shape
-        return torch.empty(shape, dtype=value.dtype, device="meta")
+    def on_meta(name: str, item: torch.Tensor) -> torch.Tensor:
+        shape = batches[name].shape[1:] if name in batches else item.shape
+        return torch.empty(shape, dtype=item.dtype, device="meta")
 
     def no_samples(result: torch.Tensor) -> torch.Tensor:
         return next(iter(batches.values())).new_empty((0, *result.shape), dtype=result.dtype)
 
-    results = op(*(on_meta(k, v) if isinstance(v, torch.Tensor) else v for k, v in values.items()))
+    results = call({k: on_meta(k, v) for k, v in items.items() if isinstance(v, torch.Tensor)})
     return tuple(map(no_samples, results)) if isinstance(results, tuple) else no_samples(results)

@@ -1,4 +1,4 @@
-#include "call.h"
+#include "invocation.h"
 
 #include <span>
 #include <string>
@@ -42,7 +42,7 @@ MutableTensorView as_mutable(const TensorView& view) {
 
 }  // namespace
 
-TensorView Call::input(const char* name, nb::handle value, const char* list_kind) {
+TensorView Invocation::input(const char* name, nb::handle value, const char* list_kind) {
   if (numpy::is_plain_array(value)) return numpy::view(argument(name, value));
   if (torch::is_tensor(value)) return tensor_input(name, value);
   if (nb::isinstance<Placeholder>(value)) {
@@ -54,22 +54,31 @@ TensorView Call::input(const char* name, nb::handle value, const char* list_kind
   return numpy::is_array(converted.value) ? numpy::view(converted) : dlpack_view(converted);
 }
 
-std::optional<TensorView> Call::optional_input(const char* name, nb::handle value,
-                                               const char* list_kind) {
+std::optional<TensorView> Invocation::optional_input(const char* name, nb::handle value,
+                                                     const char* list_kind) {
   if (value.is_none()) return std::nullopt;
   return input(name, value, list_kind);
 }
 
-TensorView Call::host_input(const char* name, nb::handle value, const char* list_kind) {
+TensorView Invocation::host_input(const char* name, nb::handle value, const char* list_kind) {
   return input(name, torch::is_on_cuda(value) ? keep(value.attr("cpu")()) : value, list_kind);
 }
 
-nb::object Call::dtype_name(const Plan& plan) {
-  const std::string_view name = name_of(plan.dtype);
-  return nb::str(name.data(), name.size());
+nb::object Invocation::allocate(const Plan& plan,
+                                std::optional<MutableTensorView>& destination) const {
+  nb::object tensor = torch::allocate(operation_, tensor_argument_, plan);
+  destination = torch::view_of_new(tensor, plan);
+  return tensor;
 }
 
-TensorView Call::tensor_input(const char* name, nb::handle tensor) {
+void Invocation::throw_as_own(const Error& error) const {
+  Error::Fields fields = error.fields();
+  // That label is for a setting of the process, which is no fault of this call.
+  if (fields.function != "segbin") fields.function = operation_;
+  throw Error(error.code(), std::move(fields));
+}
+
+TensorView Invocation::tensor_input(const char* name, nb::handle tensor) {
   const bool is_negated = torch::is_lazily_negated(tensor);
   const TensorView view =
       torch::view(argument(name, is_negated ? keep(tensor.attr("resolve_neg")()) : tensor));
@@ -83,7 +92,7 @@ TensorView Call::tensor_input(const char* name, nb::handle tensor) {
   return view;
 }
 
-MutableTensorView Call::output(nb::handle value) {
+MutableTensorView Invocation::output(nb::handle value) {
   Argument out = argument("out", value);
   if (torch::is_tensor(value)) {
     if (torch::is_lazily_negated(value)) {
@@ -98,7 +107,7 @@ MutableTensorView Call::output(nb::handle value) {
   return as_mutable(numpy::view(out));
 }
 
-TensorView Call::dlpack_view(const Argument& capsule) {
+TensorView Invocation::dlpack_view(const Argument& capsule) {
   nb::ndarray<nb::ro>& array = imported_.emplace_back();
   if (!nb::try_cast(capsule.value, array, /*convert=*/false)) {
     capsule.refuse(ErrorCode::kInvalidDType, "must export a valid DLPack tensor");
@@ -113,7 +122,7 @@ TensorView Call::dlpack_view(const Argument& capsule) {
           std::span(array.stride_ptr(), array.ndim())};
 }
 
-nb::handle Call::keep(nb::object converted) {
+nb::handle Invocation::keep(nb::object converted) {
   return converted_.emplace_back(std::move(converted));
 }
 

@@ -1,0 +1,57 @@
+"""Chooses between calling ``_core`` directly and going through torch."""
+
+import sys
+from typing import Any
+
+from numpy import ndarray
+
+from segbin import _core
+
+
+def route(*arrays: object) -> Any:
+    """Returns ``_core`` or torch's operators, whose functions take the same arguments.
+
+    The second costs several times more than a small call, so it is used only where torch has
+    something to do: to record a gradient, to trace, or to apply a transform or a subclass.
+    """
+    for array in arrays:
+        if array is None or type(array) is ndarray:
+            continue
+        torch = sys.modules.get("torch")
+        # Another thread may still be importing it.
+        if torch is None or not hasattr(torch, "compiler"):
+            break
+        if torch.compiler.is_dynamo_compiling():  # It cannot look into _core.
+            if not isinstance(array, torch.Tensor):
+                continue
+        elif not _core.torch_needs(arrays):
+            break
+        import segbin.torch._registry as registry  # Far quicker to repeat than `from`.
+
+        return registry.OPERATORS
+    return _core
+
+
+def is_tensor(value: object) -> bool:
+    # Another thread may still be importing torch.
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def route_for_grouping(ids: Any) -> tuple[Any, Any]:
+    """Returns what is to group ``ids``, and the ids as it takes them.
+
+    That is ``_core`` wherever the ids can be read, as only then is a grouping checked just once.
+    """
+    if not hasattr(sys.modules.get("torch"), "compiler"):
+        return _core, ids
+    if not sys.modules["torch"].compiler.is_dynamo_compiling():
+        if not is_tensor(ids):
+            return _core, ids
+        from segbin import _torch_internals
+
+        ids = _torch_internals.unwrapped(ids)
+        if _core.is_plain_tensor(ids) and not ids.is_meta and not _torch_internals.is_traced():
+            return _core, ids
+    from segbin.torch import _groupings
+
+    return _groupings, ids

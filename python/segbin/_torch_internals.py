@@ -1,0 +1,105 @@
+"""The one place that knows private names of torch.
+
+Any release of torch may drop one. So each is probed, and has a public route behind it that gives
+the same values. That route costs time, and for ``AUTOGRAD`` some kinds of derivative.
+"""
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+
+def _probe(module: str, name: str, default: Any = None) -> Any:
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError):
+        return default
+
+
+def _probe_all(**places: tuple[str, str]) -> Any:
+    """Gives None unless all are there."""
+    found = {name: _probe(*place) for name, place in places.items()}
+    return None if any(value is None for value in found.values()) else SimpleNamespace(**found)
+
+
+def _assume_so() -> bool:
+    return True
+
+
+is_transformed = _probe("torch._C", "_are_functorch_transforms_active", _assume_so)
+is_profiled = _probe("torch.autograd", "_profiler_enabled", _assume_so)
+_has_function_mode = _probe("torch._C", "_is_torch_function_mode_enabled", _assume_so)
+_has_dispatch_mode = _probe("torch._C", "_len_torch_dispatch_stack", _assume_so)
+_is_jit_tracing = _probe("torch._C", "_is_tracing", _assume_so)
+
+OBSERVERS = (is_transformed, _has_function_mode, _has_dispatch_mode, _is_jit_tracing)
+"""Each tells whether something wants to see every operator."""
+
+forward_level: Callable[[], int] = functools.partial(getattr, forward_ad, "_current_level", 0)
+"""Is negative if no tensor can have a tangent."""
+
+AUTOGRAD = _probe_all(
+    function=("torch.autograd.function", "_SingleLevelFunction"),
+    allow_single_level=("torch._functorch.utils", "enable_single_level_autograd_function"),
+    is_forward_mode_enabled=("torch._C", "_is_fwd_grad_enabled"),
+    set_forward_mode=("torch.autograd.forward_ad", "_set_fwd_grad_enabled"),
+    below=("torch._C", "_AutoDispatchBelowAutograd"),
+    keys_below=("torch._C", "_after_autograd_keyset"),
+)
+"""What an autograd kernel takes that is to act as those of torch's own operators do."""
+
+_FUNCTORCH = _probe_all(
+    tracks_gradient=("torch._C._functorch", "is_gradtrackingtensor"),
+    unwrap=("torch._C._functorch", "get_unwrapped"),
+)
+
+outside_transforms = _probe("torch._C", "_DisableFuncTorch", contextlib.nullcontext)
+"""A context in which ``torch.func`` wraps no new tensor. Use it only if not ``is_traced``."""
+
+
+def is_traced() -> bool:
+    """Whether something may be recording the operators, and would take all else for constant."""
+    if torch.compiler.is_compiling() or _is_jit_tracing() or _has_dispatch_mode():
+        return True
+    if outside_transforms is contextlib.nullcontext and is_transformed():
+        return True
+    if not _has_function_mode():  # A trace above autograd has only such a mode.
+        return False
+    from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+    return get_proxy_mode() is not None
+
+
+def unwrapped(ids: Any) -> Any:
+    """``torch.func`` wraps even integers to track gradients, and a wrapper has no memory."""
+    if _FUNCTORCH and isinstance(ids, torch.Tensor) and not torch.compiler.is_compiling():
+        while _FUNCTORCH.tracks_gradient(ids):
+            ids = _FUNCTORCH.unwrap(ids)
+    return ids
+
+
+def current_stream(device_index: int) -> int:
+    # The public way builds a `torch.cuda.Stream` for each call.
+    raw = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+    return int(raw(device_index) if raw else torch.cuda.current_stream(device_index).cuda_stream)
+
+
+def count_of_changes(tensor: torch.Tensor) -> int | None:
+    """Gives None if torch does not count them."""
+    return None if tensor.is_inference() else getattr(tensor, "_version", None)
+
+
+def has_hooks(module: Any) -> bool:
+    kinds = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
+    return any(getattr(module, kind, True) for kind in kinds)
+
+
+def spare_gradients_of_integers(ctx: Any) -> None:
+    """An index needs no array of zeros for a gradient. A torch without this setting ignores it."""
+    ctx._materialize_non_diff_grads = False

@@ -1,0 +1,64 @@
+"""The derivatives of each reduction by segment. A new reduction needs an entry in ``BY_NAME``."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from segbin._shapes import Arguments
+from segbin._table import EXTREMES
+from segbin.torch._autograd import Derivatives
+from segbin.torch._derivatives.segments import pick, reduce, spread
+
+_Formula = Callable[[Arguments, torch.Tensor], torch.Tensor]
+
+
+def _for_data(backward: _Formula, forward: _Formula, saved: tuple[str, ...] = ()) -> Derivatives:
+    """``backward`` takes the result's gradient, and ``forward`` the data's tangent.
+
+    ``saved`` names those of ``data``, ``result`` and ``index`` whose elements they read.
+    """
+    return Derivatives(
+        ("data",), ("segment_ids", *saved), lambda a, grad: (backward(a, grad),), forward
+    )
+
+
+def _mean_backward(a: Arguments, grad: torch.Tensor) -> Any:
+    wide = torch.promote_types(grad.dtype, a.data.dtype)
+    return spread(a, grad.to(wide), "mean").to(a.data.dtype)
+
+
+_EXTREME = _for_data(
+    lambda a, grad: spread(a, grad, a.reduce, a.index),
+    lambda a, tangent: pick(a, tangent, a.index),
+    saved=("index",),
+)
+
+BY_NAME: dict[str, Derivatives | None] = {
+    "sum": _for_data(
+        lambda a, grad: spread(a, grad.to(a.data.dtype)),
+        lambda a, tangent: reduce(a, tangent, dtype=a.result.dtype, precise=a.precise),
+    ),
+    "mean": _for_data(
+        _mean_backward, lambda a, tangent: reduce(a, tangent, "mean", fill=0, dtype=a.result.dtype)
+    ),
+    "max": _EXTREME,
+    "min": _EXTREME,
+    "count": None,
+    "argmax": None,
+    "argmin": None,
+}
+
+
+def _spread_backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
+    if a.reduce in EXTREMES:
+        return (pick(a, grad, a.index),)
+    return (reduce(a, grad, a.reduce, fill=0 if a.reduce == "mean" else None),)
+
+
+SPREAD = Derivatives(
+    inputs=("grad",),
+    saved=("segment_ids", "index"),
+    backward=_spread_backward,
+    forward=lambda a, tangent: spread(a, tangent, a.reduce, a.index),
+)

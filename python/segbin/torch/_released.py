@@ -1,0 +1,35 @@
+"""The parameters that torch operators were released with, where their rows have grown since.
+
+Exported programs hold these schemas, so they never change. The whole row is ``<name>_v2``.
+"""
+
+_IDS = "Tensor segment_ids, SymInt num_segments"
+_POLICY = 'str out_of_range="raise"'
+_EXTREME = f"Tensor data, {_IDS}, Scalar fill=0, bool return_index=False, {_POLICY}"
+_REDUCE, _INDEX = 'str reduce="sum"', "Tensor? index=None"
+_EDGES = "Tensor edge_index, SymInt num_sources, SymInt num_targets"
+
+STARTS_OF_ROWS = {
+    "segment_sum": f"Tensor data, {_IDS}, ScalarType? dtype=None, bool precise=False, {_POLICY}",
+    "segment_mean": f"Tensor data, {_IDS}, Scalar fill=0, {_POLICY}",
+    "segment_max": _EXTREME,
+    "segment_min": _EXTREME,
+    "segment_reduce_backward": f"Tensor grad, {_IDS}, {_REDUCE}, {_INDEX}, {_POLICY}",
+    "segment_softmax": f"Tensor data, {_IDS}, {_POLICY}",
+    "segment_softmax_backward": f"Tensor grad, Tensor y, {_IDS}, {_POLICY}",
+    "bincount": (
+        "Tensor x, Tensor? weights=None, SymInt minlength=0, SymInt? length=None, "
+        f"Tensor? mask=None, ScalarType? dtype=None, {_POLICY}"
+    ),
+    "confusion_matrix": "Tensor target, Tensor prediction, SymInt num_classes, int? ignore=None",
+}
+"""Each is the whole operator, with defaults for the parameters that it lacks."""
+
+WITH_EDGES = {
+    "aggregate": f"Tensor x, {_EDGES}, Tensor? weight=None, {_REDUCE}, bool return_index=False",
+    "aggregate_backward": f"Tensor grad, {_EDGES}, Tensor? weight=None, {_REDUCE}, {_INDEX}",
+    "aggregate_weight_backward": (
+        f"Tensor grad, Tensor x, {_EDGES}, {_REDUCE}, bool per_head=False, {_INDEX}"
+    ),
+}
+"""Each groups its edges, and passes the graph on to the whole operator."""
