@@ -7,6 +7,7 @@ nanobind_add_module(
   NB_SUPPRESS_WARNINGS
   NOMINSIZE
   src/aggregates.cc
+  src/combiner.cc
   src/counts.cc
   src/dispatch.cc
   src/errors.cc

@@ -42,6 +42,8 @@ class Invocation {
                                            const char* list_kind);
   /// For an argument that the host must read. It copies a CUDA tensor, and so waits for the GPU.
   TensorView host_input(const char* name, nb::handle value, const char* list_kind);
+  /// For an array that the call writes.
+  MutableTensorView output(nb::handle value);
 
   const char* operation() const { return operation_; }
   /// The first argument that is a tensor, if any.
@@ -115,7 +117,6 @@ class Invocation {
 
   [[noreturn]] void throw_as_own(const Error& error) const;
   TensorView tensor_input(const char* name, nb::handle tensor);
-  MutableTensorView output(nb::handle value);
   TensorView dlpack_view(const Argument& capsule);
   nb::handle keep(nb::object converted);
 

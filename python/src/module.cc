@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "combiner.h"
 #include "define.h"
 #include "dispatch.h"
 #include "errors.h"
@@ -71,6 +72,7 @@ NB_MODULE(_core, module) {
   define_counts(module);
   define_scans(module);
   define_groupings(module);
+  define_combiner(module);
   define_dispatch(module);
   define(module, "compare", call_compare, "actual", "golden", "dtype");
   define(module, "set_num_threads", call_set_num_threads, "n");
