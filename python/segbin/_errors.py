@@ -1,31 +1,37 @@
-"""Reads the start of an operator's message, whose form is fixed: ``function: argument[position]``.
-
-The words that follow are free to change, so nothing here looks at them.
-"""
+"""Reads and rewrites the fields of an operator's errors."""
 
 import contextlib
 import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-_START = re.compile(r"\w+: (?P<argument>\w+)(\[(?P<position>\d+(, \d+)*)\])?")
+from segbin._refusal import refusal
 
 
-def argument_at_fault(error: Exception) -> str | None:
-    start = _START.match(str(error))
-    return start["argument"] if start else None
+def fields_of(error: BaseException) -> dict[str, Any]:
+    """As ``refusal`` takes them. All are None for an error that is not an operator's."""
+    names = ("function", "argument", "problem", "position")
+    return {name: getattr(error, name, None) for name in names}
 
 
 @contextlib.contextmanager
-def positions_from(origin: Sequence[float]) -> Iterator[None]:
-    """Makes a bad id's error name its place in the whole input, for a piece at ``origin``."""
+def restated(function: str, origins: Mapping[str, Sequence[float]]) -> Iterator[None]:
+    """Makes an error about a piece one about the whole call of ``function``.
+
+    ``origins`` says where each argument's piece starts. Where that is NaN, the message has a
+    question mark, and the error has no ``position``.
+    """
     try:
         yield
-    except ValueError as error:
-        message = str(error)
-        if (start := _START.match(message)) and start["position"]:
-            pairs = zip(origin, map(int, start["position"].split(", ")), strict=False)
-            indices = ("?" if math.isnan(first) else str(first + index) for first, index in pairs)
-            before, after = message[: start.start("position")], message[start.end("position") :]
-            error.args = (before + ", ".join(indices) + after,)
-        raise
+    except (MemoryError, TypeError, ValueError) as error:
+        fields = fields_of(error)
+        if fields["function"] is None:
+            raise
+        if fields["position"] and fields["argument"] in origins:
+            pairs = zip(origins[fields["argument"]], fields["position"], strict=True)
+            fields["position"] = tuple("?" if math.isnan(a) else a + b for a, b in pairs)
+        fields["function"] = function
+        whole = refusal(type(error), **fields)
+        if "?" in (fields["position"] or ()):
+            vars(whole)["position"] = None
+        raise whole.with_traceback(error.__traceback__) from None

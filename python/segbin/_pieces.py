@@ -1,194 +1,426 @@
-"""What it takes to compute an operator from pieces of its input, as for files and Dask arrays.
+"""One call of an operator, laid out to be computed from pieces of its input.
 
-Each ``plan_`` function checks a whole call before any data is read. It does so by running the
-operator on stand-ins, so that the rules and their messages stay the operator's own.
+The command line, Dask and torch.distributed choose the pieces and move the partial results. What
+a partial result holds, and how it merges and finishes, only the library's ``Combiner`` knows.
 """
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 import segbin
+from segbin import _core
+from segbin._arrays import ListKind
+from segbin._boxes import Shape
+from segbin._errors import restated
+from segbin._groupings import Segments
+from segbin._refusal import refusal
+from segbin._shapes import axes_of
+from segbin._stand_ins import Described, have_one_shape, stand_in, stand_ins
+from segbin._table import REQUIRED, TABLE
 
-Shape = tuple[int, ...]
-Box = tuple[slice, ...]
+Partial = list[Any]
+"""A partial result: the fields of each combiner in turn, all of the result's shape."""
 
-_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
-_ROUNDED_AT_ONCE = 1 << 16  # Elements, so that the temporaries stay in the cache.
-_SEARCHED_AT_ONCE = 1 << 20  # Elements, enough to hide the cost of a task.
+Piece = dict[str, Any]
+"""The same part of each input, by the input's name."""
+
+T = TypeVar("T")
 
 
-class Described(Protocol):
-    """An array whose elements need not be at hand."""
+def allocate(function: str, shape: Shape, dtype: Any) -> Any:
+    """A NumPy array, or a tensor for a ``torch.dtype``."""
+    library = np if isinstance(dtype, np.dtype) else sys.modules["torch"]
+    try:
+        return library.empty(shape, dtype=dtype)
+    except (MemoryError, RuntimeError, ValueError) as error:
+        problem = f"cannot allocate {dtype} of shape {shape}"
+        raise refusal(MemoryError, function, None, problem) from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Piecewise(ABC):
+    """A call that has been checked. It holds no arrays. Axes count in its first input.
+
+    Attributes:
+        function: The operator's name.
+        inputs: For each array that is read, the axis that each of its own axes runs along, or None
+            where it is broadcast.
+        reduced: The axes that the result does not keep, in ascending order.
+        place: The axis before which the result has its axes of slots.
+        slots: The extents of those: the number of segments, bins or classes.
+        is_open: Whether the keys decide the number of slots, so that ``slots`` is only the least.
+        dtypes: One for each result: NumPy's, or torch's for tensors.
+        options: What the operator and its combiners need besides.
+    """
+
+    function: str
+    inputs: dict[str, tuple[int | None, ...]]
+    reduced: tuple[int, ...]
+    place: int
+    slots: Shape
+    is_open: bool = False
+    dtypes: tuple[Any, ...]
+    options: dict[str, Any]
+
+    keys: ClassVar[tuple[str, ...]] = ()
+    """The inputs that ``slots_for`` reads."""
+    is_ordered: ClassVar[bool] = False
+    """Whether pieces must come in index order to give the bits of a single call."""
+    rows_above: ClassVar[int] = 0
+    """How many rows of the result, above its own, a piece adds to."""
+
+    @classmethod
+    @abstractmethod
+    def checked(
+        cls, function: str, arrays: dict[str, Any], options: dict[str, Any], *, wide: bool
+    ) -> "Piecewise":
+        """As ``plan``, with the arrays that were given apart from the other arguments."""
+
+    @abstractmethod
+    def _combiners(self) -> list[_core.Combiner]:
+        """One for each result."""
+
+    @abstractmethod
+    def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
+        """``position`` is where the piece starts in the index order."""
+
+    def slots_for(self, piece: Piece) -> Shape:
+        """As many as this piece needs."""
+        return self.slots
+
+    def _with_fields(self, *partials: Partial) -> Iterator[tuple[Any, ...]]:
+        """Each combiner, with its own fields of each partial result."""
+        stop = 0
+        for combiner in self._combiners():
+            start, stop = stop, stop + len(combiner.field_dtypes)
+            yield combiner, *(partial[start:stop] for partial in partials)
 
     @property
-    def shape(self) -> Shape: ...
+    def first(self) -> str:
+        return next(iter(self.inputs))
 
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def field_dtypes(self) -> list[Any]:
+        names = [name for combiner in self._combiners() for name in combiner.field_dtypes]
+        if isinstance(self.dtypes[0], np.dtype):
+            return [np.dtype(name) for name in names]
+        return [getattr(sys.modules["torch"], name) for name in names]
+
+    @property
+    def keeps_positions(self) -> bool:
+        return any(combiner.position_field is not None for combiner in self._combiners())
+
+    @property
+    def slot_axis(self) -> int:
+        """The result's first axis of slots."""
+        return self.place - sum(axis < self.place for axis in self.reduced)
+
+    def for_input(self, name: str, sides: Sequence[T], broadcast: T) -> tuple[T, ...]:
+        """Takes something for each axis of the first input, and gives it for those of this one."""
+        return tuple(broadcast if axis is None else sides[axis] for axis in self.inputs[name])
+
+    def for_result(self, sides: Sequence[T], slots: Sequence[T]) -> tuple[T, ...]:
+        """The same for the axes of the result."""
+        kept = [side for axis, side in enumerate(sides) if axis not in self.reduced]
+        return (*kept[: self.slot_axis], *slots, *kept[self.slot_axis :])
+
+    def start(self, shape: Shape, slots: Shape) -> Partial:
+        """An empty partial result for input of this shape."""
+        first, *others = self.for_result(shape, slots)
+        return self._started((first + self.rows_above, *others))
+
+    def _started(self, shape: Shape) -> Partial:
+        partial = [allocate(self.function, shape, dtype) for dtype in self.field_dtypes]
+        for combiner, fields in self._with_fields(partial):
+            combiner.start(fields)
+        return partial
+
+    def add(
+        self, partial: Partial, piece: Piece, origin: Sequence[float], position: int = 0
+    ) -> None:
+        """``origin``, which is NaN where it is not known, places a bad id in the whole input."""
+        origins = {name: self.for_input(name, origin, 0) for name in self.inputs}
+        with restated(self.function, origins):
+            for combiner, fields in self._with_fields(partial):
+                self._add(combiner, fields, piece, position)
+
+    def partial_of(self, piece: Piece, origin: Sequence[float]) -> Partial:
+        """For this piece alone, with positions that count in it."""
+        partial = self.start(tuple(piece[self.first].shape), self.slots_for(piece))
+        self.add(partial, piece, origin)
+        return partial
+
+    def move_positions(self, partial: Partial, move: Callable[[NDArray[Any]], Any]) -> None:
+        """Replaces the positions, if there are any, with ``move(positions)``."""
+        for combiner, fields in self._with_fields(partial):
+            if combiner.position_field is not None:
+                positions = np.asarray(fields[combiner.position_field])
+                is_set = positions >= 0
+                positions[is_set] = move(positions[is_set])
+
+    def up_to(self, partial: Partial, count: int) -> Partial:
+        """Views of the first ``count`` slots."""
+        return [field[(*[slice(None)] * self.slot_axis, slice(count))] for field in partial]
+
+    def widened(self, partial: Partial, count: int) -> Partial:
+        """A copy with empty slots appended, up to ``count``."""
+        shape, axis = tuple(partial[0].shape), self.slot_axis
+        wider = self._started((*shape[:axis], count, *shape[axis + 1 :]))
+        for target, field in zip(self.up_to(wider, shape[axis]), partial, strict=True):
+            target[...] = field
+        return wider
+
+    def merge(self, partial: Partial, later: Partial) -> None:
+        with restated(self.function, {}):
+            for combiner, fields, later_fields in self._with_fields(partial, later):
+                combiner.merge(fields, later_fields)
+
+    def finish(self, partial: Partial, which: int, out: Any = None) -> Any:
+        """Gives result number ``which``."""
+        combiner, fields = list(self._with_fields(partial))[which]
+        with restated(self.function, {}):
+            return combiner.finish(fields, out)
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A result's shape and dtype, and the dtype in which its pieces add up."""
+class _Segments(Piecewise):
+    keys = ("segment_ids",)
+    is_ordered = True
 
-    shape: Shape
-    dtype: np.dtype[Any]
-    wide: np.dtype[Any]
-
-
-def stand_in(shape: Shape, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Zeros that take no memory."""
-    return np.broadcast_to(np.zeros((), dtype), shape)
-
-
-def stand_ins(*arrays: Described | None, agree: bool | None = None, extent: int = 0) -> list[Any]:
-    """Tiny arrays of the same ranks and dtypes, if the shapes agree: by default, if they are equal.
-
-    Otherwise they have the true shapes, which the operator refuses before it starts any work.
-    """
-    if agree is None:
-        agree = len({array.shape for array in arrays if array is not None}) == 1
-    return [
-        None if a is None else stand_in((extent,) * len(a.shape) if agree else a.shape, a.dtype)
-        for a in arrays
-    ]
-
-
-def is_integer(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biu"
-
-
-def plan_segment_sum(data: Described, ids: Described, num_segments: Any, **options: Any) -> Plan:
-    rows, row_ids = stand_ins(data, ids, agree=ids.shape == data.shape[:1])
-    result = segbin.segment_sum(rows, row_ids, num_segments, **options)
-    wide = result.dtype if is_integer(result.dtype) else _FLOAT64
-    return Plan((len(result), *data.shape[1:]), result.dtype, wide)
-
-
-def plan_bincount(
-    x: Described, weights: Described | None, mask: Described | None, **options: Any
-) -> Plan:
-    """Without ``length``, the last axis is only the least that it can be."""
-    values, addends, kept = stand_ins(x, weights, mask)
-    result = segbin.bincount(values, addends, mask=kept, **options)
-    wide = _INT64 if weights is None or is_integer(weights.dtype) else _FLOAT64
-    return Plan((*x.shape[:-1], result.shape[-1]), result.dtype, wide)
-
-
-def plan_dense_bincount(
-    input: Described, size: Any, weights: Described | None, binary_output: bool
-) -> Plan:
-    """The weights are to be read only if the pieces add up in floats."""
-    weight_count = 0 if weights is None else math.prod(weights.shape)
-    agree = weight_count in (0, math.prod(input.shape))
-    values, addends = stand_ins(input, weights, agree=agree, extent=1)
-    result = segbin.dense_bincount(values, size, addends, binary_output=binary_output)
-    wide = _FLOAT64 if weight_count > 0 and not binary_output else _INT64
-    return Plan((*input.shape[:-1], result.shape[-1]), result.dtype, wide)
-
-
-def plan_exp_segsum(x: Described) -> Plan:
-    dtype = segbin.exp_segsum(*stand_ins(x)).dtype
-    return Plan((*x.shape, x.shape[-1]), dtype, dtype)
-
-
-def add_dense_counts(
-    values: NDArray[Any], weights: NDArray[Any] | None, totals: NDArray[Any]
-) -> None:
-    """Adds a piece of ``dense_bincount``'s input to ``totals``.
-
-    For 2-D values, ``totals`` starts one row earlier, as negative values count in the row above.
-    """
-    options: dict[str, Any] = {"accumulate": True, "out_of_range": "drop"}
-    if values.ndim == 1:
-        segbin.bincount(values, weights, out=totals, **options)
-        return
-    # If every value is counted, none is negative. A small table tells that sooner than a search.
-    can_tally = weights is None and 4 * totals.size < values.size
-    tally_if_all_count = totals.sum() + values.size if can_tally else None
-    segbin.bincount(values, weights, out=totals[1:], **options)
-    if can_tally and totals.sum() == tally_if_all_count:
-        return
-    for box, flipped in _flipped_where_negative(values, max(_SEARCHED_AT_ONCE, 4 * totals.size)):
-        # Bin v + size is bin ~v from the end, and ~v is negative for the values counted above.
-        addends = None if weights is None else weights[box]
-        segbin.bincount(flipped, addends, out=totals[box[0], ::-1], **options)
-
-
-def _flipped_where_negative(values: NDArray[Any], limit: int) -> Iterator[tuple[Box, NDArray[Any]]]:
-    """Gives ``~values[box]`` for each box of at most ``limit`` elements that has a negative one."""
-
-    def flipped(box: Box) -> NDArray[Any] | None:
-        return ~values[box] if values[box].min(initial=0) < 0 else None
-
-    parts = list(boxes(values.shape, limit))
-    # On one thread, NumPy searches more slowly than the operator counts.
-    with ThreadPoolExecutor(segbin.get_num_threads()) as threads:
-        for box, found in zip(parts, threads.map(flipped, parts), strict=True):
-            if found is not None:
-                yield box, found
-
-
-def steps_within(extents: Sequence[int], limit: int) -> list[int]:
-    """The extents of a box of at most ``limit`` elements, filled from the last axis."""
-    steps: list[int] = []
-    for extent in reversed(extents):
-        steps.insert(0, max(1, min(extent, limit)))
-        limit //= steps[0]
-    return steps
-
-
-def boxes(shape: Shape, limit: int, *, fortran: bool = False) -> Iterator[Box]:
-    """Cuts an array into boxes of at most ``limit`` elements, each contiguous, in storage order."""
-    if fortran:
-        yield from (box[::-1] for box in boxes(shape[::-1], limit))
-    elif 0 in shape:
-        yield tuple(slice(0, extent) for extent in shape)
-    else:
-        yield from itertools.product(
-            *(
-                [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
-                for extent, step in zip(shape, steps_within(shape, limit), strict=True)
-            )
+    @classmethod
+    def checked(
+        cls, function: str, arrays: dict[str, Any], options: dict[str, Any], *, wide: bool
+    ) -> Piecewise:
+        call = getattr(segbin, function)
+        data, ids = arrays["data"], arrays["segment_ids"]
+        rank = len(data.shape)
+        # Everything but the shape of the ids is checked first, as that depends on the axes.
+        nothing = (stand_in((0,) * rank, array.dtype) for array in (data, ids))
+        found = call(*nothing, **options)
+        results = found if isinstance(found, tuple) else (found,)
+        reduced = tuple(axes_of(options["axis"], rank))
+        ids_axes = _axes_of_ids(tuple(data.shape), tuple(ids.shape), reduced)
+        if ids_axes is None:
+            call(**stand_ins(arrays, agree=False), **options)
+        assert ids_axes is not None
+        names = TABLE[function].reduce or options["reduce"]
+        precise = options["precise"]
+        place = min(reduced, default=0)
+        return cls(
+            function=function,
+            inputs={"data": tuple(range(rank)), "segment_ids": ids_axes},
+            reduced=reduced,
+            place=place,
+            slots=(results[0].shape[place],),
+            is_open=options["num_segments"] is None,
+            dtypes=tuple(result.dtype for result in results),
+            options={
+                "data": data.dtype,
+                "reduce": tuple(names) if isinstance(found, tuple) else (names,),
+                "fill": options.get("fill"),
+                "precise": precise,
+                "wide": wide,
+                "out_of_range": options["out_of_range"],
+            },
         )
 
+    def _combiners(self) -> list[_core.Combiner]:
+        data, fill, precise, wide = (self.options[k] for k in ("data", "fill", "precise", "wide"))
+        # A result of float64 is computed in float64 anyway, and then keeps the order of a call.
+        return [
+            _core.Combiner.for_segment_reduce(
+                data, name, fill, dtype, precise or (wide and dtype.itemsize < 8)
+            )
+            for name, dtype in zip(self.options["reduce"], self.dtypes, strict=True)
+        ]
 
-def overflow_error(dtype: object) -> ValueError:
-    return ValueError(f"bincount: a count does not fit the result's dtype, {dtype}")
+    def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
+        data, ids = piece["data"], piece["segment_ids"]
+        combiner.add(fields, data, ids, self.reduced, position, self.options["out_of_range"])
+
+    def slots_for(self, piece: Piece) -> Shape:
+        return (_core.infer_num_segments(piece["segment_ids"]),) if self.is_open else self.slots
 
 
-def round_to_odd(values: NDArray[np.float64]) -> NDArray[np.float32]:
-    """float32 values that round to 16 bits just as ``values`` would in a single step.
+def _axes_of_ids(data: Shape, ids: Shape, reduced: Shape) -> tuple[int | None, ...] | None:
+    """None unless the ids are shared, or one for each element."""
+    if ids == tuple(data[axis] for axis in reduced):
+        return reduced
+    if len(ids) == len(data) and all(n in (1, data[axis]) for axis, n in enumerate(ids)):
+        return tuple(axis if n == data[axis] else None for axis, n in enumerate(ids))
+    return None
 
-    ml_dtypes and torch narrow float64 by way of float32, which rounds twice. That does no harm if
-    the first step truncates, and records in its last bit that something was lost.
+
+class _Counts(Piecewise):
+    """For an operator that counts all of its input into a table of one shape."""
+
+    @classmethod
+    def checked(
+        cls, function: str, arrays: dict[str, Any], options: dict[str, Any], *, wide: bool
+    ) -> Piecewise:
+        nothing = stand_ins(arrays, agree=have_one_shape(arrays))
+        result = getattr(segbin, function)(**nothing, **options)
+        axes = tuple(range(len(next(iter(arrays.values())).shape)))
+        return cls(
+            function=function,
+            inputs=dict.fromkeys(arrays, axes),
+            reduced=axes,
+            place=len(axes),
+            slots=tuple(result.shape),
+            dtypes=(result.dtype,),
+            options=options,
+        )
+
+    def _combiners(self) -> list[_core.Combiner]:
+        return [_core.Combiner.for_counts(None, None)]
+
+    def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
+        getattr(segbin, self.function)(**piece, **self.options, out=fields[0], accumulate=True)
+
+
+class _Bins(Piecewise):
+    keys = ("x", "mask")
+
+    @classmethod
+    def checked(
+        cls, function: str, arrays: dict[str, Any], options: dict[str, Any], *, wide: bool
+    ) -> Piecewise:
+        result = segbin.bincount(**stand_ins(arrays, agree=have_one_shape(arrays)), **options)
+        rank = len(arrays["x"].shape)
+        return cls(
+            function=function,
+            inputs=dict.fromkeys(arrays, tuple(range(rank))),
+            reduced=tuple(axes_of(options["axis"], rank)),
+            place=rank,
+            slots=(result.shape[-1],),
+            is_open=options["length"] is None,
+            dtypes=(result.dtype,),
+            options={
+                "weights": arrays["weights"].dtype if "weights" in arrays else None,
+                "out_of_range": options["out_of_range"],
+            },
+        )
+
+    def _combiners(self) -> list[_core.Combiner]:
+        return [_core.Combiner.for_counts(self.options["weights"], self.dtypes[0])]
+
+    def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
+        segbin.bincount(
+            **piece,
+            length=None if self.is_open else self.slots[0],
+            out=fields[0],
+            accumulate=True,
+            out_of_range=self.options["out_of_range"],
+            axis=self.reduced,
+        )
+
+    def slots_for(self, piece: Piece) -> Shape:
+        if not self.is_open:
+            return self.slots
+        return (max(self.slots[0], _core.infer_length(piece["x"], piece.get("mask"))),)
+
+
+class _DenseBins(Piecewise):
+    @classmethod
+    def checked(
+        cls, function: str, arrays: dict[str, Any], options: dict[str, Any], *, wide: bool
+    ) -> Piecewise:
+        shape = arrays["input"].shape
+        weight_count = math.prod(arrays["weights"].shape) if "weights" in arrays else 0
+        tiny = stand_ins(arrays, agree=weight_count in (0, math.prod(shape)), extent=1)
+        result = segbin.dense_bincount(**tiny, **options)
+        read = ["input", "weights"] if weight_count and not options["binary_output"] else ["input"]
+        return (_DenseRows if len(shape) == 2 else cls)(
+            function=function,
+            inputs=dict.fromkeys(read, tuple(range(len(shape)))),
+            reduced=(len(shape) - 1,),
+            place=len(shape),
+            slots=(result.shape[-1],),
+            dtypes=(result.dtype,),
+            options={"binary_output": options["binary_output"]},
+        )
+
+    def _combiners(self) -> list[_core.Combiner]:
+        has_weights = "weights" in self.inputs
+        return [_core.Combiner.for_dense_bincount(has_weights, self.options["binary_output"])]
+
+    def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
+        combiner.add_dense_bincount(fields, piece["input"], piece.get("weights"))
+
+
+class _DenseRows(_DenseBins):
+    rows_above = 1
+
+
+_KINDS: dict[str | None, type[Piecewise]] = {
+    "segments": _Segments,
+    "counts": _Counts,
+    "bins": _Bins,
+    "dense_bins": _DenseBins,
+}
+
+
+def array_kinds(function: str) -> dict[str, ListKind]:
+    """The names of the operator's arrays, each with the ``ListKind`` that a list takes for it."""
+    parameters = TABLE[function].parameters
+    return {p.name: p.list_kind for p in parameters if p.kind in ("array", "segment_ids")}
+
+
+def converted(
+    function: str, arguments: dict[str, Any], convert: Callable[[str, str, Any, ListKind], Any]
+) -> dict[str, Any]:
+    """The arguments, with ``convert(function, name, value, kind)`` for each array that is given.
+
+    A ``Segments`` becomes plain ids, which unlike a grouping can be cut into pieces.
     """
-    with np.errstate(over="ignore"):
-        nearest = values.astype(np.float32)
-    bits = nearest.view(np.uint32)
-    bits -= np.abs(nearest) > np.abs(values)
-    bits |= nearest != values
-    return nearest
+    arguments = dict(arguments)
+    required = {p.name for p in TABLE[function].parameters if p.default is REQUIRED}
+    for name, kind in array_kinds(function).items():
+        if name == "segment_ids" and isinstance(arguments[name], Segments):
+            arguments |= _ungrouped(function, arguments)
+        if arguments[name] is not None or name in required:
+            arguments[name] = convert(function, name, arguments[name], kind)
+    return arguments
 
 
-def round_once(totals: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Narrows to the nearest float, or to an integer that must hold the value."""
-    if totals.dtype == dtype:
-        return totals
-    result = np.empty(totals.shape, dtype)
-    source, target = totals.reshape(-1), result.reshape(-1)
-    for start in range(0, source.size, _ROUNDED_AT_ONCE):
-        block = slice(start, start + _ROUNDED_AT_ONCE)
-        in_two_steps = dtype.itemsize == 2 and totals.dtype == _FLOAT64
-        with np.errstate(over="ignore", invalid="ignore"):
-            target[block] = round_to_odd(source[block]) if in_two_steps else source[block]
-        if is_integer(dtype) and (target[block] != source[block]).any():
-            raise overflow_error(dtype)
-    return result
+def _ungrouped(function: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    segments, data = arguments["segment_ids"], arguments["data"]
+    if arguments["num_segments"] is not None:
+        raise refusal(
+            TypeError, function, "num_segments", "must be left out where Segments are given"
+        )
+    # The only stray ids left are those that were to be dropped.
+    policy = "drop" if arguments["out_of_range"] == "raise" else arguments["out_of_range"]
+    plain = {"num_segments": segments.num_segments, "out_of_range": policy}
+    if segments._ids is not None:
+        return plain | {"segment_ids": segments._ids}
+    any_ids = Described((1,) * len(data.shape), np.dtype(np.int32))
+    reduced = plan(function, arguments | plain | {"segment_ids": any_ids}).reduced
+    shape, offsets = [data.shape[axis] for axis in reduced], np.asarray(segments._offsets)
+    if not offsets[-1] <= (rows := math.prod(shape)):
+        problem = f"has offsets up to {offsets[-1]}, but data has {rows} rows"
+        raise refusal(ValueError, function, "segment_ids", problem)
+    ids = np.pad(np.arange(segments.num_segments, dtype=np.int32), 1, constant_values=-1)
+    counts = np.diff(offsets, prepend=0, append=rows)
+    return plain | {"segment_ids": ids.repeat(counts).reshape(shape)}
+
+
+def plan(function: str, arguments: dict[str, Any], *, wide: bool = False) -> Piecewise:
+    """Checks a whole call before any data is read.
+
+    Args:
+        function: The name of an operator whose row says how its pieces merge.
+        arguments: All of the operator's, but for ``out`` and ``accumulate``. An array needs only a
+            ``shape`` and a ``dtype``.
+        wide: Carry floats in float64, as pieces that are merged cannot keep a call's bits anyway.
+    """
+    kinds = array_kinds(function)
+    arrays = {name: arguments[name] for name in kinds if arguments[name] is not None}
+    options = {name: value for name, value in arguments.items() if name not in kinds}
+    return _KINDS[TABLE[function].merging].checked(function, arrays, options, wide=wide)

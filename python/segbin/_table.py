@@ -78,6 +78,7 @@ class Row:
         accumulates: Whether it takes ``accumulate``.
         may_synchronise: Whether some arguments make the host wait for a GPU.
         reduce: For a function that is ``segment_reduce`` with one reduction, the name of that.
+        merging: How ``_pieces`` lays out a call, if it can be computed from pieces that merge.
     """
 
     name: str
@@ -88,6 +89,7 @@ class Row:
     accumulates: bool = False
     may_synchronise: bool = False
     reduce: str | None = None
+    merging: Literal["segments", "bins", "dense_bins", "counts"] | None = None
 
     def bind(self, **given: Any) -> Arguments:
         """The arguments of a call, with defaults for those that are not given."""
@@ -157,6 +159,7 @@ _ROWS = (
         _with_index(reduced_shape),
         _REDUCED,
         may_synchronise=True,
+        merging="segments",
     ),
     Row(
         "segment_sum",
@@ -166,6 +169,7 @@ _ROWS = (
         accumulates=True,
         may_synchronise=True,
         reduce="sum",
+        merging="segments",
     ),
     Row(
         "segment_mean",
@@ -241,6 +245,7 @@ _ROWS = (
         Batching(("x", "weights", "mask")),
         accumulates=True,
         may_synchronise=True,
+        merging="bins",
     ),
     Row(
         "dense_bincount",
@@ -251,6 +256,7 @@ _ROWS = (
             _flag("binary_output"),
         ),
         _one(lambda a: (*a.input.shape[:-1], a.size)),
+        merging="dense_bins",
     ),
     Row(
         "confusion_matrix",
@@ -264,9 +270,14 @@ _ROWS = (
         _one(lambda a: (a.num_classes, a.num_classes)),
         accumulates=True,
         may_synchronise=True,
+        merging="counts",
     ),
     Row(
-        "byte_histogram", (_array("data", "bytes"), _MASK), _one(lambda a: (256,)), accumulates=True
+        "byte_histogram",
+        (_array("data", "bytes"), _MASK),
+        _one(lambda a: (256,)),
+        accumulates=True,
+        merging="counts",
     ),
     Row(
         "exp_segsum",

@@ -14,7 +14,7 @@ from PIL import Image
 
 import segbin
 from command_line import SEGBIN, Terminal, error_of, pieces_of, run, save
-from segbin._cli import progress, streaming
+from segbin._cli import comparison, progress
 from support import bfloat16
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -36,7 +36,11 @@ def test_info():
     ("line", "cause"),
     [
         ("", "required: COMMAND"),
-        ("segment-sum a b", "required: --num-segments"),
+        ("dense-bincount a", "required: --size"),
+        ("reduce a b --reduce sum,most", "expected some of sum, "),
+        ("reduce a b --reduce max,max", "each once"),
+        ("reduce a b --axis 0:2", "expected axes such as"),
+        ("reduce a b --fill none", "expected a number"),
         ("bincount a --input-dtype float", "expected float16, float32"),
         ("bincount a --input-shape 2,a", "expected extents"),
         ("bincount a --input-shape=-1,-1", "at most one -1"),
@@ -52,7 +56,7 @@ def test_bad_usage(line, cause):
 
 def test_a_fault_in_the_program_is_not_a_failed_comparison(monkeypatch):
     save(x=[1.0])
-    monkeypatch.setattr(streaming, "compare", lambda *_: 1 / 0)
+    monkeypatch.setattr(comparison, "compare", lambda *_: 1 / 0)
     assert run("compare x.npy x.npy").status == 2
 
 

@@ -225,7 +225,7 @@ def test_npy_cut_at_any_byte_is_refused():
 
 def test_a_file_that_shrinks_between_passes_is_refused(monkeypatch):
     save(x=VALUES)
-    monkeypatch.setattr(streaming, "_bins_for_values", lambda *_: os.truncate("x.npy", 130) or 3)
+    monkeypatch.setattr(streaming, "_slots", lambda *_: os.truncate("x.npy", 130) or (3,))
     assert error_of("bincount x.npy") == "x.npy: was truncated while it was read"
 
 

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 import references
 import segbin
 from command_line import SEGBIN, error_of, pieces_of, result_of, run, save
-from segbin import _pieces
+from piecewise import assert_same_values, cases, every_reduction
+from segbin._core import REDUCTIONS
 from support import (
     FLOATS,
     ID_DTYPES,
@@ -103,6 +104,61 @@ def test_bincount(rng, batch, length, weight_dtype, masked, options, stores, pie
     assert_result(expected, piece_size, "bincount x.npy --out-of-range drop", *given)
 
 
+def as_flags(**options):
+    given = {k.replace("_", "-"): v for k, v in options.items() if v is not None}
+    return [f"--{name}={','.join(map(str, np.ravel(value)))}" for name, value in given.items()]
+
+
+@every_reduction
+def test_reduce(reduce):
+    for i, case in enumerate(cases(40)):
+        save(data=np.array(case.data, order="CF"[i % 2]), ids=case.ids)
+        flags = as_flags(reduce=reduce, num_segments=case.num_segments, **case.options)
+        with pieces_of([50, 300, 1 << 20][i % 5 % 3]):
+            actual = result_of("reduce data.npy ids.npy", *flags)
+        actual = actual.view(bfloat16) if actual.dtype == "V2" else actual
+        assert_same_values(actual, case.expected(reduce))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_several_reductions_have_the_bits_of_one_call(order):
+    rng = np.random.default_rng(0)
+    data, ids = random_values(rng, (9, 2, 11), np.float32), rng.integers(0, 3, (9, 11))
+    save(data=np.array(data, order=order), ids=ids)
+    line = f"reduce data.npy ids.npy --axis=-1,0 --reduce {','.join(REDUCTIONS)}"
+    with pieces_of(200):
+        assert run(line, "-o", "y.npy").status == 0
+    results = segbin.segment_reduce(data, ids, reduce=REDUCTIONS, axis=(0, 2))
+    for name, expected in zip(REDUCTIONS, results, strict=True):
+        assert_same_bits(np.load(f"y.{name}.npy"), expected)
+    headings = [each.split(":")[0] for each in run(line).out.splitlines() if "shape" in each]
+    assert headings == [*REDUCTIONS]
+
+
+def test_the_options_of_reduce():
+    save(data=np.float32([2**24, 1, 1]), ids=[0, 0, 0], large=[2**60 + 1] * 3)
+    assert result_of("reduce data.npy ids.npy").tolist() == [2**24]
+    assert result_of("reduce data.npy ids.npy --precise").tolist() == [2**24 + 2]
+    assert_same_bits(result_of("reduce data.npy ids.npy --dtype float64"), np.float64([2**24 + 2]))
+    line = "reduce large.npy ids.npy --num-segments 2 --reduce max"
+    assert result_of(line, f"--fill={2**60 + 3}").tolist() == [2**60 + 1, 2**60 + 3]
+    assert error_of(line, "--fill=0.5").startswith("segment_reduce: fill")
+
+
+def test_no_output_of_several_may_be_an_input():
+    np.save("y.max.npy", [0])
+    assert "is also an input" in error_of("reduce y.max.npy y.max.npy --reduce sum,max -o y.npy")
+
+
+@pytest.mark.parametrize(("flag", "axis"), [("0", 0), ("-2", 1), ("0,2", (0, 2)), ("all", None)])
+@pytest.mark.parametrize("order", "CF")
+def test_axis(flag, axis, order):
+    x = np.array(np.random.default_rng(0).integers(0, 5, (4, 5, 3)), order=order)
+    save(x=x)
+    assert_result(segbin.bincount(x, axis=axis), 70, "bincount x.npy --axis", flag)
+    assert_result(segbin.segment_sum(x, x, axis=axis), 70, "segment-sum x.npy x.npy --axis", flag)
+
+
 def test_a_masked_value_does_not_set_the_number_of_bins():
     x = np.array([[1, 2**50, 0], [-1, 3, 2**50]], order="F")
     save(x=x, mask=np.ascontiguousarray((x >= 0) & (x < 4)))
@@ -144,8 +200,7 @@ def test_one_stray_value_in_long_rows(stray):
 
 @pytest.mark.parametrize("shape", [(3, 400), (100, 40)])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_negative_values_in_some_parts_of_a_piece(shape, weighted, monkeypatch):
-    monkeypatch.setattr(_pieces, "_SEARCHED_AT_ONCE", 1)
+def test_a_few_negative_values(shape, weighted):
     rng = np.random.default_rng(0)
     values = rng.choice([-2, -1, 0, 1, 2], shape, p=[0.02, 0.02, 0.4, 0.4, 0.16])
     weights = quarters(rng, values.shape, np.float32 if weighted else None)
@@ -193,47 +248,6 @@ def test_histogram_reads_a_file_that_misreports_its_size():
     assert result_of("histogram /proc/version").sum() == len(Path("/proc/version").read_bytes())
 
 
-@pytest.mark.parametrize("piece_size", [40, 1 << 20])
-@pytest.mark.parametrize("order", "CF")
-def test_compare_reports_the_first_of_the_worst(order, piece_size):
-    golden = np.full((6, 5), 2.0)
-    actual = golden.astype(np.float32, order=order)
-    actual[2, 3] = actual[4, 0] = 3
-    save(actual=actual, golden=golden)
-    with pieces_of(piece_size):
-        outcome = run("compare actual.npy golden.npy")
-    assert (outcome.status, outcome.err) == (1, "")
-    assert outcome.out.splitlines() == [
-        "MERE       0.0333333",
-        "MARE       0.5",
-        "threshold  0.00012207 (a pass needs MERE < threshold and MARE < 10 threshold)",
-        "worst      [2, 3]: actual 3.0, golden 2.0",
-        "result     FAIL",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("actual", "golden", "options", "status"),
-    [
-        (1 + np.eye(10, dtype=np.float32)[0] * 1e-3, np.ones(10), "", 0),
-        (1 + np.eye(100, dtype=np.float32)[0] * 2e-3, np.ones(100), "", 1),
-        (np.float32([1.0002] * 10), np.ones(10), "", 1),
-        (np.float32([1.0002] * 10), np.ones(10), "--dtype hifloat32", 0),
-        (np.float32([np.nan, 1]), [np.nan, 1], "", 0),
-        (np.float32([np.nan, 1]), [1.0, 1], "", 1),
-        ([2**60, 1], [2**60, 1], "", 0),
-        ([2**60, 1], [2**60 + 1, 1], "", 1),
-        (1.0, 1.0, "", 0),
-        (np.ones((0, 3)), np.ones((0, 3)), "", 0),
-        (np.ones((2, 3)), np.ones((3, 2)), "", 2),
-    ],
-)
-def test_the_status_of_compare(actual, golden, options, status):
-    save(actual=actual, golden=golden)
-    with pieces_of(24):
-        assert run(f"compare actual.npy golden.npy {options}").status == status
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -241,12 +255,17 @@ def test_the_status_of_compare(actual, golden, options, status):
             "segment-sum ones.npy ids.npy --num-segments 3",
             "ids.npy: segment_sum: segment_ids[77] must be in [0, 3), got -1",
         ),
+        (
+            "reduce rows.npy rows.npy --axis 1 --num-segments 3",
+            "rows.npy: segment_reduce: segment_ids[7, 7] must be in [0, 3), got -1",
+        ),
+        ("reduce rows.npy ten.npy --axis 2", "segment_reduce: axis"),
         ("bincount rows.npy", "rows.npy: bincount: x[7, 7] must not be negative, got -1"),
         ("bincount rows.npy --length 4", "rows.npy: bincount: x[7, 7] must be in [0, 4), got -1"),
         (
             "segment-sum rows.npy ids.npy --num-segments 3",
             "ids.npy: segment_sum: segment_ids must have shape (10,), one id for each row of data, "
-            "got (100,)",
+            "or a shape of rank 2 that broadcasts to (10, 10), got (100,)",
         ),
         ("bincount ids.npy --weights rows.npy", "rows.npy: bincount: weights must have the shape"),
         ("bincount ones.npy", "ones.npy: bincount: x must have an integer dtype or bool"),
@@ -280,7 +299,9 @@ def test_an_error_names_the_file_and_the_place_in_it(line, message):
         "bincount rows.npy --weights columns.npy",
         pytest.param("segment-sum columns.npy ids.npy --num-segments 9", marks=pytest.mark.full),
         pytest.param("dense-bincount rows.npy --size 9", marks=pytest.mark.full),
+        "reduce rows.npy columns.npy --axis all --reduce mean,argmax",
         pytest.param("compare rows.npy columns.npy", marks=pytest.mark.full),
+        "compare rows.npy ones.npy",
     ],
 )
 def test_memory_does_not_grow_with_the_input(line):
@@ -288,6 +309,9 @@ def test_memory_does_not_grow_with_the_input(line):
     np.lib.format.open_memmap("rows.npy", "w+", np.int32, shape)
     np.lib.format.open_memmap("columns.npy", "w+", np.int32, shape, fortran_order=True)
     save(ids=np.zeros(shape[0], np.int32))
+    is_failure = "ones.npy" in line
+    if is_failure:
+        save(ones=np.ones(shape, np.int8))
     rise = run_python(f"""
         import os
         from command_line import pieces_of, run
@@ -299,7 +323,7 @@ def test_memory_does_not_grow_with_the_input(line):
 
         before = peak()
         with pieces_of(2 << 20):
-            assert run({line!r}).status == 0
+            assert run({line!r}).status == {int(is_failure)}
         print(peak() - before)
     """)
     assert int(rise) < 32 << 10

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 import references
 import segbin
 import segbin.dask
+from piecewise import assert_same_values, cases, every_reduction
+from segbin._core import REDUCTIONS
 from support import (
     FLOATS,
     assert_same_bits,
@@ -23,6 +25,7 @@ from support import (
     leading_shapes,
     quarters,
     random_values,
+    run_python,
 )
 
 examples = settings(max_examples=30)
@@ -110,8 +113,95 @@ def test_segments_stand_for_the_ids_and_their_count():
     segments = segbin.Segments([1, -1, 1, 0], 3, out_of_range="drop")
     data = da.from_array(np.array([1.0, 2, 4, 8]), 2)
     assert_lazy_result(segbin.dask.segment_sum(data, segments), np.array([8.0, 5, 0]))
-    with pytest.raises(TypeError, match="num_segments"):
-        segbin.dask.segment_sum(data, [1, 1, 1, 0])
+    with pytest.raises(TypeError, match="num_segments must be left out"):
+        segbin.dask.segment_sum(data, segments, 3)
+    runs = segbin.Segments.from_offsets([1, 1, 3])
+    assert_lazy_result(segbin.dask.segment_reduce(data, runs, reduce="argmax"), np.array([-1, 2]))
+    with pytest.raises(ValueError, match="offsets up to 3, but data has 2 rows"):
+        segbin.dask.segment_sum(data[:2], runs)
+
+
+@every_reduction
+def test_segment_reduce(reduce):
+    rng = np.random.default_rng(0)
+    for case in cases(24):
+        arrays = chunked(rng, case.data), chunked(rng, case.ids)
+        lazy = segbin.dask.segment_reduce(*arrays, case.num_segments, reduce, **case.options)
+        expected = case.expected(reduce)
+        claimed = [*expected.shape]
+        claimed[case.axis[0]] = case.num_segments or math.nan
+        np.testing.assert_equal((lazy.dtype, [*lazy.shape]), (expected.dtype, claimed))
+        assert_same_values(lazy.compute(), expected)
+
+
+def test_several_reductions_read_each_chunk_once():
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id)
+        return np.full(2, block_id[0] + 1.0)
+
+    data, ids = da.map_blocks(read, chunks=((2, 2),), meta=np.float64([])), [0, 1, 0, 0]
+    results = dask.compute(*segbin.dask.segment_reduce(data, ids, 3, REDUCTIONS))
+    assert sorted(reads) == [(0,), (1,)]
+    expected = segbin.segment_reduce([1.0, 1, 2, 2], ids, 3, REDUCTIONS)
+    for actual, wanted in zip(results, expected, strict=True):
+        assert_same_values(actual, wanted)
+
+
+@pytest.mark.parametrize("axis", [0, -2, (0, 2), None])
+def test_axis(axis):
+    x = np.random.default_rng(0).integers(0, 5, (4, 5, 3))
+    lazy = da.from_array(x, 2)
+    assert_lazy_result(segbin.dask.bincount(lazy, x, axis=axis), segbin.bincount(x, x, axis=axis))
+    expected = segbin.segment_sum(x, x, axis=axis)
+    assert_lazy_result(segbin.dask.segment_sum(x, lazy, axis=axis), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "argument"),
+    [
+        (lambda m, x: segbin.dask.segment_sum(m, x, 3), "data"),
+        (lambda m, x: segbin.dask.segment_reduce(x, m, reduce="max"), "segment_ids"),
+        (lambda m, x: segbin.dask.bincount(x, m), "weights"),
+        (lambda m, x: segbin.dask.bincount(x, mask=m > 0), "mask"),
+        (lambda m, x: segbin.dask.dense_bincount(x[None], 3, m.astype(np.float32)), "weights"),
+        (lambda m, x: segbin.dask.byte_histogram(m.astype(np.uint8)), "data"),
+        (lambda m, x: segbin.dask.confusion_matrix(x, m, 3), "prediction"),
+        (lambda m, x: segbin.dask.exp_segsum(m * 1.0), "x"),
+    ],
+)
+def test_a_masked_element_is_never_read(call, argument):
+    values = np.array([0, 1, 2, 0])
+    x = da.from_array(values, 3)
+    with pytest.raises(TypeError, match="masked") as caught:
+        call(da.ma.masked_equal(da.from_array(values, 1), 2), x).compute()
+    assert caught.value.argument == argument
+    assert_lazy_result(call(da.ma.masked_equal(x, 9), x), call(x, x).compute())
+
+
+def test_query_planning():
+    code = """
+        import dask.array as da, numpy as np, segbin, segbin.dask
+        from segbin._core import REDUCTIONS
+
+        assert da.array_expr_enabled()
+        x = np.arange(24).reshape(4, 6) % 5
+        for name, arrays, options in [
+            ("bincount", {"x": x[0]}, {}),
+            ("bincount", {"x": x, "mask": x < 4}, {}),
+            ("dense_bincount", {"input": x - 2, "weights": np.float32(x.T)}, {"size": 3}),
+            ("segment_sum", {"data": x, "segment_ids": x[0]}, {"axis": 1}),
+            ("segment_reduce", {"data": x, "segment_ids": x}, {"reduce": REDUCTIONS, "axis": None}),
+            ("byte_histogram", {"data": np.uint8(x)}, {}),
+            ("confusion_matrix", {"target": x, "prediction": x[::-1]}, {"num_classes": 5}),
+            ("exp_segsum", {"x": x / 4}, {}),
+        ]:
+            chunked = {key: da.from_array(array, 2) for key, array in arrays.items()}
+            (actual,) = da.compute(getattr(segbin.dask, name)(**chunked, **options))
+            np.testing.assert_equal(actual, getattr(segbin, name)(**arrays, **options))
+    """
+    run_python(code, DASK_ARRAY__QUERY_PLANNING="True")
 
 
 @pytest.mark.parametrize("chunks", [1, (1, 3), ((1, 0, 1), (3,))])
@@ -136,6 +226,13 @@ def test_counts_of_whole_arrays(rng, shape, filtered):
     )
 
 
+def test_a_void_prediction_can_be_dropped():
+    lazy = segbin.dask.confusion_matrix(
+        da.from_array([0, 1, 1], 2), [0, 255, 1], 2, out_of_range="drop"
+    )
+    assert_lazy_result(lazy, np.eye(2, dtype=np.int64))
+
+
 @examples
 @given(generators, leading_shapes, st.integers(0, 9), st.sampled_from(FLOATS))
 def test_exp_segsum(rng, batch, length, dtype):
@@ -155,6 +252,7 @@ def test_nothing_is_computed_early():
     floats = ids.astype(np.float32)
     results = [
         segbin.dask.segment_sum(floats, ids, 3),
+        *segbin.dask.segment_reduce(floats, ids, reduce=REDUCTIONS),
         segbin.dask.bincount(ids, floats),
         segbin.dask.dense_bincount(ids, 3, floats),
         segbin.dask.byte_histogram(ids.astype(np.uint8)),
@@ -182,7 +280,11 @@ def test_chunks_of_unknown_size():
     assert_lazy_result(segbin.dask.confusion_matrix(kept, kept, 4), np.diag(expected))
     with pytest.raises(ValueError, match=r"x\[\?\] must be in \[0, 4\), got 9"):
         segbin.dask.bincount(x[x > 0], length=4).compute()
-    for call in (lambda: segbin.dask.bincount(kept, x), lambda: segbin.dask.exp_segsum(kept * 1.0)):
+    for call in (
+        lambda: segbin.dask.bincount(kept, x),
+        lambda: segbin.dask.exp_segsum(kept * 1.0),
+        lambda: segbin.dask.segment_reduce(kept, kept, reduce="argmax"),
+    ):
         with pytest.raises(ValueError, match="compute_chunk_sizes"):
             call()
 
@@ -219,6 +321,10 @@ def test_a_bad_id_is_named_by_its_place_in_the_whole_array():
         segbin.dask.bincount(-ids).compute()
     with pytest.raises(ValueError, match=r"segment_ids\[3\] must be in"):
         segbin.dask.segment_sum(ids, ids[:, 5], 2).compute()
+    for stray, position in ((ids[3], (5,)), (ids[:, 5:], (3, 0)), (ids, (3, 5))):
+        with pytest.raises(ValueError, match=r"^segment_reduce: segment_ids") as caught:
+            segbin.dask.segment_reduce(ids, stray, 2, axis=1).compute()
+        assert caught.value.position == position
     with pytest.raises(ValueError, match=r"prediction\[3, 5\] must be in"):
         segbin.dask.confusion_matrix(ids * 0, ids, 2).compute()
 
@@ -229,6 +335,9 @@ def test_a_bad_id_is_named_by_its_place_in_the_whole_array():
         (lambda x: segbin.dask.segment_sum(x, x[1:], 2), ValueError, r"must have shape \(6,\)"),
         (lambda x: segbin.dask.segment_sum(x, x, 2, dtype="float32"), TypeError, "dtype"),
         (lambda x: segbin.dask.segment_sum(x, None, 2), TypeError, "segment_ids must be an array"),
+        (lambda x: segbin.dask.segment_reduce(x, x, 2, "most"), ValueError, "reduce must be"),
+        (lambda x: segbin.dask.segment_reduce(x, x, axis=1), ValueError, "axis"),
+        (lambda x: segbin.dask.segment_reduce(x, x, 2, "max", fill=0.5), ValueError, "fill"),
         (lambda x: segbin.dask.bincount(x * 1.0), TypeError, "integer dtype"),
         (lambda x: segbin.dask.bincount(x, x[1:]), ValueError, "weights must have the shape"),
         (lambda x: segbin.dask.bincount(x, out_of_range="clip"), ValueError, "out_of_range"),
@@ -287,6 +396,7 @@ def test_worker_processes_give_the_same_bits(cluster):
     results = [
         segbin.dask.segment_sum(data, ids[:, 0], 5),
         segbin.dask.segment_sum(data.astype(bfloat16), ids[:, 0], 5),
+        *segbin.dask.segment_reduce(data.astype(bfloat16), ids, reduce=REDUCTIONS),
         segbin.dask.bincount(ids.T, data.T),
         segbin.dask.dense_bincount(ids - 2, 3),
         segbin.dask.byte_histogram(ids.astype(np.uint8)),

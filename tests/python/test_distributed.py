@@ -16,7 +16,9 @@ from torch._subclasses import FakeTensorMode
 import references
 import segbin
 import segbin.distributed
-from support import quarters
+from piecewise import assert_same_values, cases
+from segbin._core import REDUCTIONS
+from support import bfloat16, quarters
 
 PATIENCE = timedelta(minutes=5)  # Only so that a hang is reported.
 
@@ -87,6 +89,64 @@ def test_segment_sum(rank):
             assert_equal(segbin.distributed.segment_sum(*own, 4, out_of_range="drop"), expected)
 
 
+def as_tensor(array):
+    if array.dtype == bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def as_array(tensor):
+    if tensor.dtype == torch.bfloat16:
+        return tensor.view(torch.int16).numpy().view(bfloat16)
+    return tensor.numpy()
+
+
+@on_both_ranks
+def test_every_reduction(rank):
+    for i, case in enumerate(cases(40)):
+        axis, first = case.axis[0], i % 4
+        data, ids = as_tensor(case.data).tensor_split([first], axis)[rank], case.ids
+        ids_axis = axis if ids.ndim == data.ndim else 0
+        if ids.shape[ids_axis] == case.data.shape[axis]:
+            ids = np.split(ids, [first], ids_axis)[rank]
+        results = segbin.distributed.segment_reduce(
+            data, ids, case.num_segments, REDUCTIONS, **case.options
+        )
+        for reduce, result in zip(REDUCTIONS, results, strict=True):
+            assert_same_values(as_array(result), case.expected(reduce))
+
+
+@on_both_ranks
+def test_every_reduction_into_out(rank):
+    data, ids = torch.tensor([1.0, 2, 4, 2]), torch.tensor([0, 1, 0, 1])
+    for reduce in REDUCTIONS:
+        expected = segbin.segment_reduce(data, ids, 3, reduce, fill=9)
+        out = torch.empty(6, dtype=expected.dtype)[::2]
+        own = share(data, rank, 1), share(ids, rank, 1)
+        assert segbin.distributed.segment_reduce(*own, reduce=reduce, fill=9, out=out) is out
+        assert_equal(out, expected)
+
+
+@on_both_ranks
+def test_axis(rank):
+    x = torch.from_numpy(np.random.default_rng(0).integers(0, 5, (2, 9, 3)))
+    own = x.tensor_split([2], 1)[rank]
+    for axis in (1, (1, 2)):
+        assert_equal(segbin.distributed.bincount(own, axis=axis), segbin.bincount(x, axis=axis))
+        expected = segbin.segment_sum(x, x, axis=axis)
+        assert_equal(segbin.distributed.segment_sum(own, own, axis=axis), expected)
+
+
+@on_both_ranks
+def test_a_gradient_is_never_silently_lost(rank):
+    data = torch.tensor([rank + 1.0], requires_grad=True)
+    with pytest.raises(ValueError, match="data requires a gradient"):
+        segbin.distributed.segment_reduce(data, [0], reduce="mean")
+    assert segbin.distributed.segment_reduce(data, [0], reduce="argmax").tolist() == [1]
+    with torch.no_grad():
+        assert segbin.distributed.segment_reduce(data, [0], reduce="mean").tolist() == [1.5]
+
+
 @on_both_ranks
 def test_segments_stand_for_the_ids_and_their_count(rank):
     segments = segbin.Segments([rank, 1], 3)
@@ -152,8 +212,11 @@ def test_a_bad_id_on_one_rank_raises_on_all(rank):
         where = "" if rank == culprit else rf" \(on rank {culprit}\)"
         with pytest.raises(ValueError, match=rf"ids\[1\] must be in \[0, 2\), got 5{where}$"):
             segbin.distributed.segment_sum(ids, ids, 2, out=out)
-        with pytest.raises(ValueError, match=rf"x\[1\] must be in \[0, 2\), got 5{where}$"):
+        with pytest.raises(
+            ValueError, match=rf"x\[1\] must be in \[0, 2\), got 5{where}$"
+        ) as caught:
             segbin.distributed.bincount(ids, out=out)
+        assert (caught.value.argument, caught.value.position) == ("x", (1,))
         assert out.tolist() == [7, 7]
     assert segbin.distributed.bincount(torch.tensor([rank])).tolist() == [1, 1]
 
@@ -176,6 +239,7 @@ def test_calls_that_differ_raise_on_all(rank):
         lambda: segbin.distributed.segment_sum(ids, ids, 2 + rank),
         lambda: segbin.distributed.segment_sum([ids, ids.double()][rank], ids, 2),
         lambda: segbin.distributed.segment_sum(torch.ones(2, requires_grad=rank == 1), ids, 2),
+        lambda: segbin.distributed.segment_reduce(ids, ids, 2, ["max", "min"][rank]),
         lambda: segbin.distributed.bincount(ids, [None, ids][rank]),
         lambda: segbin.distributed.bincount(ids, length=[None, 2][rank]),
     ):

@@ -1,10 +1,12 @@
-"""Messages start as docs/calls.md says, which the command and segbin.dask rely on."""
+"""Errors name what is at fault, as docs/calls.md says and as work in pieces relies on."""
+
+import re
 
 import numpy as np
 import pytest
 
 from calls import CALLS, every_call
-from segbin._errors import argument_at_fault, positions_from
+from segbin._errors import restated
 
 CHECKED_IDS = [
     pytest.param(call, name, id=f"{call.name}-{name}")
@@ -19,7 +21,7 @@ def test_a_message_starts_with_the_argument_at_fault(call):
     for name, array in call.arrays.items():
         with pytest.raises(TypeError, match=rf"^{call.name}: ") as caught:
             call(**{name: array.astype(complex)})
-        assert argument_at_fault(caught.value) == name
+        assert caught.value.argument == name
 
 
 @pytest.mark.parametrize(("call", "name"), CHECKED_IDS)
@@ -27,16 +29,18 @@ def test_a_bad_id_is_placed_in_the_whole_input(call, name):
     ids = call.arrays[name].copy()
     ids[..., 2] = 77
     unmasked = {"mask": None} if "mask" in call.arrays else {}
-    position = "102" if ids.ndim == 1 else "100, 202"
+    position = (102,) if ids.ndim == 1 else (100, 202)
+    start = re.escape(f"whole: {name}{list(position)} ")
     with (
-        pytest.raises(ValueError, match=rf"^{call.name}: {name}\[{position}\] .*\b77$"),
-        positions_from([100, 200]),
+        pytest.raises(ValueError, match=rf"^{start}.*\b77$") as caught,
+        restated("whole", {name: [100, 200][: ids.ndim]}),
     ):
         call(**{name: ids}, **unmasked)
+    assert (caught.value.function, caught.value.position) == ("whole", position)
 
 
-def test_brackets_later_in_a_message_are_no_position():
-    message = "f: x must have shape [3], like y[4]"
-    with pytest.raises(ValueError, match="shape") as caught, positions_from([100]):
+def test_another_error_is_not_taken_for_an_operators():
+    message = "f: x[3] is wrong"
+    with pytest.raises(ValueError, match="wrong") as caught, restated("whole", {"x": [100]}):
         raise ValueError(message)
     assert str(caught.value) == message

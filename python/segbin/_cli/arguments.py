@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 import segbin
+from segbin._boxes import Shape
 from segbin._cli import commands, dtypes, output, plot
-from segbin._pieces import Shape
+from segbin._core import REDUCTIONS
 
 _RAW_FILES = (
     "An array is a .npy file, or raw row-major binary with a stated dtype. Raw binary has one axis "
@@ -31,6 +32,32 @@ def _shape(text: str) -> Shape:
     return tuple(map(int, extents))
 
 
+def _axis(text: str) -> Shape | None:
+    if text == "all":
+        return None
+    try:
+        return tuple(map(int, text.split(",")))
+    except ValueError:
+        raise ArgumentTypeError(f"expected axes such as 1 or 0,1, or all, got {text!r}") from None
+
+
+def _reductions(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(","))
+    if not {*names} <= {*REDUCTIONS} or len({*names}) < len(names):
+        raise ArgumentTypeError(
+            f"expected some of {', '.join(REDUCTIONS)}, each once, got {text!r}"
+        )
+    return names
+
+
+def _number(text: str) -> float:
+    """An integer stays one, as a float cannot hold every int64."""
+    try:
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected a number, got {text!r}") from None
+
+
 def _ending_in(suffixes: Sequence[str], text: str) -> str:
     if not text.lower().endswith(tuple(suffixes)):
         raise ArgumentTypeError(f"expected a name that ends in {'/'.join(suffixes)}, got {text!r}")
@@ -47,7 +74,7 @@ def _add_command(
         description=f"{purpose[0].upper()}{purpose[1:]}.",
         allow_abbrev=False,
     )
-    command.set_defaults(command=run, output=None, plot=None, json=False, log=False)
+    command.set_defaults(command=run, output=None, plot=None, json=False, log=False, reduce=())
     raw = command.add_argument_group("raw input", _RAW_FILES if arrays else None)
     for argument, description in arrays.items():
         name = argument.removeprefix("--")
@@ -55,6 +82,15 @@ def _add_command(
         raw.add_argument(f"--{name}-dtype", type=_dtype, metavar="DTYPE")
         raw.add_argument(f"--{name}-shape", type=_shape, metavar="SHAPE")
     return command
+
+
+def _add_plot(group: Any, subject: str) -> None:
+    group.add_argument(
+        "--plot",
+        type=partial(_ending_in, plot.SUFFIXES),
+        metavar="FILE",
+        help=f"draw {subject} as .png, .svg or .pdf",
+    )
 
 
 def _add_outputs(command: ArgumentParser, *, is_histogram: bool = False) -> None:
@@ -69,12 +105,7 @@ def _add_outputs(command: ArgumentParser, *, is_histogram: bool = False) -> None
     )
     if is_histogram:
         add("--json", action="store_true", help="print every bin as JSON")
-        add(
-            "--plot",
-            type=partial(_ending_in, plot.SUFFIXES),
-            metavar="FILE",
-            help="draw the bins as .png, .svg or .pdf",
-        )
+        _add_plot(group, "the bins")
         add("--log", action="store_true", help="draw the totals on a logarithmic scale")
 
 
@@ -87,15 +118,45 @@ def _add_out_of_range(command: ArgumentParser) -> None:
     )
 
 
-def _add_segment_sum(choices: Any) -> None:
-    arrays = {"data": "the rows", "ids": "the segment of each row"}
-    command = _add_command(choices, commands.segment_sum, "sum rows by segment", arrays)
+def _add_axis(command: ArgumentParser, default: int, meaning: str) -> None:
+    command.add_argument(
+        "--axis",
+        type=_axis,
+        default=default,
+        metavar="AXES",
+        help=f"{meaning}, such as 1 or 0,1, or all (default: {default})",
+    )
+
+
+def _add_segment_command(
+    choices: Any, run: Callable[[Namespace], int], purpose: str
+) -> ArgumentParser:
+    arrays = {
+        "data": "the elements",
+        "ids": "their segments: of the shape of the reduced axes, or broadcastable to DATA",
+    }
+    command = _add_command(choices, run, purpose, arrays)
     add = command.add_argument
-    add("--num-segments", type=int, required=True, metavar="N", help="the rows of the result")
-    add("--dtype", help="of the result: DATA's (the default), or a wider one of the same kind")
-    add("--precise", action="store_true", help="add floats in float64")
+    add("--num-segments", type=int, metavar="N", help="default: the largest id plus one")
+    _add_axis(command, 0, "the axes of DATA that are reduced")
+    add("--dtype", help="of the result, where there is a choice: a wider one of DATA's kind")
+    add("--precise", action="store_true", help="combine floats in float64")
     _add_out_of_range(command)
     _add_outputs(command)
+    return command
+
+
+def _add_reduce(choices: Any) -> None:
+    add = _add_segment_command(choices, commands.reduce, "reduce by segment").add_argument
+    add(
+        "--reduce",
+        type=_reductions,
+        default="sum",
+        metavar="NAMES",
+        help=f"any of {', '.join(REDUCTIONS)}, joined by commas (default: sum); "
+        "with several, -o y.npy writes y.NAME.npy for each",
+    )
+    add("--fill", type=_number, metavar="NUMBER", help="the value of an empty segment")
 
 
 def _add_bincount(choices: Any) -> None:
@@ -104,8 +165,11 @@ def _add_bincount(choices: Any) -> None:
         "--weights": "added in place of ones",
         "--mask": "bool or uint8; skip INPUT where this is zero",
     }
-    command = _add_command(choices, commands.bincount, "count values along the last axis", arrays)
+    command = _add_command(
+        choices, commands.bincount, "count each value, or sum its weights", arrays
+    )
     add = command.add_argument
+    _add_axis(command, -1, "the axes of INPUT that are counted")
     add("--minlength", type=int, default=0, metavar="N", help="the least number of bins")
     add("--length", type=int, metavar="N", help="the number of bins; saves a pass over INPUT")
     add("--dtype", help="of the result: int32, int64, float32 or float64")
@@ -144,6 +208,9 @@ def _add_compare(choices: Any) -> None:
     command.add_argument(
         "--dtype", help="the float dtype, or hifloat32, whose threshold applies (default: ACTUAL's)"
     )
+    group = command.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print the findings as JSON")
+    _add_plot(group, "a map of the error")
 
 
 def parser() -> ArgumentParser:
@@ -155,7 +222,8 @@ def parser() -> ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"segbin {segbin.__version__}")
     choices = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    _add_segment_sum(choices)
+    _add_reduce(choices)
+    _add_segment_command(choices, commands.segment_sum, "sum by segment")
     _add_bincount(choices)
     _add_dense_bincount(choices)
     _add_exp_segsum(choices)

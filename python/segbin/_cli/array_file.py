@@ -11,19 +11,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from segbin._boxes import Box, Shape, origin_of, shape_of
 from segbin._cli import dtypes, formats, npy
-from segbin._pieces import Box, Shape, stand_in
+from segbin._stand_ins import stand_in
 
 PIECE_BYTES = 64 << 20
 """Large enough to hide the cost of a call and of a mapping; a few of them are held at once."""
-
-
-def shape_of(box: Box) -> Shape:
-    return tuple(side.stop - side.start for side in box)
-
-
-def origin_of(box: Box) -> Shape:
-    return tuple(side.start for side in box)
 
 
 @dataclass(frozen=True)
@@ -43,6 +36,11 @@ class ArrayFile:
         return self.offset == 0
 
     @property
+    def order(self) -> list[int]:
+        """The axes, from the slowest in the file to the fastest."""
+        return sorted(range(len(self.shape)), reverse=self.is_fortran)
+
+    @property
     def strides(self) -> Shape:
         return tuple(
             self.dtype.itemsize
@@ -53,7 +51,7 @@ class ArrayFile:
     def read(self, box: Box) -> NDArray[Any]:
         """The memory is released with the array."""
         if 0 in shape_of(box):
-            return stand_in(shape_of(box), self.dtype)
+            return np.empty(shape_of(box), self.dtype)
         if self._span(box) <= PIECE_BYTES:
             return self._map(box)
         # The box cuts across the file's order. Mapped pages count as memory, so gather it in steps.

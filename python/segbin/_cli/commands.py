@@ -6,16 +6,38 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from numpy.typing import NDArray
 
 import segbin
-from segbin._cli import messages, output, plot, streaming, text
+from segbin import _pieces
+from segbin._cli import (
+    byte_stream,
+    comparison,
+    comparison_report,
+    messages,
+    output,
+    plot,
+    streaming,
+    text,
+)
 from segbin._cli.array_file import ArrayFile, Stated, inspect
-from segbin._errors import argument_at_fault
+from segbin._cli.error_map import ErrorMap
+from segbin._errors import fields_of
+from segbin._table import TABLE
 
 _OPERAND_OF_ARGUMENT = {"segment_ids": "ids", "x": "input"}
+
+
+def _outputs(args: Namespace) -> list[str]:
+    """A file for each result. With several reductions, each one's name goes before the suffix."""
+    if args.output is None:
+        return []
+    stem, _, suffix = args.output.rpartition(".")
+    names = args.reduce if len(args.reduce) > 1 else ()
+    return [f"{stem}.{name}.{suffix}" for name in names] or [args.output]
 
 
 @contextlib.contextmanager
@@ -31,7 +53,7 @@ def _operands(args: Namespace, *names: str, beside: BinaryIO | None = None) -> I
             elif stated.dtype or stated.shape:
                 raise ValueError(f"--{name}-dtype and --{name}-shape need --{name}")
         files = [array.file for array in arrays.values()] + ([beside] if beside else [])
-        for path in filter(None, (args.output, args.plot)):
+        for path in filter(None, (*_outputs(args), args.plot)):
             output.check(path, files)
         if args.plot:
             plot.load()
@@ -40,7 +62,7 @@ def _operands(args: Namespace, *names: str, beside: BinaryIO | None = None) -> I
         try:
             yield [arrays.get(name) for name in names]
         except (MemoryError, TypeError, ValueError) as error:
-            argument = argument_at_fault(error)
+            argument = fields_of(error)["argument"]
             if argument and (array := arrays.get(_OPERAND_OF_ARGUMENT.get(argument, argument))):
                 error.args = (f"{array.file.name}: {error}",)
             raise
@@ -56,30 +78,43 @@ def _deliver(
         writers[args.plot] = partial(plot.histogram, result, source, args.plot, log=args.log)
     output.write_all(writers)
     if args.json:
-        print(text.as_json(result))
+        print(text.histogram_as_json(result))
     elif not args.output:
         print(show(result))
     return 0
 
 
+def _results(function: str, args: Namespace) -> list[NDArray[Any]]:
+    """Runs an operator, whose options have the names of its parameters."""
+    options = {p.name: getattr(args, p.name) for p in TABLE[function].parameters if p.name in args}
+    arrays = _pieces.array_kinds(function)
+    with _operands(args, *(_OPERAND_OF_ARGUMENT.get(name, name) for name in arrays)) as files:
+        return streaming.results(function, options | dict(zip(arrays, files, strict=True)))
+
+
+def reduce(args: Namespace) -> int:
+    results = _results("segment_reduce", args)
+    if args.output is None:
+        pairs = zip(args.reduce, results, strict=True)
+        print(*(f"{name}: {text.summary(result)}" for name, result in pairs), sep="\n")
+    else:
+        pairs = zip(_outputs(args), results, strict=True)
+        output.write_all(
+            {path: partial(output.write_array, result, path) for path, result in pairs}
+        )
+    return 0
+
+
 def segment_sum(args: Namespace) -> int:
-    options = {"precise": args.precise, "out_of_range": args.out_of_range}
-    with _operands(args, "data", "ids") as (data, ids):
-        result = streaming.segment_sum(data, ids, args.num_segments, args.dtype, **options)
-    return _deliver(args, result, args.data, text.summary)
+    return _deliver(args, _results("segment_sum", args)[0], args.data, text.summary)
 
 
 def bincount(args: Namespace) -> int:
-    options = {key: getattr(args, key) for key in ("minlength", "length", "dtype", "out_of_range")}
-    with _operands(args, "input", "weights", "mask") as (x, weights, mask):
-        result = streaming.bincount(x, weights, mask, **options)
-    return _deliver(args, result, args.input, text.histogram)
+    return _deliver(args, _results("bincount", args)[0], args.input, text.histogram)
 
 
 def dense_bincount(args: Namespace) -> int:
-    with _operands(args, "input", "weights") as (input, weights):
-        result = streaming.dense_bincount(input, args.size, weights, args.binary_output)
-    return _deliver(args, result, args.input, text.histogram)
+    return _deliver(args, _results("dense_bincount", args)[0], args.input, text.histogram)
 
 
 def exp_segsum(args: Namespace) -> int:
@@ -102,7 +137,7 @@ def histogram(args: Namespace) -> int:
         else open(args.file, "rb") as f,
         _operands(args, "mask", beside=f) as (mask,),
     ):
-        result = streaming.byte_histogram(f, mask)
+        result = byte_stream.byte_histogram(f, mask)
     return _deliver(args, result, f.name, partial(text.histogram, of_bytes=True))
 
 
@@ -110,27 +145,20 @@ def compare(args: Namespace) -> int:
     with _operands(args, "actual", "golden") as (actual, golden):
         if actual.is_raw and args.actual_shape is None and actual.size == golden.size:
             actual = replace(actual, shape=golden.shape)
-        found = streaming.compare(actual, golden, args.dtype)
-        rule = "MERE < threshold and MARE < 10 threshold" if found.threshold else "equal elements"
-        lines = {
-            "MERE": f"{found.mere:.6g}",
-            "MARE": f"{found.mare:.6g}",
-            "threshold": f"{found.threshold:.6g} (a pass needs {rule})",
-        }
-        if found.worst_index is not None:
-            box = tuple(slice(index, index + 1) for index in found.worst_index)
-            first, second = (array.read(box).reshape(-1)[0] for array in (actual, golden))
-            lines["worst"] = f"{list(found.worst_index)}: actual {first!s}, golden {second!s}"
-    _print_fields(lines | {"result": "PASS" if found.passed else "FAIL"})
-    return 0 if found.passed else 1
+        error_map = ErrorMap(actual.shape) if args.plot else None
+        found = comparison.compare(actual, golden, args.dtype, error_map)
+        report = comparison_report.as_json if args.json else comparison_report.as_text
+        printed = report(found, actual, golden)
+    if error_map is not None:
+        title = f"{Path(args.actual).name} against {Path(args.golden).name}"
+        output.write_all(
+            {args.plot: partial(plot.errors, error_map, found.bound, title, args.plot)}
+        )
+    print(printed)
+    return 0 if found.whole.passed else 1
 
 
 def info(_: Namespace) -> int:
     facts = segbin.info()
-    _print_fields({**facts, "available_isas": " ".join(facts["available_isas"])})
+    print(text.fields([*{**facts, "available_isas": " ".join(facts["available_isas"])}.items()]))
     return 0
-
-
-def _print_fields(fields: dict[str, Any]) -> None:
-    width = max(map(len, fields))
-    print(*(f"{name:<{width}}  {value}" for name, value in fields.items()), sep="\n")

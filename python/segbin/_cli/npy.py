@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from segbin._boxes import Shape
 from segbin._cli import dtypes
-from segbin._pieces import Shape
 
 MAGIC = np.lib.format.MAGIC_PREFIX
 

@@ -11,11 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segbin._cli import text
+from segbin._cli.error_map import ErrorMap
 from segbin._extras import require
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
 _MOST_BINS = 1024  # About one for each pixel.
+_SHADED_DECADES = 4
+_FAILING = "#d0021b"
+_SHARP: dict[str, Any] = {"interpolation": "nearest"}
 
 
 def load() -> Any:
@@ -36,7 +40,8 @@ def _drawing(title: str, path: str, file: BinaryIO) -> Iterator[Any]:
         figure.savefig(file, format=path.rpartition(".")[2].lower())
 
 
-def _draw_map(axes: Any, cells: NDArray[Any], rows: int, columns: int, **style: Any) -> Any:
+def _draw_map(axes: Any, cells: NDArray[Any], shape: tuple[int, ...], **style: Any) -> Any:
+    rows, columns = shape
     axes.set_ylabel("row")
     axes.locator_params(axis="y", integer=True, min_n_ticks=1)
     return axes.imshow(
@@ -75,4 +80,39 @@ def histogram(counts: NDArray[Any], source: str, path: str, file: BinaryIO, *, l
             if scale == "log":  # Otherwise the least total has no height.
                 axes.set_ylim(bottom=heights[heights > 0].min() / 2)
         elif heights.size > 0:
-            axes.figure.colorbar(_draw_map(axes, heights, *rows.shape, norm=norm), label=quantity)
+            axes.figure.colorbar(_draw_map(axes, heights, rows.shape, norm=norm), label=quantity)
+
+
+def errors(found: ErrorMap, bound: float, title: str, path: str, file: BinaryIO) -> None:
+    """Failing cells are red. The others are the darker, the nearer they come to ``bound``."""
+    from matplotlib import colormaps, colors, patches
+
+    with _drawing(title, path, file) as axes:
+        axes.set_xlabel(f"axis {len(found.shape) - 1}" if len(found.shape) > 1 else "index")
+        if found.cells.size == 0:
+            return
+        # The last cell may be short, so the picture is drawn to full cells and then cropped.
+        extents = len(found.cells) * found.row_step, found.cells.shape[1] * found.column_step
+        is_failing = found.cells >= bound
+        if (passing := np.where(is_failing, 0, found.cells)).any():
+            least = bound / 10**_SHADED_DECADES
+            shades = colors.ListedColormap(colormaps["Blues"](np.linspace(0.1, 0.7, 256)))
+            shown = np.ma.masked_equal(passing, 0)
+            image = _draw_map(
+                axes, shown, extents, cmap=shades, norm=colors.LogNorm(least, bound), **_SHARP
+            )
+            axes.figure.colorbar(image, label="largest relative error", extend="min")
+        failing = np.ma.masked_array(is_failing, ~is_failing)
+        _draw_map(axes, failing, extents, cmap=colors.ListedColormap([_FAILING]), **_SHARP)
+        axes.set(xlim=(-0.5, found.columns - 0.5), ylim=(found.rows - 0.5, -0.5))
+        last_row_axis = len(found.shape) - 2
+        axes.set_ylabel(f"axes 0 to {last_row_axis}, as rows" if last_row_axis else "axis 0")
+        axes.yaxis.set_visible(last_row_axis >= 0)
+        axes.spines[:].set_position(("outward", 2))  # So that they hide no cell at the edge.
+        key = [
+            patches.Patch(facecolor=_FAILING, edgecolor="gray", label="failing"),
+            patches.Patch(facecolor="white", edgecolor="gray", label="equal"),
+        ]
+        axes.legend(
+            handles=key, loc="upper right", bbox_to_anchor=(1, -0.05), ncols=2, frameon=False
+        )

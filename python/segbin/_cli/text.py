@@ -5,16 +5,19 @@ import math
 import re
 import shutil
 import sys
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segbin._pieces import is_integer
-
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 _MOST_LINES = 256
 _MOST_ELEMENTS = 200
+
+
+def _is_integer(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biu"
 
 
 def printable(text: str) -> str:
@@ -27,6 +30,12 @@ def bar(share: float, width: int, stream: TextIO) -> str:
         return "#" * round(share * width)
     whole, rest = divmod(round(share * width * 8), 8)
     return (_EIGHTHS[-1] * whole + _EIGHTHS[rest]).rstrip()
+
+
+def fields(lines: Sequence[tuple[str, Any]]) -> str:
+    """Names and values, in two columns."""
+    width = max(len(name) for name, _ in lines)
+    return "\n".join(f"{name:<{width}}  {value}" for name, value in lines)
 
 
 def _number(value: Any) -> str:
@@ -55,7 +64,7 @@ def merge_bins(counts: NDArray[Any], most: int, axis: int = -1) -> tuple[NDArray
     if step == 1:
         return counts, step
     groups = np.split(counts, range(step, counts.shape[axis], step), axis)
-    wide = np.int64 if is_integer(counts.dtype) else np.float64
+    wide = np.int64 if _is_integer(counts.dtype) else np.float64
     with np.errstate(all="ignore"):
         return np.stack([group.sum(axis, wide) for group in groups], axis), step
 
@@ -80,7 +89,7 @@ def histogram(counts: NDArray[Any], *, of_bytes: bool = False) -> str:
         return summary(counts)
     bins = _occupied_bins(counts, of_bytes=of_bytes)
     with np.errstate(all="ignore"):
-        total = counts.sum(dtype=object if is_integer(counts.dtype) else np.float64)
+        total = counts.sum(dtype=object if _is_integer(counts.dtype) else np.float64)
     label_width = max(map(len, bins), default=0)
     value_width = max((len(_number(value)) for value in bins.values()), default=0)
     lines = [f"{k:>{label_width}}  {_number(v):>{value_width}}" for k, v in bins.items()]
@@ -96,10 +105,16 @@ def histogram(counts: NDArray[Any], *, of_bytes: bool = False) -> str:
     return "\n".join([heading, *lines])
 
 
-def as_json(counts: NDArray[Any]) -> str:
-    values = counts if is_integer(counts.dtype) else counts.astype(np.float64)
-    listed = json.dumps(values.tolist())
+def as_json(fields: dict[str, Any]) -> str:
+    """No name or string in ``fields`` is the user's."""
     # JSON has no numbers for these, so they become the strings that Python and JavaScript parse.
-    listed = re.sub(r"NaN|-?Infinity", r'"\g<0>"', listed)
-    shape = json.dumps(counts.shape)
-    return f'{{"dtype": "{counts.dtype.name}", "shape": {shape}, "counts": {listed}}}'
+    return re.sub(r"NaN|-?Infinity", r'"\g<0>"', json.dumps(fields))
+
+
+def as_python(array: NDArray[Any]) -> Any:
+    """Python's own numbers, in nested lists."""
+    return (array if _is_integer(array.dtype) else array.astype(np.float64)).tolist()
+
+
+def histogram_as_json(counts: NDArray[Any]) -> str:
+    return as_json({"dtype": counts.dtype.name, "shape": counts.shape, "counts": as_python(counts)})

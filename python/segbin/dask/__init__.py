@@ -21,6 +21,7 @@ from segbin.dask._operators import (  # noqa: E402
     confusion_matrix,
     dense_bincount,
     exp_segsum,
+    segment_reduce,
     segment_sum,
 )
 
@@ -30,5 +31,6 @@ __all__ = [
     "confusion_matrix",
     "dense_bincount",
     "exp_segsum",
+    "segment_reduce",
     "segment_sum",
 ]

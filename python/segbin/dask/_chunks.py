@@ -1,66 +1,63 @@
-"""Brings an operator's inputs into matching chunks of a workable size."""
+"""Brings an operator's inputs into matching chunks of a workable size.
+
+Only what Dask's arrays have both with and without its query planning is used.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import dask
 import dask.array as da
+import numpy as np
 from dask.base import is_dask_collection
 from dask.utils import parse_bytes
 
-from segbin import _pieces
 from segbin._arrays import ListKind, as_numpy
+from segbin._boxes import Shape, steps_within
+from segbin._refusal import refusal
+from segbin._stand_ins import Described
+
+Sizes = tuple[Any, ...]
+"""Those of the chunks along one axis; NaN where they are not known."""
 
 
-def as_array(where: str, value: Any, kind: ListKind = "any", *, optional: bool = False) -> Any:
-    """Anything but a Dask array, or None for an optional one, becomes a NumPy array."""
-    if isinstance(value, da.Array) or (optional and value is None):
-        return value
-    if is_dask_collection(value):
-        return da.asarray(value)
-    function, _, name = where.partition(": ")
-    return as_numpy(function, name, value, kind)
+def map_chunks(
+    function: Callable[..., Any], *arguments: Any, dtype: Any, chunks: Sequence[Any], **options: Any
+) -> Any:
+    """``map_blocks``, but with no trial call of ``function``."""
+    meta = np.empty((0,) * len(chunks), dtype)
+    return da.map_blocks(function, *arguments, chunks=tuple(chunks), meta=meta, **options)
 
 
-def require_known(where: str, array: Any, axes: slice = slice(None)) -> None:
-    if array is not None and any(map(math.isnan, array.shape[axes])):
-        raise ValueError(
-            f"{where} must have known chunk sizes, got shape {array.shape}; "
+def as_array(function: str, name: str, value: Any, kind: ListKind) -> Any:
+    """Anything but a Dask collection becomes a NumPy array, as each chunk of one will."""
+    convert = partial(as_numpy, function, name, kind=kind)
+    if not is_dask_collection(value):
+        return convert(value)
+    array = da.asanyarray(value)
+    # This comes before any rechunking, which may lose a chunk's mask.
+    return map_chunks(convert, array, dtype=array.dtype, chunks=array.chunks)
+
+
+def require_known(function: str, name: str, array: Any, axes: Sequence[int]) -> None:
+    if any(math.isnan(array.shape[axis]) for axis in axes):
+        problem = (
+            f"must have known chunk sizes, got shape {array.shape}; "
             "call compute_chunk_sizes() on it"
         )
+        raise refusal(ValueError, function, name, problem)
 
 
-def _unknown_axes(array: Any, rank: int) -> dict[int, int]:
-    """The number of chunks along each of the first ``rank`` axes whose length is unknown."""
-    extents = enumerate(array.shape[:rank])
-    return {axis: array.numblocks[axis] for axis, extent in extents if math.isnan(extent)}
+def described(array: Any) -> Described:
+    """Axes of unknown length cannot be cut anew, so they agree only if they have as many chunks."""
+    extents = enumerate(array.shape)
+    shape = tuple(-array.numblocks[axis] if math.isnan(n) else int(n) for axis, n in extents)
+    return Described(shape, array.dtype)
 
 
-def described(operation: str, *arrays: Any) -> list[Any]:
-    """Stand-ins for the plans, with 1 for each unknown length.
-
-    Arrays of unknown length cannot be cut anew, so they must already be cut alike.
-    """
-    first = arrays[0]
-    for other in arrays[1:]:
-        rank = 0 if other is None else min(first.ndim, other.ndim)
-        if rank and _unknown_axes(first, rank) != _unknown_axes(other, rank):
-            raise ValueError(
-                f"{operation}: inputs with unknown chunk sizes must have the same chunks; "
-                "call compute_chunk_sizes() on them"
-            )
-    return [
-        a if a is None else _pieces.stand_in(tuple(_known(n) for n in a.shape), a.dtype)
-        for a in arrays
-    ]
-
-
-def _known(extent: float) -> int:
-    return 1 if math.isnan(extent) else int(extent)
-
-
-def _split(sizes: Sequence[Any], step: int) -> tuple[Any, ...]:
+def _split(sizes: Sizes, step: int) -> Sizes:
     """Also drops empty chunks. Unknown sizes stay as they are."""
     if any(map(math.isnan, sizes)):
         return tuple(sizes)
@@ -68,32 +65,53 @@ def _split(sizes: Sequence[Any], step: int) -> tuple[Any, ...]:
     return tuple(parts) or (0,)
 
 
-def chunks_of(*arrays: Any) -> list[tuple[Any, ...]]:
-    """For the first array's axes: the chunks of the first Dask array that has the axis."""
-    chunked = [array.chunks for array in arrays if isinstance(array, da.Array)]
-    return [
-        next((chunks[axis] for chunks in chunked if axis < len(chunks)), (extent,))
-        for axis, extent in enumerate(arrays[0].shape)
-    ]
+def chunks_of(array: Any) -> list[Sizes]:
+    return list(array.chunks) if isinstance(array, da.Array) else [(n,) for n in array.shape]
 
 
-def bounded(chunks: Sequence[tuple[Any, ...]], bytes_each: int) -> list[tuple[Any, ...]]:
+def bounded(chunks: Sequence[Sizes], bytes_each: int) -> list[Sizes]:
     """Splits chunks whose elements, at ``bytes_each`` of output, pass ``array.chunk-size``."""
     limit = parse_bytes(dask.config.get("array.chunk-size")) // max(bytes_each, 1)
-    steps = _pieces.steps_within([_known(max(sizes)) for sizes in chunks], limit)
+    steps = steps_within([1 if math.isnan(sum(sizes)) else max(sizes) for sizes in chunks], limit)
     return [_split(sizes, step) for sizes, step in zip(chunks, steps, strict=True)]
 
 
-def cut(chunks: Sequence[tuple[Any, ...]], *arrays: Any) -> list[Any]:
-    """Gives each array these chunks, on the axes that it has."""
+def cut(array: Any, chunks: Sequence[Sizes]) -> Any:
+    """A Dask array with these chunks."""
+    if not isinstance(array, da.Array):
+        return da.from_array(array, tuple(chunks))
+    if array.size == 0:  # Dask does not rechunk all of these.
+        return da.zeros(array.shape, dtype=array.dtype, chunks=tuple(chunks))
+    known = {axis: sizes for axis, sizes in enumerate(chunks) if not math.isnan(sum(sizes))}
+    return array.rechunk(known) if known else array
 
-    def one(array: Any) -> Any:
-        wanted = tuple(chunks[: array.ndim])
-        if not isinstance(array, da.Array):
-            return da.from_array(array, wanted)
-        if array.size == 0:  # Dask does not rechunk all of these.
-            return da.zeros(array.shape, dtype=array.dtype, chunks=wanted)
-        known = {axis: sizes for axis, sizes in enumerate(wanted) if not math.isnan(sum(sizes))}
-        return array.rechunk(known) if known else array
 
-    return [None if array is None else one(array) for array in arrays]
+def with_new_axes(array: Any, axes: Sequence[int]) -> Any:
+    """``numpy.expand_dims``. Dask would fuse a ``map_blocks`` wrongly with what broadcasts it."""
+    if not axes:
+        return array
+    return array[tuple(None if i in axes else slice(None) for i in range(array.ndim + len(axes)))]
+
+
+def _reshape(block: Any, shape: Shape) -> Any:
+    return block.reshape(shape)
+
+
+def reshaped(array: Any, shape: Shape) -> Any:
+    """The same elements in row-major order. Each shape has at most two axes, and no zero."""
+    if not isinstance(array, da.Array):
+        return array.reshape(shape)
+    dtype, flat = array.dtype, with_new_axes(array, [0] if array.ndim == 0 else [])
+    if array.ndim == 2:
+        columns = array.shape[1]
+        (rows,) = bounded(array.chunks[:1], columns * dtype.itemsize)
+        sizes = tuple(count * columns for count in rows)
+        whole_rows = cut(array, [rows, (columns,)])
+        flat = map_chunks(np.ravel, whole_rows, dtype=dtype, chunks=[sizes], drop_axis=1)
+    if len(shape) == 1:
+        return flat
+    step = max(1, max(flat.chunks[0]) // shape[1])
+    rows = _split(shape[:1], step)
+    whole_rows = cut(flat, [tuple(count * shape[1] for count in rows)])
+    as_rows = partial(_reshape, shape=(-1, shape[1]))
+    return map_chunks(as_rows, whole_rows, dtype=dtype, chunks=[rows, shape[1:]], new_axis=[1])

@@ -1,50 +1,50 @@
-"""Has all ranks go on to add their results, or all raise, so that none is left waiting."""
+"""Has all ranks go on, or all raise, so that none is left waiting."""
 
+import contextlib
 import hashlib
-from collections.abc import Callable
-from typing import NamedTuple
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 import torch.distributed as dist
 
+from segbin._errors import fields_of
+from segbin._refusal import refusal
+
 _ERRORS = (MemoryError, TypeError, ValueError, RuntimeError)
 
 
-class Partial(NamedTuple):
-    """One rank's wide sums, and the dtype of the result."""
+@dataclass
+class Terms:
+    """What a rank says of its work.
 
-    sums: torch.Tensor
-    dtype: torch.dtype
-    may_overflow: bool = False
+    Attributes:
+        form: Must be the same on all ranks.
+        slots: Becomes the most that any rank has.
+    """
+
+    form: str = ""
+    slots: int = 0
 
 
-def agreed(
-    operation: str,
-    local: Callable[[], Partial],
-    group: "dist.ProcessGroup | None",
-    *,
-    pad_last_axis: bool = False,
-) -> Partial:
-    """Returns ``local()`` once it is known that all ranks have results that can be added."""
-    rank = dist.get_rank(group)
-    if rank < 0:
-        raise ValueError(f"{operation}: this process is not a member of group")
+@contextlib.contextmanager
+def agreement(function: str, group: "dist.ProcessGroup | None") -> Iterator[Terms]:
+    """Ends once the block has ended on every rank, and raises if it has raised on any."""
+    terms = Terms()
     try:
-        partial = local()
+        yield terms
     except Exception as error:
         _exchange(group, error=error)
         raise
-    sums = partial.sums
-    shape = (*sums.shape[:-1], "any") if pad_last_axis else tuple(sums.shape)
-    form = f"shape {shape}, {partial.dtype}, requires_grad={sums.requires_grad}"
-    whole_form = f"{operation} {form} {sums.dtype} {partial.may_overflow}".encode()
-    digest = int.from_bytes(hashlib.blake2b(whole_form, digest_size=7).digest(), "little")
-    is_same, bins = _exchange(group, digest=digest, bins=sums.shape[-1])
+    hashed = hashlib.blake2b(f"{function} {terms.form}".encode(), digest_size=7)
+    digest = int.from_bytes(hashed.digest(), "little")
+    is_same, terms.slots = _exchange(group, digest=digest, slots=terms.slots)
     if not is_same:
-        raise ValueError(f"{operation}: every rank must make the same call; rank {rank} has {form}")
-    if bins == sums.shape[-1]:
-        return partial
-    return partial._replace(sums=torch.nn.functional.pad(sums, (0, bins - sums.shape[-1])))
+        problem = (
+            f"every rank must make the same call; rank {dist.get_rank(group)} has {terms.form}"
+        )
+        raise refusal(ValueError, function, None, problem)
 
 
 def _exchange(
@@ -52,27 +52,35 @@ def _exchange(
     *,
     error: Exception | None = None,
     digest: int = 0,
-    bins: int = 0,
+    slots: int = 0,
 ) -> tuple[bool, int]:
-    """Returns whether all digests are equal, and the most bins; or raises another rank's error."""
+    """Returns whether all digests are equal, and the most slots; or raises another rank's error."""
     ranks = dist.get_world_size(group)
     text = b"" if error is None else _encoded(error)
     failed = ranks if error is None else dist.get_rank(group)
     # One reduction of constant size, in which a minimum is the maximum of the negatives.
-    header = torch.tensor([-failed, -digest, digest, len(text), bins])
+    header = torch.tensor([-failed, -digest, digest, len(text), slots])
     dist.all_reduce(header, dist.ReduceOp.MAX, group)
     first_failed, least_digest = (-header[:2]).tolist()
-    greatest_digest, longest_text, most_bins = header[2:].tolist()
+    greatest_digest, longest_text, most_slots = header[2:].tolist()
     if first_failed < ranks:
         message = torch.tensor(list(text.ljust(longest_text)), dtype=torch.uint8)
         dist.broadcast(message, group=group, group_src=first_failed)
         if error is None:
-            kind, *characters = message.tolist()
-            raise _ERRORS[kind](f"{bytes(characters).decode().rstrip()} (on rank {first_failed})")
-    return least_digest == greatest_digest, most_bins
+            raise _decoded(bytes(message.tolist()), first_failed)
+    return least_digest == greatest_digest, most_slots
 
 
 def _encoded(error: Exception) -> bytes:
-    """The index of its type in ``_ERRORS``, then its text. Nothing is pickled."""
+    """As JSON, so that nothing is unpickled."""
     kind = next((known for known in _ERRORS if isinstance(error, known)), RuntimeError)
-    return bytes([_ERRORS.index(kind)]) + str(error).encode(errors="replace")
+    return json.dumps([_ERRORS.index(kind), str(error), fields_of(error)], default=str).encode()
+
+
+def _decoded(text: bytes, rank: int) -> Exception:
+    kind, message, fields = json.loads(text)
+    error: Exception = _ERRORS[kind](f"{message} (on rank {rank})")
+    if fields["position"] is not None:
+        fields["position"] = tuple(fields["position"])
+    vars(error).update(fields)
+    return error

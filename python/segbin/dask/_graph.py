@@ -1,0 +1,167 @@
+"""The graph of any operator: a partial result for each chunk, merged in a tree, and finished."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from segbin import _pieces
+from segbin._boxes import Shape
+from segbin._pieces import Piecewise
+from segbin._refusal import refusal
+from segbin._stand_ins import UnknownExtentError
+from segbin.dask import _chunks, _tasks
+from segbin.dask._chunks import Sizes, map_chunks
+
+_FAN_IN = 8
+"""Not Dask's ``split_every`` setting, as the order of merging must be the same everywhere."""
+
+
+def lazy_results(function: str, **arguments: Any) -> tuple[da.Array, ...]:
+    """Takes all of the operator's arguments but for ``out`` and ``accumulate``."""
+    arguments = _pieces.converted(function, arguments, _chunks.as_array)
+    arrays = {n: arguments[n] for n in _pieces.array_kinds(function) if arguments[n] is not None}
+    call = _plan(function, arguments, arrays)
+    arrays = {name: _matched(call, name, arrays) for name in call.inputs}
+    if call.is_open and _needs_known_shape(call):
+        call = replace(call, slots=_computed_slots(call, arrays), is_open=False)
+    chunks = _common_chunks(call, arrays)
+    merged = _tree(call, _partial_results(call, arrays, chunks))
+    if call.rows_above:
+        merged = _carried(call, merged, chunks[0])
+    if call.is_open and math.prod(merged.numblocks) > 1:
+        merged = _with_equal_slots(call, merged)
+    return tuple(
+        map_chunks(partial(_tasks.finish, call, i), merged, dtype=dtype, chunks=merged.chunks)
+        for i, dtype in enumerate(call.dtypes)
+    )
+
+
+def _plan(function: str, arguments: dict[str, Any], arrays: dict[str, Any]) -> Piecewise:
+    described = {name: _chunks.described(array) for name, array in arrays.items()}
+    try:
+        call = _pieces.plan(function, arguments | described, wide=True)
+    except UnknownExtentError:
+        problem = (
+            "inputs with unknown chunk sizes must have the same chunks; "
+            "call compute_chunk_sizes() on them"
+        )
+        raise refusal(ValueError, function, None, problem) from None
+    first = arrays[call.first]
+    if call.keeps_positions:
+        _chunks.require_known(function, call.first, first, call.reduced)
+    if call.rows_above:
+        _chunks.require_known(function, call.first, first, [0])
+    return call
+
+
+def _matched(call: Piecewise, name: str, arrays: dict[str, Any]) -> Any:
+    """Some inputs are matched to the first in row-major order, whatever their shape."""
+    array = arrays[name]
+    shape = call.for_input(name, _chunks.described(arrays[call.first]).shape, 1)
+    if _chunks.described(array).shape == shape:
+        return array
+    for other in (call.first, name):
+        _chunks.require_known(call.function, other, arrays[other], range(arrays[other].ndim))
+    return _chunks.reshaped(array, shape)
+
+
+def _needs_known_shape(call: Piecewise) -> bool:
+    """Dask's query planning cannot compute an array of unknown size that has several axes."""
+    keeps_axes = len(call.reduced) < len(call.inputs[call.first])
+    return keeps_axes and bool(dask.config.get("array.query-planning", False))
+
+
+def _computed_slots(call: Piecewise, arrays: dict[str, Any]) -> Shape:
+    keys = {name: arrays[name] for name in call.keys if name in arrays}
+    chunks = _chunks.chunks_of(next(iter(keys.values())))
+    most = _largest(
+        partial(_tasks.slots_needed, call, [*keys]),
+        *(_chunks.cut(k, chunks) for k in keys.values()),
+    )
+    return (int(most.compute()),)
+
+
+def _largest(function: Callable[..., Any], *arrays: Any) -> Any:
+    """A lazy scalar: the largest of what ``function`` gives for each chunk."""
+    ones = [(1,) * count for count in arrays[0].numblocks]
+    return map_chunks(function, *arrays, dtype=np.int64, chunks=ones).max()
+
+
+def _common_chunks(call: Piecewise, arrays: dict[str, Any]) -> list[Sizes]:
+    """For each axis, those of the first Dask array that has it, split to bound partial results."""
+    chunks = _chunks.chunks_of(arrays[call.first])
+    for name, array in reversed(arrays.items()):
+        if isinstance(array, da.Array):
+            for axis, sizes in zip(call.inputs[name], array.chunks, strict=True):
+                if axis is not None:
+                    chunks[axis] = sizes
+    kept = [axis for axis in range(len(chunks)) if axis not in call.reduced]
+    bytes_each = math.prod(call.slots) * _tasks.record_dtype(call).itemsize
+    split = _chunks.bounded([chunks[axis] for axis in kept], bytes_each)
+    for axis, sizes in zip(kept, split, strict=True):
+        chunks[axis] = sizes
+    return chunks
+
+
+def _partial_results(call: Piecewise, arrays: dict[str, Any], chunks: list[Sizes]) -> Any:
+    lined_up = [
+        _chunks.with_new_axes(
+            _chunks.cut(array, call.for_input(name, chunks, (1,))), _tasks.missing_axes(call, name)
+        )
+        for name, array in arrays.items()
+    ]
+    sides = [(1,) * len(s) if axis in call.reduced else s for axis, s in enumerate(chunks)]
+    if call.rows_above:
+        sides[0] = tuple(rows + call.rows_above for rows in sides[0])
+    sides[call.place : call.place] = [(math.nan if call.is_open else n,) for n in call.slots]
+    return map_chunks(
+        partial(_tasks.reduce_chunk, call),
+        *lined_up,
+        dtype=_tasks.record_dtype(call),
+        chunks=sides,
+        new_axis=list(range(call.place, call.place + len(call.slots))),
+    )
+
+
+def _tree(call: Piecewise, partials: Any) -> Any:
+    if not call.reduced:
+        return partials
+    return da.reduction(
+        partials,
+        _tasks.unchanged,
+        partial(_tasks.merge, call),
+        axis=_tasks.merged_axes(call),
+        dtype=partials.dtype,
+        split_every=_FAN_IN,
+        concatenate=False,
+        name=f"{call.function}-merge",
+        meta=np.empty((0,) * (partials.ndim - len(call.reduced)), partials.dtype),
+    )
+
+
+def _carried(call: Piecewise, merged: Any, rows: Sizes) -> Any:
+    """Moves what each chunk has counted above its own rows into the chunk before it."""
+    extra, dtype, others = call.rows_above, merged.dtype, merged.chunks[1:]
+    above = map_chunks(
+        partial(_tasks.rows_above, call),
+        merged,
+        dtype=dtype,
+        chunks=[(extra,) * len(rows), *others],
+    )
+    # The last chunk has no next, and ignores what it is given.
+    from_next = da.concatenate([above[extra:], above[-extra:]]) if len(rows) > 1 else above
+    carry = partial(_tasks.carry, call, last=len(rows) - 1)
+    return map_chunks(carry, merged, from_next, dtype=dtype, chunks=[rows, *others])
+
+
+def _with_equal_slots(call: Piecewise, merged: Any) -> Any:
+    """Widens the chunks, each of which has only as many slots as its own keys need."""
+    most = _largest(partial(_tasks.count_slots, call), merged)
+    widen = partial(_tasks.widen, call)
+    return map_chunks(widen, merged, most, dtype=merged.dtype, chunks=merged.chunks)

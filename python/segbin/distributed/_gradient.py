@@ -1,0 +1,63 @@
+"""The gradient of a sum over all ranks.
+
+An operator that takes ``accumulate`` is such a sum: its partial result is its own result in a wide
+dtype, for which torch has the gradient, and merging adds those.
+"""
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+import segbin
+from segbin._pieces import Piece, Piecewise
+from segbin._refusal import refusal
+from segbin._table import TABLE
+from segbin.distributed import _merging
+
+
+def is_needed(call: Piecewise, piece: Piece) -> bool:
+    """Refuses a call that needs one but has none, which would silently stop a model's training."""
+    wanting = [name for name, array in piece.items() if getattr(array, "requires_grad", False)]
+    if not (wanting and torch.is_grad_enabled() and any(d.is_floating_point for d in call.dtypes)):
+        return False
+    if not TABLE[call.function].accumulates:
+        problem = (
+            "requires a gradient, which segbin.distributed gives only for segment_sum and "
+            "bincount; use those, or detach it"
+        )
+        raise refusal(ValueError, call.function, wanting[0], problem)
+    return True
+
+
+def local_sums(call: Piecewise, arguments: dict[str, Any]) -> Any:
+    return getattr(segbin, call.function)(**arguments | {"dtype": call.field_dtypes[0]})
+
+
+class Total(torch.autograd.Function):
+    """The finished result, from this rank's ``local_sums``."""
+
+    @staticmethod
+    def forward(ctx: Any, sums: torch.Tensor, call: Piecewise, slots: int, group: Any) -> Any:
+        ctx.group, ctx.dtype, ctx.shape = group, sums.dtype, sums.shape
+        return call.finish(_merging.merged(call, [sums.detach()], slots, group), 0)
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, None, None, None]:
+        total = _AllReduce.apply(grad.to(ctx.dtype), ctx.group)
+        return total[tuple(map(slice, ctx.shape))], None, None, None
+
+
+class _AllReduce(torch.autograd.Function):
+    """A sum over ranks, which is its own adjoint."""
+
+    @staticmethod
+    def forward(ctx: Any, addend: torch.Tensor, group: Any) -> torch.Tensor:
+        ctx.group = group
+        total = addend.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total, group=group)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return _AllReduce.apply(grad, ctx.group), None
