@@ -12,10 +12,10 @@ namespace {
 using IntegerSum = std::uint64_t;
 
 Rows rows_of(const TensorView& data, std::int64_t width, Indices positions) {
-  // Data that is not one row for each index of its first axis is weights, taken one by one.
+  // Weights, and data with several axes of rows, have no one stride unless they are dense.
   const bool is_flattened = data.rank() == 0 || data.shape()[0] * width != data.size();
   if (!is_flattened) return {Array(data), width, data.byte_strides()[0], true, positions};
-  return {Array(data), width, size_of(data.dtype()), data.is_dense(), positions};
+  return {Array(data), width, width * size_of(data.dtype()), data.is_dense(), positions};
 }
 
 }  // namespace
@@ -30,7 +30,9 @@ GroupSums::GroupSums(const Queue& queue, const SumSpec& spec, core::ScratchLayou
 
 void GroupSums::run(const Groups& groups, const core::Scratch& scratch) const {
   const auto run_for = [&]<typename T, typename Sum>(T /*element*/, Sum /*sum*/) {
-    if (Array(spec_.data).has_packs(spec_.width)) {
+    // The kernels that read packs find a row by its stride alone.
+    const Rows rows = rows_of(spec_.data, spec_.width, {});
+    if (rows.has_stride && rows.elements.has_packs(spec_.width)) {
       run_as<T, Sum, kPackSize<T>>(groups, scratch);
     } else {
       run_as<T, Sum, 1>(groups, scratch);
