@@ -67,18 +67,24 @@ class CostModel {
 
   /// How many parts' tables the bound on scratch memory allows. All batches have theirs at once.
   double affordable_parts(int threads) const {
-    const double input_bytes = length_ * (id_bytes_ + static_cast<double>(traits_.row_bytes));
-    return std::max(input_bytes, 0x1p19 * threads / batches_) /
+    return affordable_bytes(threads) /
            (table_bytes_ * (traits_.hot_bytes > 0 ? 1 + hot_share() : 1) +
             2 * core::kThreadGapBytes);
   }
 
   /// Whether a table for the whole result costs less than one more pass over the ids.
-  bool has_cheap_table() const {
+  bool has_cheap_table(int threads) const {
+    if (batches_ > 1 && table_bytes_ > affordable_bytes(threads)) return false;  // They add up.
     return table_bytes_ * kPerTableByte < kPerTask + length_ * id_bytes_ * kPerInputByte / repeats_;
   }
 
  private:
+  /// For the tables of one batch. Panels share their ids, and up to half of them is padding.
+  double affordable_bytes(int threads) const {
+    const double row_bytes = static_cast<double>(traits_.row_bytes) / (repeats_ > 1 ? 2 : 1);
+    return std::max(length_ * (id_bytes_ / repeats_ + row_bytes), 0x1p19 * threads / batches_);
+  }
+
   double per_table_byte(std::int64_t parts) const {
     return traits_.works_in_place && traits_.resumes && parts == 1 ? 0 : kPerTableByte;
   }
@@ -125,6 +131,9 @@ void search(const Work& work, const CostModel& model, Cuts& best) {
   for (std::int64_t parts = fixed_parts ? *fixed_parts : most_parts(work, model, best.threads);
        parts > 0; parts = fixed_parts || is_forced ? 0 : parts / 2) {
     const auto consider = [&](std::int64_t windows) {
+      // The last panel's table is padded, so large tables must not all be held at once.
+      const bool holds_most = parts == 1 && work.batches() <= (2 * threads - 1) / windows;
+      if (work.repeats > 1 && holds_most && !model.fits_cache(windows)) return;
       const double nanoseconds = model.nanoseconds(parts, windows, threads);
       if (nanoseconds >= least) return;
       least = nanoseconds;
@@ -155,7 +164,8 @@ Cuts choose_cuts(const Work& work, core::Threads available) {
   // Splitting checks ids and totals as it goes, where tiles need a pass of their own for each.
   const bool has_checks = work.keys.out_of_range == OutOfRange::kRaise || traits.may_overflow;
   cuts.strategy = core::tuning().stream_strategy.value_or(
-      has_checks && model.has_cheap_table() ? StreamStrategy::kSplit : StreamStrategy::kTiles);
+      has_checks && model.has_cheap_table(cuts.threads.count()) ? StreamStrategy::kSplit
+                                                                : StreamStrategy::kTiles);
   return cuts;
 }
 

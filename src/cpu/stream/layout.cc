@@ -35,6 +35,13 @@ Layout::Layout(const Work& work, core::Threads available) : threads(available) {
   if (is_in_place) return;
   const bool is_split = strategy == StreamStrategy::kSplit;
   const core::Int128 slots = is_split ? work.batches() * bins : batches_per_tile * window_size;
+  if (!is_split) {
+    // Windows are rounded up, so with huge slots a table for each would be far more than the
+    // result.
+    const core::Int128 spare_slots = (std::int64_t{threads.count()} << 19) / traits.slot_bytes;
+    const core::Int128 most = (core::Int128{work.batches()} * bins + spare_slots) / slots;
+    if (most < threads.count()) threads = threads.at_most(static_cast<std::int64_t>(most));
+  }
   const std::int64_t gap = threads.count() > 1 ? core::kThreadGapBytes : 0;
   if (is_split && work.batches() == 1 && windows <= threads.count()) window_gap = gap;
   const core::Int128 bytes = slots * traits.slot_bytes + (windows - 1) * window_gap + gap;
