@@ -45,6 +45,14 @@ TEST(Bincount, PutsTheBinsAfterTheAxesThatStay) {
   }
 }
 
+TEST(Bincount, IsRightAlongEverySetOfAxes) {
+  Random random;
+  EXPECT_TRUE(is_right_along_all_axes([&](const Dims& shape, const Axes& axis) {
+    return Bincount{
+        .x = random.ids(kInt32, shape, 4), .weights = random.values(kFloat32, shape), .axis = axis};
+  }));
+}
+
 TEST(Bincount, AgreesWithTheReferenceAlongRandomAxes) {
   EXPECT_TRUE(is_right_for_seeds(100, [](Random& random) {
     const DType id_type = random.pick(kIdTypes);
@@ -59,7 +67,7 @@ TEST(Bincount, AgreesWithTheReferenceAlongRandomAxes) {
     if (op.drop) op.x = random.with_bad_ids(op.x, bins);
     op.length = bins;
     op.accumulate = random.one_in(3);
-    if (op.accumulate) op.out = random.uniform(kFloat64, with_last(one_bin, bins), 0, 1000);
+    if (op.accumulate) op.out = random.values(kInt16, with_last(one_bin, bins)).converted(kFloat64);
     return op;
   }));
 }

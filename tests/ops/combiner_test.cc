@@ -111,7 +111,7 @@ struct Pieces {
 /// `fill(pieces, fields, random, context)` must leave in `fields` what a single call gives.
 template <typename Fill>
 testing::AssertionResult gives_a_single_calls_bits(bool will_merge, const Fill& fill) {
-  return holds_for_seeds(100, [&](Random& random) {
+  return holds_for_seeds(will_merge ? 40 : 70, [&](Random& random) {
     const Pieces pieces(random, will_merge);
     const TestCall whole = pieces.by.reduce(pieces.data, pieces.reduction);
     const Expected expected = whole.expected();

@@ -328,7 +328,12 @@ TEST(EveryOperator, StaysWithinTheScratchBoundAtAnySize) {
                                           input("y", float_type, square), {}, context);
         }};
     const Plan plan = random.pick(planners)();
-    return is_within_scratch_bound(plan, views, views["segment_ids"] ? bins : 0, context.threads);
+    // Float weights are summed as data is, which may group their ids.
+    const bool sums_weights = views["weights"] && is_float(dtype);
+    const std::int64_t groups = views["segment_ids"] ? bins
+                                : sums_weights       ? element_count(shape) + bins
+                                                     : 0;
+    return is_within_scratch_bound(plan, views, groups, context.threads);
   }));
 }
 

@@ -68,6 +68,13 @@ TEST_P(Reducer, IsRightAlongRandomAxes) {
   }));
 }
 
+TEST_P(Reducer, IsRightAlongEverySetOfAxes) {
+  Random random;
+  EXPECT_TRUE(is_right_along_all_axes([&](const Dims& shape, const Axes& axis) {
+    return with_any_options(random, any_segments(random, shape, axis), shape);
+  }));
+}
+
 TEST_P(Reducer, IsRightForEveryDTypeInNarrowAndWideRows) {
   Random random;
   for (const DType dtype : kDataTypes) {
@@ -167,8 +174,10 @@ TEST_P(Reducer, StaysWithinTheScratchBoundAtRandomSizesInAnyLayout) {
     };
     const Dims shape = random.shape(random.between(1, 4), random.pick({1LL << 22, 1LL << 34}));
     const Axes axis = random.axes(shape.size());
-    const std::int64_t width = element_count(result_shape(shape, axis, 1));
-    const std::int64_t count = random.size((1LL << 30) / (width + 1));
+    std::int64_t most = 1LL << 30;
+    for (const std::int64_t size : result_shape(shape, axis, 1))
+      most /= std::max<std::int64_t>(size, 1);
+    const std::int64_t count = random.size(most);
     const DType dtype = random.pick(kDataTypes);
     const DType id_type = random.pick(kIdTypes);
     const DType result_dtype = random.pick(reference().result_dtypes(dtype));

@@ -151,6 +151,20 @@ TEST(SegmentSoftmaxBackward, IsRightForRandomArguments) {
   }));
 }
 
+TEST(SegmentFunctions, ThatKeepTheDatasShapeAreRightAlongEverySetOfAxes) {
+  Random random;
+  for (int function = 0; function < 3; ++function) {
+    EXPECT_TRUE(is_right_along_all_axes([&](const Dims& shape, const Axes& axis) {
+      const ByIds by = any_segments(random, shape, axis);
+      const Array data = random.uniform(kFloat32, shape, -2, 2);
+      if (function == 0) return by.softmax(data);
+      if (function == 1) return by.softmax_backward(random.values(kFloat32, shape), data);
+      const Array grad = random.values(kFloat32, by.result_shape(shape));
+      return by.reduce_backward(grad, data, random.pick(kReductions));
+    }));
+  }
+}
+
 TEST(SegmentFunctions, TakeNoSegments) {
   const ByIds by{ints({0, 5}), 0, true};
   const Array data = floats({1, 2});

@@ -260,6 +260,19 @@ TEST(SegmentSum, AgreesWithTheReferenceAlongRandomAxes) {
   }));
 }
 
+TEST(SegmentSum, IsRightAlongEverySetOfAxes) {
+  Random random;
+  for (const bool are_shared : {true, false}) {
+    EXPECT_TRUE(is_right_along_all_axes([&](const Dims& shape, const Axes& axis) {
+      const Dims ids_shape = are_shared ? reduced_shape(shape, axis) : with_last(shape, 1);
+      return SegmentSum{.data = random.values(kFloat32, shape),
+                        .ids = random.ids(kInt32, ids_shape, 4),
+                        .segments = 4,
+                        .axis = axis};
+    }));
+  }
+}
+
 TEST(SegmentSum, NamesABadIdOfSeveralAxesByItsOwnPosition) {
   const SegmentSum op{.data = Array(kFloat32, {2, 3, 4}),
                       .ids = Array(kInt32, {2, 3, 1}).with(2, 8).with(3, 9),

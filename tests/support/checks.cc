@@ -123,6 +123,24 @@ AssertionResult Refusal::is_made(const TestCall& call, const Views& views,
 
 void run_checks_on(const BackEnd& back_end) { current_back_end = &back_end; }
 
+AssertionResult is_right_along_all_axes(
+    const std::function<TestCall(const Dims& shape, const Axes& axis)>& make) {
+  const Dims shape{3, 2, 5, 8};
+  for (int set = 1; set < 1 << shape.size(); ++set) {
+    Dims axes;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if ((set >> axis & 1) != 0) axes.push_back(axis);
+    }
+    for (const int row_gap : {0, 4}) {
+      TestCall call = make(shape, Axes(axes));
+      for (const auto& [name, array] : call.inputs) call.layouts[name].row_gap = row_gap;
+      if (AssertionResult right = is_right(call); !right)
+        return right << " along " << to_string(axes);
+    }
+  }
+  return AssertionSuccess();
+}
+
 AssertionResult is_right_for_seeds(int rounds, const std::function<TestCall(Random&)>& draw) {
   return holds_for_seeds(rounds, [&](Random& random) {
     if (random.one_in(4)) random.start_broadcasting();

@@ -50,6 +50,11 @@ testing::AssertionResult is_refused(const TestCall& call, ErrorCode code,
 testing::AssertionResult throws(const std::function<void()>& action, ErrorCode code,
                                 const std::vector<std::string>& words = {});
 
+/// The call that `make` gives `is_right` for every set of axes of a small array without an axis of
+/// size 1, which random shapes seldom are, both dense and as a slice of a larger one.
+testing::AssertionResult is_right_along_all_axes(
+    const std::function<TestCall(const Dims& shape, const Axes& axis)>& make);
+
 /// The property that the call which `draw` makes `is_right` in a random layout.
 testing::AssertionResult is_right_for_seeds(int rounds,
                                             const std::function<TestCall(Random&)>& draw);

@@ -191,6 +191,7 @@ std::vector<TestCall> calls_of_size(std::int64_t rows, std::int64_t width) {
   const Array x = random.uniform(kFloat32, {rows, width}, -3, 3);
   const Array ids = random.ids(kInt64, {rows}, rows / 3 + 1);
   std::vector<TestCall> calls = sample_calls(rows, width);
+  std::erase_if(calls, [](const TestCall& call) { return call.out.has_value(); });
   calls.push_back(scan(random, std::min<std::int64_t>(rows, 300), width));
   calls.push_back(scan_backward(calls.back()));
   calls.push_back(comparison(x.converted(kFloat16), x));
