@@ -18,7 +18,7 @@ import segbin
 from segbin import _core
 from segbin._arrays import ListKind
 from segbin._boxes import Shape
-from segbin._errors import restated
+from segbin._errors import fields_of, restated
 from segbin._groupings import Segments
 from segbin._refusal import refusal
 from segbin._shapes import axes_of
@@ -134,11 +134,12 @@ class Piecewise(ABC):
     def start(self, shape: Shape, slots: Shape) -> Partial:
         """An empty partial result for input of this shape."""
         first, *others = self.for_result(shape, slots)
-        return self._started((first + self.rows_above, *others))
+        return self._started((first + self.rows_above, *others), 0)
 
-    def _started(self, shape: Shape) -> Partial:
+    def _started(self, shape: Shape, first_slot: int) -> Partial:
+        """The slots before ``first_slot`` are left for the caller to write."""
         partial = [allocate(self.function, shape, dtype) for dtype in self.field_dtypes]
-        for combiner, fields in self._with_fields(partial):
+        for combiner, fields in self._with_fields(self.in_slots(partial, first_slot, None)):
             combiner.start(fields)
         return partial
 
@@ -165,15 +166,15 @@ class Piecewise(ABC):
                 is_set = positions >= 0
                 positions[is_set] = move(positions[is_set])
 
-    def up_to(self, partial: Partial, count: int) -> Partial:
-        """Views of the first ``count`` slots."""
-        return [field[(*[slice(None)] * self.slot_axis, slice(count))] for field in partial]
+    def in_slots(self, partial: Partial, start: int, stop: int | None) -> Partial:
+        """Views of these slots."""
+        return [field[(*[slice(None)] * self.slot_axis, slice(start, stop))] for field in partial]
 
     def widened(self, partial: Partial, count: int) -> Partial:
         """A copy with empty slots appended, up to ``count``."""
         shape, axis = tuple(partial[0].shape), self.slot_axis
-        wider = self._started((*shape[:axis], count, *shape[axis + 1 :]))
-        for target, field in zip(self.up_to(wider, shape[axis]), partial, strict=True):
+        wider = self._started((*shape[:axis], count, *shape[axis + 1 :]), shape[axis])
+        for target, field in zip(self.in_slots(wider, 0, shape[axis]), partial, strict=True):
             target[...] = field
         return wider
 
@@ -242,10 +243,20 @@ class _Segments(Piecewise):
 
     def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
         data, ids = piece["data"], piece["segment_ids"]
-        combiner.add(fields, data, ids, self.reduced, position, self.options["out_of_range"])
+        try:
+            combiner.add(fields, data, ids, self.reduced, position, self.options["out_of_range"])
+        except ValueError as error:
+            if not self.is_open or (at := fields_of(error)["position"]) is None:
+                raise
+            # The combiner names the slots of this partial result, which are no limit for the call.
+            problem = f"must not be negative, got {int(ids[at])}"
+            raise refusal(ValueError, self.function, "segment_ids", problem, at) from None
 
     def slots_for(self, piece: Piece) -> Shape:
-        return (_core.infer_num_segments(piece["segment_ids"]),) if self.is_open else self.slots
+        if not self.is_open:
+            return self.slots
+        with restated(self.function, {}):
+            return (_core.infer_num_segments(piece["segment_ids"]),)
 
 
 def _axes_of_ids(data: Shape, ids: Shape, reduced: Shape) -> tuple[int | None, ...] | None:

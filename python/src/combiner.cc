@@ -101,10 +101,15 @@ nb::object finish(const Combiner& combiner, const nb::list& partial, handle out)
   return call.run(out, destination, plan, compute);
 }
 
+/// The number that `segment_reduce` would infer, with its error if they cannot fit in memory.
 std::int64_t call_infer_num_segments(handle ids_object) {
-  Invocation call(kName);
+  Invocation call("segment_reduce");
   const TensorView ids = call.input("segment_ids", ids_object, "ids");
-  return call.compute([&] { return infer_num_segments(ids, call.context()); });
+  const TensorView data(nullptr, DType::kInt32, ids.shape());
+  const SegmentReduceOptions options{.axis = Axes::all(), .out_of_range = OutOfRange::kDrop};
+  return call.compute([&] {
+    return plan_segment_reduce(data, ids, std::nullopt, options, call.context()).shape[0];
+  });
 }
 
 /// The number of bins that `bincount` would give.

@@ -259,6 +259,11 @@ def test_histogram_reads_a_file_that_misreports_its_size():
             "reduce rows.npy rows.npy --axis 1 --num-segments 3",
             "rows.npy: segment_reduce: segment_ids[7, 7] must be in [0, 3), got -1",
         ),
+        (
+            "segment-sum ones.npy ids.npy",
+            "ids.npy: segment_sum: segment_ids[77] must not be negative, got -1",
+        ),
+        ("segment-sum two.npy huge.npy", "huge.npy: segment_sum: segment_ids holds the value"),
         ("reduce rows.npy ten.npy --axis 2", "segment_reduce: axis"),
         ("bincount rows.npy", "rows.npy: bincount: x[7, 7] must not be negative, got -1"),
         ("bincount rows.npy --length 4", "rows.npy: bincount: x[7, 7] must be in [0, 4), got -1"),

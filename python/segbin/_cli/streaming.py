@@ -12,7 +12,6 @@ from segbin import _pieces
 from segbin._boxes import Box, Shape, origin_of, steps_within
 from segbin._cli import array_file, walk
 from segbin._cli.array_file import ArrayFile
-from segbin._errors import restated
 from segbin._pieces import Piece, Piecewise
 from segbin._stand_ins import stand_in
 
@@ -54,8 +53,7 @@ def _slots(call: Piecewise, files: dict[str, ArrayFile]) -> Shape:
     for box in walk.over("scanning", first.shape, element_bytes, first.order):
         # The order of the elements does not matter here, and the file's own is the quickest.
         piece = {k: files[k].read(box).transpose(first.order) for k in call.keys if k in files}
-        with restated(call.function, {}):
-            slots = max(slots, call.slots_for(piece))
+        slots = max(slots, call.slots_for(piece))
     return slots
 
 

@@ -68,7 +68,7 @@ def merge(call: Piecewise, blocks: Any, axis: Sequence[int], keepdims: bool) -> 
     counts = [partial[0].shape[call.slot_axis] for partial in partials]
     total = call.widened(first, max(counts))
     for later, count in zip(others, counts[1:], strict=True):
-        call.merge(call.up_to(total, count), later)
+        call.merge(call.in_slots(total, 0, count), later)
     return np.expand_dims(_packed(call, total), tuple(axis) if keepdims else ())
 
 
