@@ -27,28 +27,30 @@ AxisSet::AxisSet(std::string_view op, std::string_view name, int rank, const Axe
   }
 }
 
-Dims AxisSet::list(bool contained) const {
-  Dims axes;
+AxisList AxisSet::list(bool contained) const {
+  AxisList axes;
   for (int axis = 0; axis < rank_; ++axis) {
     if (contains(axis) == contained) axes.push_back(axis);
   }
   return axes;
 }
 
-Dims pick(const Dims& values, const Dims& axes) {
-  Dims picked = axes;
-  for (int i = 0; i < axes.size(); ++i) picked[i] = values[static_cast<int>(axes[i])];
+Dims AxisList::pick(const Dims& values) const {
+  Dims picked;
+  for (const int axis : *this) picked.push_back(values[axis]);
   return picked;
+}
+
+std::int64_t AxisList::product(const Dims& values) const {
+  std::int64_t result = 1;
+  for (const int axis : *this) result *= values[axis];
+  return result;
 }
 
 MutableTensorView restrided(const TensorView& view, const Dims& shape, const Dims& byte_strides) {
   const auto result = MutableTensorView::from_byte_strides(
       const_cast<void*>(view.data()), view.dtype(), shape, byte_strides, view.byte_order());
   return view.device() == Device() ? result : result.on(view.device());
-}
-
-MutableTensorView permuted(const TensorView& view, const Dims& axes) {
-  return restrided(view, pick(view.shape(), axes), pick(view.byte_strides(), axes));
 }
 
 }  // namespace segbin::ops

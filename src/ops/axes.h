@@ -1,6 +1,8 @@
 // Checking `axis`, and putting axes in another order.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <string_view>
@@ -9,6 +11,29 @@
 #include "segbin/tensor.h"
 
 namespace segbin::ops {
+
+/// Axes in some order. Unlike `Dims` it is small enough to cost a tiny call nothing.
+class AxisList {
+ public:
+  void push_back(int axis) { axes_[size_++] = static_cast<std::uint8_t>(axis); }
+  void append(const AxisList& more) {
+    for (const int axis : more) push_back(axis);
+  }
+
+  int size() const { return size_; }
+  std::uint8_t* begin() { return axes_.data(); }
+  std::uint8_t* end() { return begin() + size_; }
+  const std::uint8_t* begin() const { return axes_.data(); }
+  const std::uint8_t* end() const { return begin() + size_; }
+
+  /// The values at these axes, and their product.
+  Dims pick(const Dims& values) const;
+  std::int64_t product(const Dims& values) const;
+
+ private:
+  std::array<std::uint8_t, kMaxRank> axes_{};
+  int size_ = 0;
+};
 
 /// Some of an array's axes.
 class AxisSet {
@@ -20,23 +45,24 @@ class AxisSet {
   int size() const { return std::popcount(bits_); }
 
   // In ascending order.
-  Dims axes() const { return list(true); }
-  Dims others() const { return list(false); }
+  AxisList axes() const { return list(true); }
+  AxisList others() const { return list(false); }
 
  private:
-  Dims list(bool contained) const;
+  AxisList list(bool contained) const;
 
   int rank_;
   std::uint32_t bits_ = 0;
 };
 
-/// The values at each of `axes`.
-Dims pick(const Dims& values, const Dims& axes);
-
 /// The same elements under another shape and other strides.
 MutableTensorView restrided(const TensorView& view, const Dims& shape, const Dims& byte_strides);
 
-/// The view with just `axes`, in that order. It may be written only if `view` may.
-MutableTensorView permuted(const TensorView& view, const Dims& axes);
+/// The view with all its axes in another order.
+template <typename View>
+View permuted(const View& view, const AxisList& order) {
+  if (std::is_sorted(order.begin(), order.end())) return view;
+  return restrided(view, order.pick(view.shape()), order.pick(view.byte_strides()));
+}
 
 }  // namespace segbin::ops

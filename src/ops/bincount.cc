@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/shape.h"
 #include "ops/axes.h"
 #include "ops/bad_id.h"
 #include "ops/call.h"
@@ -71,11 +70,10 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   ops::require_same_shape(kOp, weights, ids);
   ops::require_mask(kOp, mask.view, ids);
 
-  Dims order = counted.others();
-  Dims shape = ops::pick(x.shape(), order);
-  const std::int64_t batches = core::product(shape, 0, shape.size());
-  const std::int64_t length =
-      core::product(ops::pick(x.shape(), counted.axes()), 0, counted.size());
+  ops::AxisList order = counted.others();
+  Dims shape = order.pick(x.shape());
+  const std::int64_t batches = order.product(x.shape());
+  const std::int64_t length = counted.axes().product(x.shape());
   const std::int64_t bins = bin_count(x, options, dtype, batches, context);
   ops::append_axis(kOp, shape, bins);
   ops::Call::Output output{dtype, shape, options.out, options.accumulate};
@@ -85,7 +83,7 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   }
   const ops::Call call(kOp, {ids, weights, mask}, output, context, ops::Kernels::kCpuAndCuda);
 
-  for (const std::int64_t axis : counted.axes()) order.push_back(axis);
+  order.append(counted.axes());
   const auto in_order = [&](const TensorView* view) {
     return view != nullptr ? std::optional(ops::permuted(*view, order)) : std::nullopt;
   };

@@ -3,31 +3,24 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <utility>
 
-#include "core/shape.h"
 #include "ops/bad_id.h"
 #include "ops/groupings.h"
 
 namespace segbin::ops {
 namespace {
 
-std::int64_t size_of_shape(const Dims& shape) { return core::product(shape, 0, shape.size()); }
-
 bool broadcasts(const Dims& from, const Dims& to) {
   return std::ranges::equal(from, to,
                             [](std::int64_t a, std::int64_t b) { return a == b || a == 1; });
 }
 
-void append(Dims& to, const Dims& more) {
-  for (const std::int64_t value : more) to.push_back(value);
-}
-
 /// Orders `axes` so that the nearest neighbours in memory come last, keeping the order of equals.
-void sort_by_stride(Dims& axes, const Dims& strides) {
-  const auto stride = [&](int i) { return std::abs(strides[static_cast<int>(axes[i])]); };
-  for (int i = 1; i < axes.size(); ++i) {
-    for (int j = i; j > 0 && stride(j - 1) < stride(j); --j) std::swap(axes[j - 1], axes[j]);
-  }
+void sort_by_stride(AxisList& axes, const Dims& strides) {
+  std::sort(axes.begin(), axes.end(), [&](int a, int b) {
+    return std::pair(std::abs(strides[b]), a) < std::pair(std::abs(strides[a]), b);
+  });
 }
 
 }  // namespace
@@ -50,18 +43,20 @@ std::int64_t count_segments(std::string_view op, const TensorView& ids, core::In
   return static_cast<std::int64_t>(largest + 1);
 }
 
-bool Segmentation::check_ids(Input data, const Dims& reduced_shape) const {
+bool Segmentation::check_ids(Input data, const AxisList& reduced) const {
   const Dims& shape = data.view->shape();
   if (ids_.groups && ids_.is_offsets()) {
     const std::int64_t end = ids_.groups->entries().end();
-    if (end <= size_of_shape(reduced_shape)) return false;
+    if (end <= reduced.product(shape)) return false;
     fail(ErrorCode::kInvalidShape, {op_, data.name}, "must have at least ", end,
          " rows, as the last offset says, got shape ", shape);
   }
   require_ids(op_, ids_.input());
-  if (ids_.given.shape() == reduced_shape) return false;
+  if (std::ranges::equal(ids_.given.shape(), reduced, {}, {},
+                         [&](int axis) { return shape[axis]; }))
+    return false;
   if (broadcasts(ids_.given.shape(), shape)) return true;
-  fail(ErrorCode::kInvalidShape, {op_, "segment_ids"}, "must have shape ", reduced_shape,
+  fail(ErrorCode::kInvalidShape, {op_, "segment_ids"}, "must have shape ", reduced.pick(shape),
        ", one id for each row of ", data.name,
        shape.size() > 1 ? ", or a shape of rank " + std::to_string(shape.size()) +
                               " that broadcasts to " + to_string(shape)
@@ -74,34 +69,33 @@ Segmentation::Segmentation(std::string_view op, Input data, const Axes& axis, co
     : op_(op), ids_(ids), context_(context) {
   const Dims& shape = data.view->shape();
   const AxisSet reduced(op, data.name, shape.size(), axis);
-  const Dims reduced_axes = reduced.axes();
-  const Dims reduced_shape = pick(shape, reduced_axes);
-  const bool is_per_element = check_ids(data, reduced_shape);
+  const AxisList reduced_axes = reduced.axes();
+  const bool is_per_element = check_ids(data, reduced_axes);
 
-  Dims columns;
-  for (const std::int64_t other : reduced.others()) {
-    const bool varies = is_per_element && ids.given.shape()[static_cast<int>(other)] != 1;
-    (varies ? data_order_ : columns).push_back(other);
+  AxisList batches;
+  AxisList columns;
+  for (const int other : reduced.others()) {
+    (is_per_element && ids.given.shape()[other] != 1 ? batches : columns).push_back(other);
   }
   sort_by_stride(columns, data.view->byte_strides());
-  const int batch_rank = data_order_.size();
-  width_ = size_of_shape(pick(shape, columns));
+  width_ = columns.product(shape);
   keys_ = {.ids = ids.is_offsets() ? nullptr : &ids.given,
-           .batches = size_of_shape(pick(shape, data_order_)),
-           .length = size_of_shape(reduced_shape),
+           .batches = batches.product(shape),
+           .length = reduced_axes.product(shape),
            .bins = 0,
            .out_of_range = ids.out_of_range,
            .groups = is_per_element ? std::nullopt : ids.groups};
-  append(data_order_, reduced_axes);
+  data_order_ = batches;
+  data_order_.append(reduced_axes);
   if (is_per_element) {
     Dims strides = ids.given.byte_strides();
     for (int i = 0; i < shape.size(); ++i) strides[i] *= ids.given.shape()[i] == 1 ? 0 : 1;
     keys_.ids = &broadcast_ids_.emplace(
-        restrided(ids.given, pick(shape, data_order_), pick(strides, data_order_)));
+        restrided(ids.given, data_order_.pick(shape), data_order_.pick(strides)));
   }
-  append(data_order_, columns);
+  data_order_.append(columns);
 
-  const int segment_axis = reduced_axes.empty() ? 0 : static_cast<int>(reduced_axes[0]);
+  const int segment_axis = reduced.size() == 0 ? 0 : *reduced_axes.begin();
   if (ids.num_segments) {
     keys_.bins = *ids.num_segments;
     require_not_negative(op, "num_segments", keys_.bins);
@@ -112,16 +106,16 @@ Segmentation::Segmentation(std::string_view op, Input data, const Axes& axis, co
     keys_.bins = count_segments(op, ids.given, keys_.batches * width_, context, kernels);
   }
 
-  Dims place_in_result = shape;
+  int place_in_result[kMaxRank];
   for (int i = 0; i <= shape.size(); ++i) {
     if (i == segment_axis) append_axis(op, result_shape_, keys_.bins);
     if (i == shape.size() || reduced.contains(i)) continue;
     place_in_result[i] = result_shape_.size();
     append_axis(op, result_shape_, shape[i]);
   }
-  result_order_ = pick(place_in_result, std::span(data_order_.begin(), batch_rank));
+  for (const int batch : batches) result_order_.push_back(place_in_result[batch]);
   result_order_.push_back(segment_axis);
-  append(result_order_, pick(place_in_result, columns));
+  for (const int column : columns) result_order_.push_back(place_in_result[column]);
 }
 
 void Segmentation::require_groupable() const {

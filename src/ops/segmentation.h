@@ -46,10 +46,16 @@ class Segmentation {
   const Dims& result_shape() const { return result_shape_; }
 
   /// An array of the data's shape, with a row for each key.
-  MutableTensorView rows(const TensorView& view) const { return permuted(view, data_order_); }
+  template <typename View>
+  View rows(const View& view) const {
+    return permuted(view, data_order_);
+  }
 
   /// An array of the result's shape, with a row for each slot.
-  MutableTensorView slots(const TensorView& view) const { return permuted(view, result_order_); }
+  template <typename View>
+  View slots(const View& view) const {
+    return permuted(view, result_order_);
+  }
 
   /// For the functions that number the rows and slots of all batches in 32 bits.
   void require_groupable() const;
@@ -59,14 +65,14 @@ class Segmentation {
 
  private:
   /// Returns whether there is an id for each element, and not one for all along the other axes.
-  bool check_ids(Input data, const Dims& reduced_shape) const;
+  bool check_ids(Input data, const AxisList& reduced) const;
 
   std::string_view op_;
   const SegmentIds& ids_;
   const Context& context_;
   bool is_inferred_ = false;
-  Dims data_order_;
-  Dims result_order_;
+  AxisList data_order_;
+  AxisList result_order_;
   Dims result_shape_;
   std::int64_t width_;
   std::optional<TensorView> broadcast_ids_;

@@ -82,7 +82,9 @@ auto with_plan(const BincountProblem& problem, const Context& context, const Fin
   if (problem.result.size() == 0) {
     return finish(0, [&](const Scratch& /*scratch*/) { return check_ids(problem.keys, threads); });
   }
-  if (problem.accumulate && TouchedSlots::pays(problem.keys, size_of(problem.result.dtype()))) {
+  // Each bin of a result that is continued is read twice, as it must not overflow.
+  constexpr std::int64_t kBytesMovedPerBin = 32;
+  if (problem.accumulate && TouchedSlots::pays(problem.keys, kBytesMovedPerBin)) {
     return on_touched_slots(problem, threads, finish);
   }
   return with_accumulator(problem, [&](const stream::Accumulator& accumulator) {

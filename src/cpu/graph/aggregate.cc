@@ -37,6 +37,12 @@ class MessageAdder {
     if (!weight_ && !index_ && !problem_.divisors) {
       return grouped::add_rows(groups, neighbours, 0, adder_, {tile.groups, columns}, table);
     }
+    if (has_plain_weights() &&
+        adder_.add_groups(
+            {{neighbours, groups.starts, groups.count}, tile.groups, weight_->data(), groups.order},
+            columns, table)) {
+      return;
+    }
     const Rows& data = adder_.data();
     const HeadRuns runs(tile.columns, problem_.width / (weight_ ? weight_->width() : 1));
     // A sum takes each product as it comes, unless the rows are too short for a loop along them.
@@ -73,6 +79,11 @@ class MessageAdder {
   std::int64_t cell_bytes() const { return index_ ? sizeof(std::int64_t) : size_of(working_); }
 
  private:
+  bool has_plain_weights() const {
+    return weight_ && weight_->width() == 1 && weight_->is_dense() &&
+           weight_->dtype() == working_ && !index_ && !problem_.divisors;
+  }
+
   void load_weights(const EntryBlock& block, Range heads, Buffer& weights) const {
     if (weight_) {
       weight_->read(block.rows(), heads, working_, weights.bytes);

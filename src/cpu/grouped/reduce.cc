@@ -56,7 +56,8 @@ void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int
               const RowAdder& adder, const Tile& tile, const Table& table) {
   const Range entries = groups.entries_of(tile.groups);
   if (entries.size == 0) return;
-  if (adder.add_groups({numbers, groups.starts, groups.count}, tile.groups, tile.columns, table)) {
+  if (adder.add_groups({{numbers, groups.starts, groups.count}, tile.groups}, tile.columns,
+                       table)) {
     return;
   }
   add_entries(groups, numbers, first_position, adder, tile, entries, table);

@@ -12,9 +12,10 @@ namespace segbin::cpu {
 
 /// Calls `read(row_batches, bins, skipped)`: those batches of rows feed `slot_batches` from the
 /// `skipped`-th on, and their ids in `bins` go to `window`.
+/// Unless it `folds`, only their own rows do.
 template <typename Read>
-void for_each_source(const core::Keys& keys, core::Range slot_batches, core::Range window,
-                     const Read& read) {
+void for_each_source(const core::Keys& keys, bool folds, core::Range slot_batches,
+                     core::Range window, const Read& read) {
   if (keys.fold == core::Fold::kNone) return read(slot_batches, window, 0);
   const auto read_existing = [&](core::Range batches, core::Range bins) {
     const std::int64_t first = std::max<std::int64_t>(batches.first, 0);
@@ -23,19 +24,15 @@ void for_each_source(const core::Keys& keys, core::Range slot_batches, core::Ran
   };
   const core::Range own = slot_batches.shifted(keys.batches - keys.slot_batches());
   read_existing(own, window);
-  read_existing(own.shifted(1), window.shifted(-keys.bins));
+  if (folds) read_existing(own.shifted(1), window.shifted(-keys.bins));
 }
 
-/// Returns `run(keys, stops_at_negative)`. A fold reads every id twice, and few inputs have a
-/// negative one. So a run that `can_repeat` is first tried without it, and stopped if one turns up.
+/// Returns `run(stops_at_negative)`. A fold reads every id twice, and few inputs have a negative
+/// one. So a run that `can_repeat` is first tried without folding, and stopped if one turns up.
 template <typename Run>
 core::Outcome fold_if_needed(const core::Keys& keys, bool can_repeat, const Run& run) {
-  if (keys.fold == core::Fold::kWithin && can_repeat) {
-    core::Keys plain = keys;
-    plain.fold = core::Fold::kNone;
-    if (run(plain, true) == core::Outcome::kDone) return core::Outcome::kDone;
-  }
-  return run(keys, false);
+  const bool tries = keys.fold != core::Fold::kNone && can_repeat;
+  return tries && run(true) == core::Outcome::kDone ? core::Outcome::kDone : run(false);
 }
 
 }  // namespace segbin::cpu

@@ -1,6 +1,5 @@
 // Starts, merges and finishes partial results.
 #include <algorithm>
-#include <limits>
 #include <optional>
 
 #include "cpu/backend.h"
@@ -39,7 +38,6 @@ class Combination {
     if (problem.later != nullptr) later_.emplace(problem.reducer, *problem.later, 1, true);
     for (const std::optional<reducers::Output>& output : problem.outputs) {
       if (!output || output->part != reducers::kCount) continue;
-      if (output->view.dtype() == DType::kInt32) most_ = std::numeric_limits<std::int32_t>::max();
       may_overflow_ = later_ || output->view.dtype() == DType::kInt32;
     }
   }
@@ -53,7 +51,9 @@ class Combination {
     const Table& table = block.table;
     earlier_.start(slots, {0, 1}, table);
     if (later_) later_->start(slots, {0, 1}, later.table);
-    if (!stores) return counts_fit(table, later_ ? &later.table : nullptr, slots.size);
+    if (!stores)
+      return counts_fit(table.plain_counts(), later_ ? later.table.plain_counts() : nullptr,
+                        slots.size);
     if (later_) outputs_.merge(table, later.table, slots.size);
     for (std::int64_t slot = 0; is_binary_ && slot < slots.size; ++slot) {
       table.count(slot) = std::min<std::int64_t>(table.count(slot), 1);
@@ -63,18 +63,24 @@ class Combination {
   }
 
  private:
-  bool counts_fit(const Table& table, const Table* later, std::int64_t slots) const {
+  /// Integer weights make counts of either sign. Only a result that is not merged can be int32.
+  static bool counts_fit(const std::int64_t* counts, const std::int64_t* later,
+                         std::int64_t slots) {
+    std::uint64_t faults = 0;
     for (std::int64_t slot = 0; slot < slots; ++slot) {
-      const core::Int128 total =
-          core::Int128{table.count(slot)} + (later != nullptr ? later->count(slot) : 0);
-      if (total > most_ || total < -most_ - 1) return false;  // Integer weights may be negative.
+      const auto a = static_cast<std::uint64_t>(counts[slot]);
+      if (later == nullptr) {
+        faults |= (a + (1U << 31)) >> 32;
+      } else {
+        const auto b = static_cast<std::uint64_t>(later[slot]);
+        faults |= ((a ^ (a + b)) & (b ^ (a + b))) >> 63;  // The sum has the sign of neither.
+      }
     }
-    return true;
+    return faults == 0;
   }
 
   bool is_binary_;
   bool may_overflow_ = false;
-  std::int64_t most_ = std::numeric_limits<std::int64_t>::max();
   SlotOutputs earlier_;
   std::optional<SlotOutputs> later_;
   SlotOutputs outputs_;

@@ -15,39 +15,52 @@ HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Calls `body(tag, values, cells)` for every vector of every row. Attention has few heads, so rows
-/// of just one vector have loops of their own.
-template <int kColumns, typename T, typename Body>
-HWY_INLINE void for_each_cell(const SlottedRows<T> rows, const T* table, std::int64_t stride,
-                              const Body& body) {
+/// Replaces each value by `combine(value, cell)`. Attention has few heads, so rows of just one
+/// vector have loops of their own.
+template <int kColumns, typename T, typename Combine>
+HWY_INLINE void combine_with_cells(const SlottedRows<T> rows, const T* table, std::int64_t stride,
+                                   const Combine& combine) {
+  const auto update = [&](auto d, T* values, const T* cells) HWY_ATTR {
+    hn::StoreU(combine(hn::LoadU(d, values), hn::LoadU(d, cells)), d, values);
+  };
   if constexpr (kColumns > 0) {
-    if (rows.columns != kColumns) return for_each_cell<kColumns / 2>(rows, table, stride, body);
-    for (std::int64_t i = 0; i < rows.count; ++i) {
-      body(hn::CappedTag<T, kColumns>(), rows.values + i * kColumns,
-           table + rows.slots[i] * stride);
+    if (rows.columns != kColumns)
+      return combine_with_cells<kColumns / 2>(rows, table, stride, combine);
+    std::int64_t i = 0;
+    if constexpr (kColumns == 1 && sizeof(T) == 4) {
+      const hn::ScalableTag<T> d;
+      const hn::RebindToSigned<decltype(d)> di;
+      for (; stride == 1 && i + kLanes<T> <= rows.count; i += kLanes<T>) {
+        const auto slots = hn::LoadU(di, reinterpret_cast<const std::int32_t*>(rows.slots) + i);
+        hn::StoreU(combine(hn::LoadU(d, rows.values + i), hn::GatherIndex(d, table, slots)), d,
+                   rows.values + i);
+      }
+    }
+    for (; i < rows.count; ++i) {
+      update(hn::CappedTag<T, kColumns>(), rows.values + i * kColumns,
+             table + rows.slots[i] * stride);
     }
   } else {
     for (std::int64_t i = 0; i < rows.count; ++i) {
       T* const values = rows.values + i * rows.columns;
       const T* const cells = table + rows.slots[i] * stride;
-      for_each_vector<T>(rows.columns, [=](auto d, std::int64_t column)
-                                           HWY_ATTR { body(d, values + column, cells + column); });
+      for_each_vector<T>(rows.columns, [&](auto d, std::int64_t column) HWY_ATTR {
+        update(d, values + column, cells + column);
+      });
     }
   }
 }
 
 template <typename T>
 HWY_FLATTEN void subtract(SlottedRows<T> rows, const T* table, std::int64_t stride) {
-  for_each_cell<kLanes<T>>(rows, table, stride, [](auto d, T* values, const T* cells) HWY_ATTR {
-    hn::StoreU(hn::Sub(hn::LoadU(d, values), hn::LoadU(d, cells)), d, values);
-  });
+  combine_with_cells<kLanes<T>>(rows, table, stride,
+                                [](auto a, auto b) HWY_ATTR { return hn::Sub(a, b); });
 }
 
 template <typename T>
 HWY_FLATTEN void multiply(SlottedRows<T> rows, const T* table, std::int64_t stride) {
-  for_each_cell<kLanes<T>>(rows, table, stride, [](auto d, T* values, const T* cells) HWY_ATTR {
-    hn::StoreU(hn::Mul(hn::LoadU(d, values), hn::LoadU(d, cells)), d, values);
-  });
+  combine_with_cells<kLanes<T>>(rows, table, stride,
+                                [](auto a, auto b) HWY_ATTR { return hn::Mul(a, b); });
 }
 
 template <typename T>

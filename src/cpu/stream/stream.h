@@ -61,11 +61,14 @@ core::Outcome run_tiles(const Work& work, const Layout& layout, std::byte* table
 core::Outcome run_split(const Work& work, const Layout& layout, std::byte* tables);
 
 inline core::Outcome run(const Work& work, const Layout& layout, const core::Scratch& scratch) {
-  const auto strategy = layout.strategy == core::StreamStrategy::kTiles ? run_tiles : run_split;
-  const bool can_repeat = !work.accumulator.traits().resumes;
-  return fold_if_needed(work.keys, can_repeat, [&](const Keys& keys, bool stops_at_negative) {
-    return strategy({keys, work.accumulator, work.repeats, stops_at_negative}, layout,
-                    scratch.at<std::byte>(0));
+  const bool is_split = layout.strategy == core::StreamStrategy::kSplit;
+  const Accumulator::Traits& traits = work.accumulator.traits();
+  // Splitting, and the search for an overflow, read all the keys before anything is written.
+  const bool can_repeat = !traits.resumes || is_split || traits.may_overflow;
+  return fold_if_needed(work.keys, can_repeat, [&](bool stops_at_negative) {
+    return (is_split ? run_split : run_tiles)(
+        {work.keys, work.accumulator, work.repeats, stops_at_negative}, layout,
+        scratch.at<std::byte>(0));
   });
 }
 

@@ -26,7 +26,7 @@ TileFiller::TileFiller(const Work& work, const Layout& layout, std::byte* tables
 bool TileFiller::fill(const Tile& tile, std::int64_t part, std::byte* table) {
   work_.accumulator.start(tile.slots, part == 0, table);
   const Range rows = Range{0, work_.keys.length}.part(part, parts_);
-  for_each_source(work_.keys, tile.batches, tile.window,
+  for_each_source(work_.keys, !work_.stops_at_negative, tile.batches, tile.window,
                   [&](Range batches, Range window, std::int64_t skipped) {
                     add_batches(batches, rows, window, table + skipped * batch_bytes_);
                   });

@@ -100,38 +100,40 @@ HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
   }
 }
 
-/// Keeps a slot in registers while its run of rows lasts.
-template <typename In, typename T, int kColumns>
+/// For one column. Keeps a slot in registers while its run of rows lasts.
+template <typename In, typename T>
 HWY_FLATTEN void add_runs(const Addends addends, const Table table) {
   const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
   for (std::int64_t i = 0; i < rows.list.count;) {
     const std::int64_t first = i;
     const std::uint32_t number = slots[i];
     const Slot<In> slot(table, number);
-    typename In::State states[kColumns];
-    for (int k = 0; k < kColumns; ++k) states[k] = slot.load(k);
+    typename In::State state = slot.load(0);
     for (; i < rows.list.count && slots[i] == number; ++i) {
       next_keys.fetch(i);
       next_rows.fetch(i);
-      const T* const row = rows.template row<T>(rows.list[i]);
-      const auto position = static_cast<reducers::Position<T>>(positions[i]);
-      for (int k = 0; k < kColumns; ++k) In::add(states[k], row[k], position);
+      In::add(state, *rows.template row<T>(rows.list[i]),
+              static_cast<reducers::Position<T>>(positions[i]));
     }
-    for (int k = 0; k < kColumns; ++k) slot.store(k, states[k]);
+    slot.store(0, state);
     if (table.counts != nullptr) table.count(number) += i - first;
   }
 }
 
-template <typename In, typename T, int kColumns, bool kIsPicked>
-HWY_FLATTEN void add_narrow(const Addends addends, Table table) {
+/// `kIsDense` says that each row follows the one before without a gap.
+template <typename In, typename T, int kColumns, bool kIsDense>
+HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
   const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
   const T* const first_row = rows.template row<T>(rows.list.first);
-  const bool counts = table.counts != nullptr;
+  // Counts that a kernel keeps lie within the slots, so one offset serves both.
+  const std::int64_t count_offset = table.counts != nullptr ? table.counts - table.data : -1;
   const auto add = [&](std::int64_t i, std::int64_t slot) HWY_ATTR {
-    const T* const row = first_row + (kIsPicked ? rows.list.numbers[i] : i) * rows.stride;
+    const T* const row = kIsDense ? first_row + i * kColumns : rows.template row<T>(rows.list[i]);
+    if constexpr (!kIsDense) fetch_line(rows.template row<T>(rows.list.later(i, 32)));
     add_columns<kColumns>(Slot<In>(table, slot), row, 0,
                           static_cast<reducers::Position<T>>(positions[i]));
-    if (counts) ++table.count(slot);
+    if (count_offset >= 0)
+      ++*reinterpret_cast<std::int64_t*>(table.cells<std::byte>(slot, 0) + count_offset);
   };
   // A batch of slots is loaded before the first is used, as a load that follows a store may have to
   // wait for that store's address.
@@ -149,15 +151,15 @@ HWY_FLATTEN void add_narrow(const Addends addends, Table table) {
   for (; i < rows.list.count; ++i) add(i, slots[i]);
 }
 
-template <typename In, typename T, int kColumns = 4>
+template <typename In, typename T, int kColumns = 8>
 void add(const Addends& addends, const Table& table) {
   if constexpr (kColumns == 0) {
     add_wide<In, T>(addends, table);
   } else if (table.columns != kColumns) {
-    add<In, T, kColumns - 1>(addends, table);
+    add<In, T, kColumns == 8 ? 4 : kColumns - 1>(addends, table);
   } else if (kColumns == 1 && addends.has_long_runs) {
-    add_runs<In, T, 1>(addends, table);
-  } else if (addends.rows.list.numbers != nullptr) {
+    add_runs<In, T>(addends, table);
+  } else if (addends.rows.list.numbers == nullptr && addends.rows.stride == kColumns) {
     add_narrow<In, T, kColumns, true>(addends, table);
   } else {
     add_narrow<In, T, kColumns, false>(addends, table);

@@ -27,7 +27,7 @@ struct ReducerKernels {
   /// Makes the fields of the first `slots` slots those of no rows.
   void (*init)(const Table& table, std::int64_t slots);
 
-  /// Also counts the rows, if the table keeps counts.
+  /// Also counts the rows, if the table keeps counts, which must then lie within its slots.
   void (*add)(const Addends& addends, const Table& table);
 
   /// Merges the fields of `later`, which is laid out alike, into those of `table`.

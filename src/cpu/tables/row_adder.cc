@@ -11,8 +11,8 @@ using core::Range;
 // Narrower rows would fill only part of a vector, so they are quicker converted in bulk.
 constexpr std::int64_t kMinColumnsConvertedInKernel = 16;
 
-// The reducer's own kernel has a loop for each width up to this, which also counts the rows.
-constexpr std::int64_t kMaxNarrowColumns = 4;
+/// Whether the reducer's own kernel has a loop for just this width, which also counts the rows.
+bool is_narrow(std::int64_t columns) { return columns <= 4 || columns == 8; }
 
 }  // namespace
 
@@ -45,7 +45,7 @@ void RowAdder::add_with(const SumKernels* sums, const Addends& addends, const Ta
   if (may_pad) padded.columns = table.field_stride / size_of(working_);
   const bool is_one_vector = table.slot_stride == padded.columns * size_of(working_) &&
                              (padded.columns & (padded.columns - 1)) == 0;
-  if (table.columns <= kMaxNarrowColumns && (!is_one_vector || table.counts != nullptr)) {
+  if (is_narrow(table.columns) && (!is_one_vector || table.counts != nullptr)) {
     return kernels_.add(addends, table);
   }
   sums->add(addends, padded);
@@ -83,6 +83,13 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
     return add_with(data_.dtype() == working_ ? sums : converting_sums(columns), addends(rows),
                     table, may_pad);
   }
+  if (choice.among != nullptr && choice.count < choice.rows.count / 2 && data_.is_plain(columns)) {
+    // So few rows are wanted that picking them is quicker than converting all.
+    RowChoice picked = choice;
+    picked.rows = {choice.among, choice.count, choice.count, choice.rows.first};
+    picked.among = nullptr;
+    return add(picked, columns, table);
+  }
   Buffer buffer;
   // A single row may be longer than the buffer.
   for (const Range part : core::Chunks({0, columns.size}, kBufferBytes / cell_bytes)) {
@@ -95,12 +102,16 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
   }
 }
 
-bool RowAdder::add_groups(const core::Groups& groups, Range range, Range columns,
-                          const Table& table) const {
-  if (!sums_ || groups.order == nullptr || columns.size <= kMaxNarrowColumns) return false;
-  if (!is_in_place(columns)) return false;
-  const SumKernels& sums = data_.dtype() == working_ ? *sums_ : *converting_sums(columns);
-  sums.add_groups(data_.in_place({}, columns), groups, range, table);
+bool RowAdder::add_groups(const GroupedRows& grouped, Range columns, const Table& table) const {
+  if (!sums_ || grouped.groups.order == nullptr || !data_.is_plain(columns)) return false;
+  const SumKernels* const sums = data_.dtype() == working_ ? &*sums_
+                                 : converting_sums_        ? &*converting_sums_
+                                                           : nullptr;
+  if (sums == nullptr) return false;
+  const PlainRows rows = data_.in_place({}, columns);
+  if (sums->add_short_groups(rows, grouped, table)) return true;
+  if (grouped.weights != nullptr || !is_in_place(columns)) return false;
+  sums->add_groups(rows, grouped.groups, grouped.range, table);
   return true;
 }
 

@@ -44,8 +44,7 @@ class RowAdder {
 
   /// Adds the rows of each group in `range`, if there is a kernel that is quicker for knowing where
   /// the groups end. Returns whether there was. The rows are not counted.
-  bool add_groups(const core::Groups& groups, core::Range range, core::Range columns,
-                  const Table& table) const;
+  bool add_groups(const GroupedRows& grouped, core::Range columns, const Table& table) const;
 
  private:
   /// The kernels that read `columns` of the tensor as it is, if it holds another dtype.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <variant>
 
 #include "core/convert.h"
@@ -86,6 +87,8 @@ void SlotOutputs::clear(std::int64_t slots, const Table& table) const {
     kernels_.init(table, slots);
   }
   if (table.counts == nullptr) return;
+  if (table.plain_counts() != nullptr)
+    return static_cast<void>(std::fill_n(table.plain_counts(), slots, 0));
   for (std::int64_t slot = 0; slot < slots; ++slot) table.count(slot) = 0;
 }
 
@@ -100,6 +103,9 @@ void SlotOutputs::start(Range slots, Range columns, const Table& table) const {
 
 void SlotOutputs::load(const Output& output, Range slots, Range columns, const Table& table) const {
   const DType dtype = dtype_of_part(output.part);
+  if (output.part == kCount && table.plain_counts() != nullptr) {
+    return output.rows.read(RowList::of(slots), {columns.first, 1}, dtype, table.counts);
+  }
   if (output.part != kCount && is_packed(table)) {
     return output.rows.read(RowList::of(slots), columns, dtype,
                             table.cells<std::byte>(0, output.part));
@@ -122,6 +128,10 @@ void SlotOutputs::load(const Output& output, Range slots, Range columns, const T
 void SlotOutputs::merge(const Table& table, const Table& later, std::int64_t slots) const {
   kernels_.merge(table, later, slots);
   if (table.counts == nullptr) return;
+  if (std::int64_t* const counts = table.plain_counts()) {
+    std::transform(counts, counts + slots, later.plain_counts(), counts, std::plus<>());
+    return;
+  }
   for (std::int64_t slot = 0; slot < slots; ++slot) table.count(slot) += later.count(slot);
 }
 
@@ -130,6 +140,7 @@ const void* SlotOutputs::pack(reducers::Part part, std::int64_t slots, const Tab
   if (part == kFinished) {
     kernels_.finish(table, slots, buffer.bytes);
   } else if (part == kCount) {
+    if (table.columns == 1 && table.plain_counts() != nullptr) return table.counts;
     auto* counts = reinterpret_cast<std::int64_t*>(buffer.bytes);
     for (std::int64_t slot = 0; slot < slots; ++slot) {
       counts = std::fill_n(counts, table.columns, table.count(slot));

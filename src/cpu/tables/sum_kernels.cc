@@ -1,6 +1,7 @@
 #include "cpu/tables/sum_kernels.h"
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
 #include "core/simd.h"
@@ -155,8 +156,68 @@ HWY_FLATTEN void add_groups(const PlainRows& plain, const core::Groups& groups, 
   }
 }
 
+template <typename T, typename Sum, int kColumns, bool kIsWeighted>
+HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRows grouped,
+                                         const Table table) {
+  constexpr int kWidth = std::min<int>(std::bit_floor(unsigned{kColumns}), kLanes<Sum>);
+  constexpr int kVectors = kColumns / kWidth;
+  constexpr bool kHasTail = kColumns % kWidth != 0;
+  static_assert(kColumns % kWidth <= 1);
+  constexpr std::int64_t kAhead = 32;
+  const hn::CappedTag<Sum, kWidth> d;
+  const hn::CappedTag<Sum, 1> d1;
+  const std::uint32_t* const order = grouped.groups.order;
+  const std::uint32_t* const starts = grouped.groups.starts;
+  const auto* const weights = static_cast<const Sum*>(grouped.weights);
+  const std::int64_t last_ahead = std::int64_t{starts[grouped.groups.count]} - kAhead;
+  std::int64_t i = starts[grouped.range.first];
+  for (std::int64_t slot = 0; slot < grouped.range.size; ++slot) {
+    Sum* const sums = table.cells<Sum>(slot, 0);
+    hn::Vec<decltype(d)> totals[kVectors];
+    for (int k = 0; k < kVectors; ++k) totals[k] = hn::LoadU(d, sums + k * kWidth);
+    auto tail = hn::LoadU(d1, sums + kColumns - 1);
+    for (const std::int64_t end = starts[grouped.range.first + slot + 1]; i < end; ++i) {
+      if (i < last_ahead) {
+        fetch_line(plain.row<T>(order[i + kAhead]));
+        if constexpr (kIsWeighted) fetch_line(weights + grouped.weight_order[i + kAhead]);
+      }
+      const T* const row = plain.row<T>(order[i]);
+      const auto term = [&](auto tag, int column) HWY_ATTR {
+        if constexpr (kIsWeighted) {
+          return hn::Mul(load_as(tag, row + column),
+                         hn::Set(tag, weights[grouped.weight_order[i]]));
+        } else {
+          return load_as(tag, row + column);
+        }
+      };
+      for (int k = 0; k < kVectors; ++k) totals[k] = hn::Add(totals[k], term(d, k * kWidth));
+      if constexpr (kHasTail) tail = hn::Add(tail, term(d1, kColumns - 1));
+    }
+    for (int k = 0; k < kVectors; ++k) hn::StoreU(totals[k], d, sums + k * kWidth);
+    if constexpr (kHasTail) hn::StoreU(tail, d1, sums + kColumns - 1);
+  }
+}
+
+template <typename T, typename Sum, int kColumns = 16>
+bool add_short_groups(const PlainRows& rows, const GroupedRows& grouped, const Table& table) {
+  if constexpr (kColumns == 0 || sizeof(T) == 2) {
+    return false;
+  } else if (table.columns != kColumns) {
+    return add_short_groups<T, Sum, (kColumns > 4 ? kColumns / 2 : kColumns - 1)>(rows, grouped,
+                                                                                  table);
+  } else if (grouped.weights == nullptr) {
+    add_groups_in_registers<T, Sum, kColumns, false>(rows, grouped, table);
+    return true;
+  } else if constexpr (std::is_floating_point_v<T> && std::is_same_v<T, Sum>) {
+    add_groups_in_registers<T, Sum, kColumns, true>(rows, grouped, table);
+    return true;
+  } else {
+    return false;
+  }
+}
+
 template <typename T, typename Sum>
-constexpr SumKernels kKernels{add<T, Sum>, add_groups<T, Sum>};
+constexpr SumKernels kKernels{add<T, Sum>, add_groups<T, Sum>, add_short_groups<T, Sum>};
 
 std::optional<SumKernels> find_sum_kernels(DType data, DType sums) {
   // Integers are added as unsigned ones, which may wrap.

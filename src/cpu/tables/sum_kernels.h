@@ -11,6 +11,16 @@
 
 namespace segbin::cpu {
 
+/// The groups in `range`, whose order names the rows to add.
+struct GroupedRows {
+  core::Groups groups;
+  core::Range range;
+  /// If there are weights, in the dtype of the sums, the row of entry `i` is first multiplied by
+  /// `weights[weight_order[i]]`.
+  const void* weights = nullptr;
+  const std::uint32_t* weight_order = nullptr;
+};
+
 struct SumKernels {
   /// As `ReducerKernels::add`.
   void (*add)(const Addends& addends, const Table& table);
@@ -19,6 +29,9 @@ struct SumKernels {
   /// The groups have an order, which takes the place of the list of `rows`.
   void (*add_groups)(const PlainRows& rows, const core::Groups& groups, core::Range range,
                      const Table& table);
+
+  /// The same for a width whose sums stay in registers. Returns false for any other.
+  bool (*add_short_groups)(const PlainRows& rows, const GroupedRows& grouped, const Table& table);
 };
 
 /// There are kernels for sums of each dtype in itself, for 16-bit floats in float32 and for float32

@@ -19,6 +19,11 @@ struct Table {
     return *reinterpret_cast<std::int64_t*>(counts + slot * count_stride);
   }
 
+  /// The counts, if they are a plain array, whose loops can be vectorised.
+  std::int64_t* plain_counts() const {
+    return count_stride == sizeof(std::int64_t) ? reinterpret_cast<std::int64_t*>(counts) : nullptr;
+  }
+
   Table from_slot(std::int64_t slot) const {
     Table rest = *this;
     rest.data += slot * slot_stride;
