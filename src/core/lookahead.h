@@ -23,11 +23,13 @@ class Lookahead {
 
   /// Spreads as many elements as `block` has, from its end on, over `steps` steps.
   Lookahead(const Elements& input, Range block, std::int64_t steps) {
-    if (!input.is_dense() || steps == 0) return;
+    if (!input.is_dense() || steps == 0 || block.end() >= input.size()) return;
     const std::int64_t bytes = size_of(input.dtype());
     first_ = address_ahead(input.data(), block.end() * bytes);
     bytes_per_step_ = block.size == steps ? bytes : ceil_div(block.size * bytes, steps);
   }
+
+  bool has_input() const { return bytes_per_step_ != 0; }
 
   void fetch(std::int64_t step) const {
     __builtin_prefetch(address_ahead(first_, step * bytes_per_step_), 0, kSecondLevelCache);

@@ -14,6 +14,8 @@ Scratch::Scratch(std::string_view op, std::size_t bytes, const Context& context)
            context.workspace->size());
     }
     block_ = context.workspace->data();
+  } else if (context.allocator == nullptr && bytes <= sizeof small_) {
+    block_ = small_;
   } else {
     try {
       allocator_ = context.allocator;

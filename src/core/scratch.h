@@ -54,6 +54,7 @@ class Scratch {
   }
 
  private:
+  std::byte small_[4 << 10];  // Saves a small call the heap.
   std::optional<Buffer> own_;
   std::pmr::memory_resource* allocator_ = nullptr;  // Null unless the block is from there.
   void* block_ = nullptr;

@@ -19,16 +19,6 @@ std::string to_string(const Dims& dims) {
 
 namespace core {
 
-std::optional<std::int64_t> dense_bytes(DType dtype, const Dims& shape) {
-  std::int64_t bytes = size_of(dtype);
-  bool empty = false;
-  for (const std::int64_t size : shape) {
-    empty |= size == 0;
-    if (size != 0 && __builtin_mul_overflow(bytes, size, &bytes)) return std::nullopt;
-  }
-  return empty ? 0 : bytes;
-}
-
 Dims unravel(std::int64_t position, const Dims& shape) {
   Dims index = shape;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {

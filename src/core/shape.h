@@ -12,7 +12,15 @@ namespace segbin::core {
 
 /// The bytes of a dense array, or nothing if they cannot be indexed in 64 bits. As in NumPy, the
 /// other axes of an empty array must be indexable too, so no part of a valid shape overflows.
-std::optional<std::int64_t> dense_bytes(DType dtype, const Dims& shape);
+inline std::optional<std::int64_t> dense_bytes(DType dtype, const Dims& shape) {
+  std::int64_t bytes = size_of(dtype);
+  bool empty = false;
+  for (const std::int64_t size : shape) {
+    empty |= size == 0;
+    if (size != 0 && __builtin_mul_overflow(bytes, size, &bytes)) return std::nullopt;
+  }
+  return empty ? 0 : bytes;
+}
 
 /// The product of the axes from `first` up to `end` of a valid shape.
 inline std::int64_t product(const Dims& shape, int first, int end) {

@@ -57,7 +57,7 @@ auto count(const Queue& queue, const BincountProblem& problem, const Fill& fill,
 
 /// Of the reducers, this back end has the sum alone, whose one output is its result.
 const MutableTensorView& result_of(const ReduceProblem& problem) {
-  return problem.outputs[0]->view;  // NOLINT(bugprone-unchecked-optional-access)
+  return *problem.outputs[0].view;
 }
 
 template <typename Problem>

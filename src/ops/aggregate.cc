@@ -79,10 +79,10 @@ auto forward(const TensorView& x, const Graph& graph, const AggregateOptions& op
   const core::Edges edges = edges_of<Finish>(kOp, graph, graph.arrays().by_target,
                                              graph.num_sources(), weight != nullptr, context);
   return finish(call, [&](const MutableTensorView& result) {
-    reducers::Output output{traits.result, result};
+    reducers::Output output{traits.result, &result};
     if (!traits.is_sum) output.fill = 0.0;
-    reducers::AggregateProblem problem{kOp, x, width_of(x), edges, weight, reducer, {output}};
-    if (index != nullptr) problem.outputs[1] = {reducer.traits().result, *index};
+    reducers::AggregateProblem problem{kOp, x, width_of(x), edges, weight, reducer, output};
+    if (index != nullptr) problem.outputs.push_back({reducer.traits().result, index});
     return problem;
   });
 }
@@ -112,7 +112,7 @@ auto backward(const TensorView& grad, const Graph& graph, const AggregateBackwar
                                       .edges = edges,
                                       .weight = weight.view,
                                       .reducer = {Reduce::kSum, core::working_dtype(grad.dtype())},
-                                      .outputs = {reducers::Output{0, result}},
+                                      .outputs = reducers::Output{0, &result},
                                       .divisors = divisors,
                                       .index = index.view};
   });

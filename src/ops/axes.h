@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "segbin/axes.h"
@@ -58,11 +59,19 @@ class AxisSet {
 /// The same elements under another shape and other strides.
 MutableTensorView restrided(const TensorView& view, const Dims& shape, const Dims& byte_strides);
 
-/// The view with all its axes in another order.
-template <typename View>
-View permuted(const View& view, const AxisList& order) {
-  if (std::is_sorted(order.begin(), order.end())) return view;
-  return restrided(view, order.pick(view.shape()), order.pick(view.byte_strides()));
-}
+/// Room for a view with its axes in another order. Most are in order already, and are not copied.
+class Permuted {
+ public:
+  /// The result lasts as long as this and `view`. Null stays null.
+  template <typename View>
+  const View* of(const View* view, const AxisList& order) {
+    if (view == nullptr || std::is_sorted(order.begin(), order.end())) return view;
+    return &copy_.emplace(
+        restrided(*view, order.pick(view->shape()), order.pick(view->byte_strides())));
+  }
+
+ private:
+  std::optional<MutableTensorView> copy_;
+};
 
 }  // namespace segbin::ops

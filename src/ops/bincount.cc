@@ -84,18 +84,14 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   const ops::Call call(kOp, {ids, weights, mask}, output, context, ops::Kernels::kCpuAndCuda);
 
   order.append(counted.axes());
-  const auto in_order = [&](const TensorView* view) {
-    return view != nullptr ? std::optional(ops::permuted(*view, order)) : std::nullopt;
-  };
-  const TensorView ordered_ids = ops::permuted(x, order);
-  const std::optional<TensorView> ordered_weights = in_order(weights.view);
-  const std::optional<TensorView> ordered_mask = in_order(mask.view);
+  ops::Permuted permuted[3];
   const core::Keys keys{
-      &ordered_ids, batches, length, bins, options.out_of_range, optional_view(ordered_mask)};
+      permuted[0].of(&x, order),       batches, length, bins, options.out_of_range,
+      permuted[1].of(mask.view, order)};
   return finish(
       call,
       [&](const MutableTensorView& result) {
-        return core::BincountProblem{kOp, keys, result, optional_view(ordered_weights),
+        return core::BincountProblem{kOp, keys, result, permuted[2].of(weights.view, order),
                                      options.accumulate || call.starts_as_zeros(result)};
       },
       [&] {

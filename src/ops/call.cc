@@ -107,12 +107,6 @@ void require_floats(std::string_view op, Input input) {
   require_dtype(op, input, {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64});
 }
 
-void require_floats_or_wide_integers(std::string_view op, Input input) {
-  require_dtype(op, input,
-                {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64, DType::kInt32,
-                 DType::kInt64});
-}
-
 void require_ids(std::string_view op, Input input) {
   if (input.view == nullptr || core::is_integer(input.view->dtype())) return;
   fail(ErrorCode::kInvalidDType, {op, input.name}, "must have an integer dtype or bool, got ",

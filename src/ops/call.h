@@ -30,7 +30,6 @@ inline const TensorView* optional_view(const std::optional<TensorView>& view) {
 // Each check passes an input that was left out.
 void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed);
 void require_floats(std::string_view op, Input input);
-void require_floats_or_wide_integers(std::string_view op, Input input);
 void require_ids(std::string_view op, Input input);
 void require_rank_at_least(std::string_view op, Input input, int rank);
 /// Checks that `input` has a first axis of `rows`, one for each `unit`.

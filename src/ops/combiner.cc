@@ -28,14 +28,13 @@ struct Parts {
   }
 
   int count = 0;
-  std::array<reducers::Part, std::tuple_size_v<Outputs>> parts{};
-  std::array<DType, std::tuple_size_v<Outputs>> dtypes{};
+  std::array<reducers::Part, reducers::kMaxOutputs> parts{};
+  std::array<DType, reducers::kMaxOutputs> dtypes{};
 };
 
 /// Checks a partial result on its own, and gives its fields as outputs.
-template <typename View>
-Outputs fields_of(std::string_view op, std::string_view name, std::span<const View> partial,
-                  const Parts& parts, const Context& context) {
+Outputs fields_of(std::string_view op, std::string_view name, Partial partial, const Parts& parts,
+                  const Context& context) {
   if (std::ssize(partial) != parts.count) {
     fail(ErrorCode::kInvalidValue, {op, name}, "must have ", parts.count, " fields, got ",
          partial.size());
@@ -46,10 +45,18 @@ Outputs fields_of(std::string_view op, std::string_view name, std::span<const Vi
     ops::require_dtype(op, field, {parts.dtypes[i]});
     ops::require_same_shape(op, field, {"its first field", &partial[0]});
     ops::require_readable(op, {field}, context);
-    outputs[i] = {parts.parts[i],
-                  ops::restrided(partial[i], partial[i].shape(), partial[i].byte_strides())};
+    outputs.push_back({parts.parts[i], &partial[i]});
   }
   return outputs;
+}
+
+/// For fields that are only read.
+std::vector<MutableTensorView> as_partial(std::span<const TensorView> fields) {
+  std::vector<MutableTensorView> partial;
+  partial.reserve(fields.size());
+  for (const TensorView& field : fields)
+    partial.push_back(ops::restrided(field, field.shape(), field.byte_strides()));
+  return partial;
 }
 
 void require_apart(std::string_view op, ops::Input written, std::string_view name,
@@ -158,14 +165,14 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
   }
   const ops::Call call =
       require_writable(function_, partial, segments.result_shape(), {input, ids.input()}, context);
-  for (std::optional<reducers::Output>& field : fields) {
-    if (field) field->view = segments.slots(field->view);
-  }
-  const TensorView rows = segments.rows(data);
+  ops::Permuted rows;
+  ops::Permuted slots[reducers::kMaxOutputs];
+  for (int i = 0; i < fields.size(); ++i)
+    fields[i].view = slots[i].of(fields[i].view, segments.slots());
   const auto make_problem = [&](const MutableTensorView& /*first*/) {
     return reducers::ReduceProblem{
         .op = function_,
-        .data = rows,
+        .data = *rows.of(&data, segments.rows()),
         .keys = keys,
         .width = segments.width(),
         .reducer = reducer,
@@ -206,7 +213,8 @@ void Combiner::merge(Partial partial, std::span<const TensorView> later,
   const reducers::Reducer reducer{reduce_, working_dtype_};
   const Parts parts(reducer, fill_.has_value());
   const Outputs fields = fields_of(function_, "partial", partial, parts, context);
-  const Outputs later_fields = fields_of(function_, "later", later, parts, context);
+  const std::vector<MutableTensorView> later_views = as_partial(later);
+  const Outputs later_fields = fields_of(function_, "later", later_views, parts, context);
   ops::require_same_shape(function_, {"later", later.data()}, {"partial", partial.data()});
   for (const TensorView& field : partial) {
     for (const TensorView& other : later)
@@ -221,16 +229,17 @@ void Combiner::merge(Partial partial, std::span<const TensorView> later,
 Tensor Combiner::finish(std::span<const TensorView> partial,
                         const std::optional<MutableTensorView>& out, const Context& context) const {
   const reducers::Reducer reducer{reduce_, working_dtype_};
+  const std::vector<MutableTensorView> views = as_partial(partial);
   const Outputs fields =
-      fields_of(function_, "partial", partial, {reducer, fill_.has_value()}, context);
+      fields_of(function_, "partial", views, {reducer, fill_.has_value()}, context);
   const ops::Call call(function_, {{"partial", partial.data()}},
                        {result_dtype_, partial[0].shape(), out}, context);
   for (const TensorView& field : partial) {
     if (out && out->data() != nullptr) require_apart(function_, {"out", &*out}, "partial", field);
   }
   return call.run([&](const MutableTensorView& result) {
-    const reducers::Output output{reducer.traits().result, result, fill_};
-    return reducers::PartialProblem{reducer, result.size(), &fields, nullptr, {output}, is_binary_};
+    const reducers::Output output{reducer.traits().result, &result, fill_};
+    return reducers::PartialProblem{reducer, result.size(), &fields, nullptr, output, is_binary_};
   });
 }
 

@@ -39,9 +39,8 @@ auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
   const core::Keys& keys = segments.keys();
   ops::Call::Output output{recipe.result, segments.result_shape(), options.out, options.accumulate};
   output.index = index;
-  if (is_plain_sum &&
-      keys.ids !=
-          nullptr) {  // A row of the result may lie in one place, or in one for each column.
+  if (is_plain_sum && keys.ids != nullptr) {
+    // A row of the result may lie in one place, or in one for each column.
     const bool is_together = segments.result_shape()[0] == keys.bins && keys.batches == 1;
     output.writes = is_together ? keys.rows() * (1 + segments.width() / 512) : data.size();
   }
@@ -49,19 +48,24 @@ auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
   if (reducer.traits().keeps_positions && keys.length > std::numeric_limits<std::int32_t>::max()) {
     reducer = reducer.widened();
   }
-  const TensorView rows = segments.rows(data);
+  ops::Permuted rows;
+  ops::Permuted slots;
+  ops::Permuted index_slots;
   const auto make_problem = [&](const MutableTensorView& result) {
     reducers::ReduceProblem problem{
         .op = op,
-        .data = rows,
+        .data = *rows.of(&data, segments.rows()),
         .keys = keys,
         .width = segments.width(),
         .reducer = reducer,
-        .outputs = {reducers::Output{traits.result, segments.slots(result), recipe.fill}},
+        .outputs =
+            reducers::Output{traits.result, slots.of(&result, segments.slots()), recipe.fill},
         .precise_width = recipe.is_precise ? keys.batches * segments.width() : 0,
         .accumulate = options.accumulate || call.starts_as_zeros(result),
         .is_scratch_optional = keys.groups && options.reduce != Reduce::kSum};
-    if (index != nullptr) problem.outputs[1] = {reducer.traits().result, segments.slots(*index)};
+    if (index != nullptr) {
+      problem.outputs.push_back({reducer.traits().result, index_slots.of(index, segments.slots())});
+    }
     return problem;
   };
   return finish(call, make_problem, [&] { segments.report_bad_id(); });

@@ -63,17 +63,15 @@ auto backward(const TensorView& grad, const SegmentIds& ids,
          ", a row for each segment of ", shape_owner, " with shape ", shape, ", got ",
          grad.shape());
   }
-  const TensorView grad_slots = segments.slots(grad);
-  std::optional<TensorView> index_slots;
-  if (index != nullptr) index_slots = segments.slots(*index);
+  ops::Permuted permuted[3];
   const auto make_problem = [&](const MutableTensorView& result) {
     return reducers::ReduceBackwardProblem{kOp,
-                                           grad_slots,
-                                           ops::optional_view(index_slots),
+                                           *permuted[0].of(&grad, segments.slots()),
+                                           permuted[1].of(index, segments.slots()),
                                            segments.keys(),
                                            segments.width(),
                                            options.reduce == Reduce::kMean,
-                                           segments.rows(result)};
+                                           *permuted[2].of(&result, segments.rows())};
   };
   return finish(call, make_problem, [&] { segments.report_bad_id(); });
 }

@@ -84,8 +84,10 @@ const reducers::Traits& require_known(std::string_view op, Reduce reduce) {
 
 Recipe::Recipe(std::string_view op, DType data, const SegmentReduceOptions& options) {
   const reducers::Traits& traits = require_known(op, options.reduce);
-  const TensorView of_data(nullptr, data, {});
-  require_floats_or_wide_integers(op, {"data", &of_data});
+  if (!core::is_float(data) && data != DType::kInt32 && data != DType::kInt64) {
+    fail(ErrorCode::kInvalidDType, {op, "data"},
+         "must be float16, bfloat16, float32, float64, int32 or int64, got ", data);
+  }
   result = result_dtype(op, traits.dtype, data, RequestedDType(options.dtype, options.out));
   reducer = {options.reduce, working_dtype(traits.dtype, data, result, options.precise)};
   is_precise = options.precise || traits.dtype == ResultDType::kFloat;

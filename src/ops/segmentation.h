@@ -45,17 +45,11 @@ class Segmentation {
   /// That of the data, with one axis of segments in the place of the reduced ones.
   const Dims& result_shape() const { return result_shape_; }
 
-  /// An array of the data's shape, with a row for each key.
-  template <typename View>
-  View rows(const View& view) const {
-    return permuted(view, data_order_);
-  }
+  /// Gives an array of the data's shape a row for each key.
+  const AxisList& rows() const { return data_order_; }
 
-  /// An array of the result's shape, with a row for each slot.
-  template <typename View>
-  View slots(const View& view) const {
-    return permuted(view, result_order_);
-  }
+  /// Gives an array of the result's shape a row for each slot.
+  const AxisList& slots() const { return result_order_; }
 
   /// For the functions that number the rows and slots of all batches in 32 bits.
   void require_groupable() const;

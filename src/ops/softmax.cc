@@ -22,16 +22,14 @@ auto softmax(const TensorView* grad, const TensorView& data, const SegmentIds& i
   segments.require_groupable();
   const ops::Call call(op, {grad_input, data_input, ids.input()},
                        {data.dtype(), data.shape(), options.out}, context);
-  const TensorView rows = segments.rows(data);
-  std::optional<TensorView> grad_rows;
-  if (grad != nullptr) grad_rows = segments.rows(*grad);
+  ops::Permuted permuted[3];
   const auto make_problem = [&](const MutableTensorView& result) {
     return reducers::SoftmaxProblem{op,
-                                    rows,
-                                    ops::optional_view(grad_rows),
+                                    *permuted[0].of(&data, segments.rows()),
+                                    permuted[1].of(grad, segments.rows()),
                                     segments.keys(),
                                     segments.width(),
-                                    segments.rows(result)};
+                                    *permuted[2].of(&result, segments.rows())};
   };
   return finish(call, make_problem, [&] { segments.report_bad_id(); });
 }

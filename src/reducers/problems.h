@@ -17,14 +17,31 @@ namespace segbin::reducers {
 
 /// An array that receives one part of each slot.
 struct Output {
-  Part part;
-  MutableTensorView view;
+  Part part = 0;
+  const MutableTensorView* view = nullptr;
   /// For a slot without rows. Exact in the view's dtype, and of its kind.
   std::optional<Scalar> fill = std::nullopt;
 };
 
-/// Room for every field and the count. Those in use come first.
-using Outputs = std::array<std::optional<Output>, kMaxFields + 1>;
+/// Enough for every field and the count.
+inline constexpr int kMaxOutputs = kMaxFields + 1;
+
+class Outputs {
+ public:
+  Outputs() = default;
+  Outputs(const Output& only) : size_(1) { items_[0] = only; }
+
+  void push_back(const Output& output) { items_[size_++] = output; }
+  int size() const { return size_; }
+  Output& operator[](int i) { return items_[i]; }
+  const Output& operator[](int i) const { return items_[i]; }
+  const Output* begin() const { return items_.data(); }
+  const Output* end() const { return begin() + size_; }
+
+ private:
+  std::array<Output, kMaxOutputs> items_;
+  int size_ = 0;
+};
 
 struct ReduceProblem {
   std::string_view op;
@@ -63,7 +80,7 @@ struct ReduceBackwardProblem {
   const core::Keys& keys;
   std::int64_t width;
   bool is_mean;
-  MutableTensorView result;
+  const MutableTensorView& result;
 };
 
 /// With `grad` it is the backward pass, and `data` is the result of the forward one.
@@ -73,7 +90,7 @@ struct SoftmaxProblem {
   const TensorView* grad;
   const core::Keys& keys;
   std::int64_t width;
-  MutableTensorView result;
+  const MutableTensorView& result;
 };
 
 /// Each group of `edges` reduces its entries' messages: the neighbour's row of `data`, times the

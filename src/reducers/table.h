@@ -50,40 +50,48 @@ struct Fields {
   std::array<DType, kMaxFields> dtypes{};
 };
 
+/// Gives `make(std::type_identity<R::In<T>>(), T())` for each reducer `R` and working type `T` that
+/// it has, in the order of `Reducer::index`.
+template <typename Entry, typename Make>
+constexpr auto tabulate(const Make& make) {
+  std::array<Entry, 4 * kAllTraits.size()> entries{};
+  Entry* next = entries.data();
+  const auto add = [&]<typename R, typename T>(R /*reducer*/, T zero) {
+    if constexpr (R::kTraits.dtype != ResultDType::kFloat || !std::is_integral_v<T>) {
+      *next = make(std::type_identity<typename R::template In<T>>(), zero);
+    }
+    ++next;
+  };
+  std::apply(
+      [&](auto... r) {
+        ((add(r, float{}), add(r, double{}), add(r, std::int32_t{}), add(r, std::int64_t{})), ...);
+      },
+      All());
+  return entries;
+}
+
+inline constexpr auto kAllFields =
+    tabulate<Fields>([]<typename In>(std::type_identity<In> /*type*/, auto /*zero*/) {
+      return std::apply(
+          [](auto... field) {
+            return Fields{sizeof...(field), {dtype_of<decltype(field)>()...}};
+          },
+          In::init());
+    });
+
 /// A reducer in a working dtype.
 struct Reducer {
   const Traits& traits() const { return traits_of(reduce); }
+  const Fields& fields() const { return kAllFields[index()]; }
 
-  /// Calls `function(std::type_identity<R::In<T>>(), T())` for the types that this stands for.
-  template <typename Function>
-  void visit(const Function& function) const {
-    const auto try_one = [&]<typename R>(R /*reducer*/) {
-      if (R::kTraits.reduce != reduce) return;
-      core::visit_dtype<float, double, std::int32_t, std::int64_t>(
-          working, [&]<typename T>(std::type_identity<T> /*type*/) {
-            if constexpr (R::kTraits.dtype != ResultDType::kFloat || !std::is_integral_v<T>) {
-              function(std::type_identity<typename R::template In<T>>(), T());
-            }
-          });
-    };
-    std::apply([&](auto... reducer) { (try_one(reducer), ...); }, All());
+  std::size_t index() const {
+    return 4 * static_cast<std::size_t>(reduce) + (core::is_integer(working) ? 2 : 0) +
+           (size_of(working) == 8 ? 1 : 0);
   }
 
   /// The same in eight bytes, in which a position may pass 2^31.
   Reducer widened() const {
     return {reduce, core::is_integer(working) ? DType::kInt64 : DType::kFloat64};
-  }
-
-  Fields fields() const {
-    Fields fields;
-    visit([&]<typename In>(std::type_identity<In> /*type*/, auto /*zero*/) {
-      std::apply(
-          [&](auto... field) {
-            ((fields.dtypes[fields.count++] = dtype_of<decltype(field)>()), ...);
-          },
-          In::init());
-    });
-    return fields;
   }
 
   Reduce reduce;

@@ -21,7 +21,7 @@ std::optional<reducers::ReduceProblem> as_sum(const BincountProblem& problem) {
                                  .keys = problem.keys,
                                  .width = 1,
                                  .reducer = {Reduce::kSum, DType::kFloat64},
-                                 .outputs = {reducers::Output{0, problem.result}},
+                                 .outputs = reducers::Output{0, &problem.result},
                                  .precise_width = 1,
                                  .accumulate = problem.accumulate};
 }

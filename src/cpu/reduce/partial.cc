@@ -36,9 +36,9 @@ class Combination {
                  1, problem.earlier != nullptr),
         outputs_(problem.reducer, problem.outputs, 1, false) {
     if (problem.later != nullptr) later_.emplace(problem.reducer, *problem.later, 1, true);
-    for (const std::optional<reducers::Output>& output : problem.outputs) {
-      if (!output || output->part != reducers::kCount) continue;
-      may_overflow_ = later_ || output->view.dtype() == DType::kInt32;
+    for (const reducers::Output& output : problem.outputs) {
+      if (output.part == reducers::kCount)
+        may_overflow_ = later_ || output.view->dtype() == DType::kInt32;
     }
   }
 

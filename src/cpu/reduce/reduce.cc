@@ -48,11 +48,10 @@ template <typename Finish>
 auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const Finish& finish) {
   core::ScratchLayout layout;
   const TouchedSlots touched(problem.keys, problem.width, layout);
-  std::array<TouchedSlots::Copy, std::tuple_size_v<reducers::Outputs>> copies{};
-  std::size_t count = 0;
-  for (const std::optional<reducers::Output>& output : problem.outputs) {
-    if (output) copies[count++] = touched.reserve_copy(output->view, layout);
-  }
+  const int count = problem.outputs.size();
+  std::array<TouchedSlots::Copy, reducers::kMaxOutputs> copies{};
+  for (int i = 0; i < count; ++i)
+    copies[i] = touched.reserve_copy(*problem.outputs[i].view, layout);
   const auto with_small = [&](const Scratch* scratch, const auto& use) {
     const TensorView ids = touched.ids(scratch);
     const Keys keys = touched.keys(ids);
@@ -64,10 +63,9 @@ auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const
                         .outputs = problem.outputs,
                         .accumulate = true,
                         .first_position = problem.first_position};
-    std::size_t i = 0;
-    for (std::optional<reducers::Output>& output : small.outputs) {
-      if (output) output->view = touched.view(copies[i++], scratch);
-    }
+    std::array<std::optional<MutableTensorView>, reducers::kMaxOutputs> views;
+    for (int i = 0; i < count; ++i)
+      small.outputs[i].view = &views[i].emplace(touched.view(copies[i], scratch));
     return use(small);
   };
   const std::size_t bytes = with_small(nullptr, [&](const ReduceProblem& small) {

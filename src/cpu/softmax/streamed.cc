@@ -35,6 +35,14 @@ bool StreamedSoftmax::is_affordable(const reducers::SoftmaxProblem& problem) {
          std::max(core::Int128{keys.rows() + keys.slots()} * 8, core::Int128{problem.data.size()});
 }
 
+template <typename Use>
+auto StreamedSoftmax::with_reduction(const TensorView& rows, reducers::Reducer reducer, void* cells,
+                                     const Use& use) const {
+  const MutableTensorView table(cells, reducer.working, {problem_.keys.slots(), problem_.width});
+  return use(reducers::ReduceProblem{problem_.op, rows, problem_.keys, problem_.width, reducer,
+                                     reducers::Output{0, &table}});
+}
+
 StreamedSoftmax::StreamedSoftmax(const reducers::SoftmaxProblem& problem, core::Threads threads,
                                  core::ScratchLayout& layout)
     : problem_(problem),
@@ -45,21 +53,21 @@ StreamedSoftmax::StreamedSoftmax(const reducers::SoftmaxProblem& problem, core::
       totals_at_(layout.reserve(cells_ * sizeof(double))),
       terms_at_(layout.reserve(
           working_ == problem.data.dtype() ? 0 : problem.data.size() * size_of(working_))) {
-  const Context context{.threads = threads.count()};
-  const MutableTensorView rows = terms(nullptr);
-  reduction_bytes_ = scratch_bytes(reduction(rows, kTotal, nullptr), context);
-  if (problem.grad == nullptr) {
-    const reducers::ReduceProblem peaks =
-        reduction(problem.data, {Reduce::kMax, working_}, nullptr);
-    reduction_bytes_ = std::max(reduction_bytes_, scratch_bytes(peaks, context));
-  }
+  const auto plan = [&](const reducers::ReduceProblem& reduction) {
+    reduction_bytes_ =
+        std::max(reduction_bytes_, scratch_bytes(reduction, {.threads = threads.count()}));
+  };
+  with_reduction(terms(nullptr), kTotal, nullptr, plan);
+  if (problem.grad == nullptr)
+    with_reduction(problem.data, {Reduce::kMax, working_}, nullptr, plan);
   reduction_at_ = layout.reserve(reduction_bytes_);
 }
 
-reducers::ReduceProblem StreamedSoftmax::reduction(const TensorView& rows,
-                                                   reducers::Reducer reducer, void* cells) const {
-  const MutableTensorView table(cells, reducer.working, {problem_.keys.slots(), problem_.width});
-  return {problem_.op, rows, problem_.keys, problem_.width, reducer, {reducers::Output{0, table}}};
+Outcome StreamedSoftmax::reduce(const TensorView& rows, reducers::Reducer reducer, void* cells,
+                                const core::Scratch& scratch) const {
+  return with_reduction(rows, reducer, cells, [&](const reducers::ReduceProblem& reduction) {
+    return cpu::run(reduction, scratch.lend(reduction_at_, reduction_bytes_, threads_.count()));
+  });
 }
 
 MutableTensorView StreamedSoftmax::terms(void* wide_copy) const {
@@ -71,11 +79,10 @@ template <typename T>
 Outcome StreamedSoftmax::forward(const core::Scratch& scratch) const {
   const std::int64_t width = problem_.width;
   const SoftmaxKernels<T> kernels = softmax_kernels<T>();
-  const Context context = scratch.lend(reduction_at_, reduction_bytes_, threads_.count());
+
   T* const table = scratch.at<T>(table_at_);
   auto* const totals = scratch.at<double>(totals_at_);
-  const Outcome outcome =
-      cpu::run(reduction(problem_.data, {Reduce::kMax, working_}, table), context);
+  const Outcome outcome = reduce(problem_.data, {Reduce::kMax, working_}, table, scratch);
   if (outcome != Outcome::kDone) return outcome;
   for_cells(cells_, threads_, [&](Range some) {
     for (T& peak : std::span(table + some.first, some.size)) peak = std::max(peak, kLeastPeak<T>);
@@ -91,7 +98,7 @@ Outcome StreamedSoftmax::forward(const core::Scratch& scratch) const {
            kernels.subtract(rows, table + block.columns.first, width);
            kernels.exponentiate(rows.values, rows.count * rows.columns);
          });
-  cpu::run(reduction(terms_view, kTotal, totals), context);
+  reduce(terms_view, kTotal, totals, scratch);
   for_cells(cells_, threads_,
             [&](Range some) { invert_totals(totals + some.first, some.size, table + some.first); });
   spread(problem_.keys, MutableRows(problem_.result, width), working_, threads_,
@@ -125,8 +132,7 @@ Outcome StreamedSoftmax::backward(const TensorView& grad, const core::Scratch& s
   T* const table = scratch.at<T>(table_at_);
   auto* const totals = scratch.at<double>(totals_at_);
   spread(problem_.keys, MutableRows(terms_view, width), working_, threads_, products(nullptr));
-  cpu::run(reduction(terms_view, kTotal, totals),
-           scratch.lend(reduction_at_, reduction_bytes_, threads_.count()));
+  reduce(terms_view, kTotal, totals, scratch);
   for_cells(cells_, threads_,
             [&](Range some) { std::copy_n(totals + some.first, some.size, table + some.first); });
   spread(problem_.keys, MutableRows(problem_.result, width), working_, threads_, products(table));

@@ -22,9 +22,12 @@ class StreamedSoftmax {
   core::Outcome run(const core::Scratch& scratch) const;
 
  private:
-  /// Reduces `rows` into a dense table at `cells`.
-  reducers::ReduceProblem reduction(const TensorView& rows, reducers::Reducer reducer,
-                                    void* cells) const;
+  /// Returns `use(problem)`, for the problem that reduces `rows` into a dense table at `cells`.
+  template <typename Use>
+  auto with_reduction(const TensorView& rows, reducers::Reducer reducer, void* cells,
+                      const Use& use) const;
+  core::Outcome reduce(const TensorView& rows, reducers::Reducer reducer, void* cells,
+                       const core::Scratch& scratch) const;
 
   /// Where the terms of the sum are kept: in the result, unless that would round them.
   MutableTensorView terms(void* wide_copy) const;

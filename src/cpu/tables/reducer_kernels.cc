@@ -211,13 +211,19 @@ concept HasFinish = requires(typename In::State state) {
   In::finish(state, 0);
 };
 
-ReducerKernels reducer_kernels(reducers::Reducer reducer) {
-  ReducerKernels kernels{};
-  reducer.visit([&]<typename In, typename T>(std::type_identity<In> /*type*/, T /*zero*/) {
-    kernels = {init<In>, add<In, T>, merge<In>, nullptr};
-    if constexpr (HasFinish<In, T>) kernels.finish = finish<In, T>;
-  });
-  return kernels;
+template <typename In, typename T>
+constexpr ReducerKernels kKernels{init<In>, add<In, T>, merge<In>, nullptr};
+
+template <typename In, typename T>
+requires HasFinish<In, T>
+constexpr ReducerKernels kKernels<In, T>{init<In>, add<In, T>, merge<In>, finish<In, T>};
+
+const ReducerKernels& reducer_kernels(reducers::Reducer reducer) {
+  static constexpr auto kAll = reducers::tabulate<ReducerKernels>(
+      []<typename In, typename T>(std::type_identity<In> /*type*/, T /*zero*/) {
+        return kKernels<In, T>;
+      });
+  return kAll[reducer.index()];
 }
 
 }  // namespace
@@ -227,7 +233,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace segbin::cpu {
 
-ReducerKernels reducer_kernels(reducers::Reducer reducer) {
+const ReducerKernels& reducer_kernels(reducers::Reducer reducer) {
   return SEGBIN_DISPATCH(reducer_kernels)(reducer);
 }
 

@@ -37,6 +37,6 @@ struct ReducerKernels {
   void (*finish)(const Table& table, std::int64_t slots, void* results);
 };
 
-ReducerKernels reducer_kernels(reducers::Reducer reducer);
+const ReducerKernels& reducer_kernels(reducers::Reducer reducer);
 
 }  // namespace segbin::cpu

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "core/convert.h"
-#include "core/float_mode.h"
+
 #include "cpu/rows/copies.h"
 
 namespace segbin::cpu {
@@ -19,10 +19,12 @@ using reducers::kFinished;
 constexpr std::int64_t kCapacity = kBufferBytes / sizeof(double);
 
 template <typename Word>
-void fill_empty_slots(const Table& table, std::int64_t slots, std::int64_t fill,
+void fill_empty_slots(const Table& table, std::int64_t slots, Scalar fill, DType dtype,
                       std::byte* packed) {
   Word word;
-  std::memcpy(&word, &fill, sizeof word);
+  std::visit(
+      [&](auto value) { core::convert(dtype_of<decltype(value)>(), &value, dtype, &word, 1); },
+      fill);
   for (std::int64_t slot = 0; slot < slots; ++slot) {
     if (table.count(slot) != 0) continue;
     std::fill_n(reinterpret_cast<Word*>(packed) + slot * table.columns, table.columns, word);
@@ -38,29 +40,15 @@ bool has_empty_slot(const Table& table, std::int64_t slots) {
 
 }  // namespace
 
-SlotOutputs::Output::Output(const reducers::Output& output, std::int64_t width)
-    : part(output.part), rows(output.view, width) {
-  if (!output.fill) return;
-  const core::StandardFloatMode mode;
-  std::visit(
-      [&](auto value) {
-        core::convert(dtype_of<decltype(value)>(), &value, rows.dtype(), &fill.emplace(0), 1);
-      },
-      *output.fill);
-}
-
 SlotOutputs::SlotOutputs(reducers::Reducer reducer, const reducers::Outputs& outputs,
                          std::int64_t width, bool resumes)
     : reducer_(reducer),
       fields_(reducer.fields()),
       kernels_(reducer_kernels(reducer)),
-      resumes_(resumes) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::optional<reducers::Output>& output = outputs[i];
-    if (!output) break;
-    outputs_[i].emplace(*output, width);
-    needs_counts_ |= output->part < 0 || output->fill.has_value();
-  }
+      resumes_(resumes),
+      outputs_(outputs),
+      width_(width) {
+  for (const Output& output : outputs) needs_counts_ |= output.part < 0 || output.fill.has_value();
 }
 
 DType SlotOutputs::dtype_of_part(reducers::Part part) const {
@@ -69,12 +57,14 @@ DType SlotOutputs::dtype_of_part(reducers::Part part) const {
 }
 
 bool SlotOutputs::is_table() const {
-  const Output& first = *outputs_[0];
-  return fields_.count == 1 && !needs_counts_ && first.rows.is_dense() &&
-         first.rows.dtype() == fields_.dtypes[0];
+  const MutableTensorView& first = *outputs_[0].view;
+  return fields_.count == 1 && !needs_counts_ && first.dtype() == fields_.dtypes[0] &&
+         first.is_dense();
 }
 
-std::byte* SlotOutputs::table_data() const { return outputs_[0]->rows.data(); }
+std::byte* SlotOutputs::table_data() const {
+  return static_cast<std::byte*>(outputs_[0].view->data());
+}
 
 bool SlotOutputs::is_packed(const Table& table) const {
   return table.slot_stride == table.columns * field_bytes();
@@ -96,26 +86,24 @@ void SlotOutputs::start(Range slots, Range columns, const Table& table) const {
   if (!resumes_ || !is_packed(table)) clear(slots.size, table);
   if (!resumes_) return;
   if (is_table() && table.data == table_data() + slots.first * table.slot_stride) return;
-  for (const std::optional<Output>& output : outputs_) {
-    if (output) load(*output, slots, columns, table);
-  }
+  for (const Output& output : outputs_) load(output, slots, columns, table);
 }
 
 void SlotOutputs::load(const Output& output, Range slots, Range columns, const Table& table) const {
   const DType dtype = dtype_of_part(output.part);
+  const MutableRows array(*output.view, width_);
   if (output.part == kCount && table.plain_counts() != nullptr) {
-    return output.rows.read(RowList::of(slots), {columns.first, 1}, dtype, table.counts);
+    return array.read(RowList::of(slots), {columns.first, 1}, dtype, table.counts);
   }
   if (output.part != kCount && is_packed(table)) {
-    return output.rows.read(RowList::of(slots), columns, dtype,
-                            table.cells<std::byte>(0, output.part));
+    return array.read(RowList::of(slots), columns, dtype, table.cells<std::byte>(0, output.part));
   }
   Buffer buffer;
   const std::int64_t width =
       output.part == kCount ? 1 : columns.size;  // Every column has the count.
   for_each_piece(slots.size, width, kCapacity, kCapacity, [&](Range some, Range part) {
-    output.rows.read(RowList::of(some.shifted(slots.first)), part.shifted(columns.first), dtype,
-                     buffer.bytes);
+    array.read(RowList::of(some.shifted(slots.first)), part.shifted(columns.first), dtype,
+               buffer.bytes);
     const Table cells = table.only(part, field_bytes());
     const auto [origin, stride] =
         output.part == kCount
@@ -157,9 +145,9 @@ const void* SlotOutputs::pack(reducers::Part part, std::int64_t slots, const Tab
 void SlotOutputs::store(const Output& output, Range slots, Range columns,
                         const Table& table) const {
   const DType dtype = dtype_of_part(output.part);
+  const MutableRows array(*output.view, width_);
   if (output.part >= 0 && !output.fill && is_packed(table)) {
-    return output.rows.write(RowList::of(slots), columns, dtype,
-                             table.cells<std::byte>(0, output.part));
+    return array.write(RowList::of(slots), columns, dtype, table.cells<std::byte>(0, output.part));
   }
   for_each_piece(slots.size, columns.size, kCapacity, kCapacity, [&](Range some, Range part) {
     const Table cells = table.from_slot(some.first).only(part, field_bytes());
@@ -167,24 +155,22 @@ void SlotOutputs::store(const Output& output, Range slots, Range columns,
     Buffer buffer;
     const void* const values = pack(output.part, some.size, cells, buffer);
     if (!output.fill || !has_empty_slot(cells, some.size)) {
-      return output.rows.write(rows, part.shifted(columns.first), dtype, values);
+      return array.write(rows, part.shifted(columns.first), dtype, values);
     }
     // Only the output's own dtype is sure to hold the fill.
-    const DType own = output.rows.dtype();
+    const DType own = array.dtype();
     Buffer filled;
     core::convert(dtype, values, own, filled.bytes, some.size * part.size);
     const auto fill = size_of(own) == 2   ? fill_empty_slots<std::uint16_t>
                       : size_of(own) == 4 ? fill_empty_slots<std::uint32_t>
                                           : fill_empty_slots<std::uint64_t>;
-    fill(cells, some.size, *output.fill, filled.bytes);
-    output.rows.write(rows, part.shifted(columns.first), own, filled.bytes);
+    fill(cells, some.size, *output.fill, own, filled.bytes);
+    array.write(rows, part.shifted(columns.first), own, filled.bytes);
   });
 }
 
 void SlotOutputs::store(Range slots, Range columns, const Table& table) const {
-  for (const std::optional<Output>& output : outputs_) {
-    if (output) store(*output, slots, columns, table);
-  }
+  for (const Output& output : outputs_) store(output, slots, columns, table);
 }
 
 }  // namespace segbin::cpu

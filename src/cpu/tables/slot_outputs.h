@@ -1,10 +1,8 @@
 // The way between a table and the arrays that receive its parts, in both directions.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "cpu/rows/rows.h"
 #include "cpu/tables/reducer_kernels.h"
@@ -40,13 +38,7 @@ class SlotOutputs {
   void store(core::Range slots, core::Range columns, const Table& table) const;
 
  private:
-  struct Output {
-    Output(const reducers::Output& output, std::int64_t width);
-
-    reducers::Part part;
-    MutableRows rows;
-    std::optional<std::int64_t> fill;  // Its first bytes are an element of `rows`.
-  };
+  using Output = reducers::Output;
 
   DType dtype_of_part(reducers::Part part) const;
   bool is_packed(const Table& table) const;
@@ -59,10 +51,11 @@ class SlotOutputs {
 
   reducers::Reducer reducer_;
   reducers::Fields fields_;
-  ReducerKernels kernels_;
+  const ReducerKernels& kernels_;
   bool resumes_;
   bool needs_counts_ = false;
-  std::array<std::optional<Output>, std::tuple_size_v<reducers::Outputs>> outputs_;
+  reducers::Outputs outputs_;
+  std::int64_t width_;
 };
 
 }  // namespace segbin::cpu

@@ -102,11 +102,14 @@ void add_narrow(const Addends addends, T* table) {
   // wait for that store's address: 0.73 against 1.15 ns a row on Ice Lake.
   constexpr int kBatch = 8;
   constexpr int kFetchEvery = std::clamp<int>(32 / (kColumns * sizeof(T)), 1, kBatch);
+  const bool looks_ahead = next_keys.has_input() || next_rows.has_input();
   std::int64_t i = 0;
   for (; i + kBatch <= count; i += kBatch) {
-    next_keys.fetch(i);
-    next_keys.fetch(i + kBatch / 2);
-    for (int k = 0; k < kBatch; k += kFetchEvery) next_rows.fetch(i + k);
+    if (looks_ahead) {
+      next_keys.fetch(i);
+      next_keys.fetch(i + kBatch / 2);
+      for (int k = 0; k < kBatch; k += kFetchEvery) next_rows.fetch(i + k);
+    }
     T* to[kBatch];
     hn::Vec<decltype(d)> values[kBatch];
     for (int k = 0; k < kBatch; ++k) {
