@@ -8,6 +8,7 @@ import weakref
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import segbin.pyg
 from segbin import _core
@@ -308,3 +309,52 @@ def test_gcn_learns_edge_weights_over_fixed_features():
 
 def test_the_example_reaches_pygs_accuracy():
     assert runpy.run_path(ROOT / "examples/karate_club.py")["main"]() == 0
+
+
+def star(neighbours):
+    """Node 0 hears from all the others."""
+    return torch.stack([torch.arange(1, neighbours + 1), torch.zeros(neighbours, dtype=torch.long)])
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+@pytest.mark.parametrize(
+    ("name", "sizes", "weight", "x"),
+    [
+        ("GCNConv", (1, 4), 0.01, torch.full((1001, 1), 3000.0)),  # The sum of x is too large.
+        ("SAGEConv", (4, 1), 9.0, torch.tensor([0.0, *[3e3, -3e3] * 4])[:, None].expand(9, 4)),
+    ],
+)
+def test_float16_overflows_nowhere_that_it_does_not_in_pyg(name, sizes, weight, x, autocast, calls):
+    results = []
+    dtype = torch.float32 if autocast else torch.float16
+    for layer in layers(name, *sizes):
+        for parameter in layer.to(dtype).parameters():
+            torch.nn.init.constant_(parameter, weight)
+        with torch.autocast("cpu", torch.float16, enabled=autocast):
+            results.append(layer(x.to(dtype), star(len(x) - 1))[0])
+    assert "aggregate" in calls
+    assert results[0].isfinite().all()
+    torch.testing.assert_close(*results, rtol=2e-3, atol=0)
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "GATConv"])
+def test_what_autocast_leaves_in_float32_has_its_range(name):
+    results = []
+    for layer in layers(name, 1, 4):
+        for parameter in layer.float().parameters():
+            torch.nn.init.constant_(parameter, 4.0)
+        with torch.autocast("cpu", torch.float16):
+            results.append(layer(torch.full((101, 1), 4096.0), star(100)))
+    assert results[0].isfinite().all()
+    torch.testing.assert_close(*results)
+
+
+@every_layer
+@pytest.mark.parametrize("pre_dispatch", [False, True])
+def test_a_traced_layer_follows_new_edges(name, pre_dispatch):
+    _, layer = layers(name)
+    x, first = features(), torch.stack([torch.arange(NODES), torch.arange(NODES).roll(1)])
+    second = torch.stack([first[0], first[0].roll(2)])
+    layer(x, first)  # So that there is a grouping to be tempted by.
+    traced = make_fx(layer, pre_dispatch=pre_dispatch)(x, first)
+    torch.testing.assert_close(traced(x, second), layer(x, second))

@@ -39,6 +39,8 @@ class Adjacency(NamedTuple):
     weight: Tensor | None = None
 
     def aggregate(self, layer: MessagePassing, x: Tensor) -> Tensor:
+        if x.dtype == torch.float16:  # With wider weights, PyG's sums have their range.
+            x = promoted(x, self.weight)
         result: Tensor = aggregate(x, self.graph, self.weight, _REDUCTIONS[layer.aggr])
         return result
 
@@ -91,12 +93,18 @@ def holds_floats(value: Any) -> bool:
     return is_plain(value) and value.dtype in _FLOATS
 
 
+def _computes_in_float16(weight: Tensor) -> bool:
+    is_cast = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.float16
+    return is_cast or weight.dtype == torch.float16
+
+
 def commutes(layer: MessagePassing, linear: Any) -> bool:
     """Whether the weight matrix of ``linear`` can be applied before or after the aggregation."""
     return (
         _REDUCTIONS[layer.aggr] in ("sum", "mean")
         and is_unmodified(linear, Linear)
         and type(linear.weight) is torch.nn.Parameter  # It is not while it is lazy.
+        and not _computes_in_float16(linear.weight)  # It may overflow in one order alone.
     )
 
 

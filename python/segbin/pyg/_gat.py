@@ -99,4 +99,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
     def _attend(self, rows: Tensor, *attentions: Tensor) -> Any:
         """Each head's dot product with each of ``attentions``, in one product of matrices."""
         matrix = torch.cat([torch.block_diag(*attention[0]) for attention in attentions])
-        return promoted(functional.linear(rows, matrix), matrix).split(self.heads, dim=1)
+        # PyG multiplies element by element, which autocast leaves in the wider dtype.
+        with torch.autocast("cpu", enabled=False):
+            scores = functional.linear(promoted(rows, matrix), promoted(matrix, rows))
+        return scores.split(self.heads, dim=1)
