@@ -62,6 +62,22 @@ def test_the_form_of_the_inputs_changes_nothing(call, form):
     assert_same_bits(call(FORMS[form]), call())
 
 
+def test_the_versioned_form_of_dlpack_is_asked_for_first():
+    class Recording(WithDLPack):
+        def __dlpack__(self, **options):
+            asked.append(options)
+            return super().__dlpack__()
+
+    class WithoutVersions(WithDLPack):
+        def __dlpack__(self):
+            return super().__dlpack__()
+
+    asked = []
+    for producer in Recording, WithoutVersions:
+        assert segbin.bincount(producer(np.array([1, 1]))).tolist() == [0, 2]
+    assert asked == [{"max_version": (1, 0)}]
+
+
 @every_call
 def test_broadcast_inputs(call):
     def broadcast(array):
@@ -153,6 +169,18 @@ FOREIGN_ARRAYS = """
 def test_jax_arrays_come_through_dlpack():
     setup = "from jax.numpy import asarray as convert"
     run_python(FOREIGN_ARRAYS.format(setup=setup), JAX_PLATFORMS="cpu")
+
+
+def test_a_traced_jax_array_is_refused():
+    code = """
+        import jax, pytest, segbin
+
+        for transform in jax.jit, jax.grad, jax.vmap:
+            for wrap in lambda x: x, lambda x: [x]:
+                with pytest.raises(TypeError, match="exp_segsum: x is a traced JAX array"):
+                    transform(lambda x: segbin.exp_segsum(wrap(x)))(jax.numpy.ones((2, 2)))
+    """
+    run_python(code, JAX_PLATFORMS="cpu")
 
 
 @pytest.mark.full
