@@ -23,7 +23,7 @@ from segbin._compare import Comparison, compare
 from segbin._core import __version__
 from segbin._exp_segsum import exp_segsum, exp_segsum_backward
 from segbin._groupings import Graph, Segments
-from segbin._runtime import Info, get_num_threads, info, set_num_threads
+from segbin._runtime import Info, get_num_threads, info, release_memory, set_num_threads
 from segbin._segment_reduce import segment_reduce
 from segbin._segment_reductions import (
     segment_max,
@@ -55,6 +55,7 @@ __all__ = [
     "exp_segsum_backward",
     "get_num_threads",
     "info",
+    "release_memory",
     "segment_max",
     "segment_mean",
     "segment_min",

@@ -1,3 +1,4 @@
+import sys
 from typing import SupportsIndex, TypedDict
 
 from segbin import _core
@@ -50,3 +51,15 @@ def get_num_threads() -> int:
         True
     """
     return _core.get_num_threads()
+
+
+def release_memory() -> None:
+    """Return to the system the large blocks that segbin keeps for later calls.
+
+    Example:
+        >>> segbin.release_memory()
+    """
+    _core.release_memory()
+    # It is imported with the first tensor, perhaps just now by another thread.
+    if release := getattr(sys.modules.get("segbin._tensor_pool"), "release", None):
+        release()

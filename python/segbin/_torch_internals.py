@@ -84,6 +84,32 @@ def unwrapped(ids: Any) -> Any:
     return ids
 
 
+def carries_derivative(tensor: torch.Tensor) -> bool:
+    """Whether reading its values as plain numbers would lose a gradient or a tangent."""
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return True
+    # There is only ever level 0.
+    if forward_level() >= 0 and forward_ad.unpack_dual(tensor, level=0).tangent is not None:
+        return True
+    if _FUNCTORCH and not torch.compiler.is_compiling() and _FUNCTORCH.tracks_gradient(tensor):
+        return carries_derivative(_FUNCTORCH.unwrap(tensor))  # For an enclosing transform.
+    return False
+
+
+def with_zeros_stored(tensor: torch.Tensor) -> torch.Tensor:
+    """Autograd has tensors that stand for zeros, and have no memory until they are copied."""
+    return tensor.clone() if getattr(tensor, "_is_zerotensor", bool)() else tensor
+
+
+_count_users = _probe("torch._C", "_storage_Use_Count")
+CAN_COUNT_USERS = _count_users is not None and hasattr(torch.UntypedStorage, "_cdata")
+
+
+def has_no_tensor(storage: Any) -> bool:
+    """Whether torch itself holds no reference to ``storage``. It needs ``CAN_COUNT_USERS``."""
+    return bool(_count_users(storage._cdata) == 1)
+
+
 def current_stream(device_index: int) -> int:
     # The public way builds a `torch.cuda.Stream` for each call.
     raw = getattr(torch._C, "_cuda_getCurrentRawStream", None)

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "gil.h"
 #include "segbin/dims.h"
 #include "segbin/dtype.h"
 #include "segbin/error.h"
@@ -18,6 +19,12 @@ namespace nb = nanobind;
 inline std::string describe(nb::handle value) { return nb::str(value).c_str(); }
 
 inline nb::object to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
+
+/// Calls a function of `segbin._arrays`, which converts the rarer forms of array.
+template <typename... Arguments>
+nb::object convert_in_python(const char* name, const Arguments&... arguments) {
+  return call_python(nb::module_::import_("segbin._arrays").attr(name), arguments...);
+}
 
 /// A Python argument, with the names that an error about it must give.
 struct Argument {

@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include "gil.h"
+
 namespace segbin::python {
 
 /// Adds `function` to `module`, with a name for each parameter. It lets None through as any
@@ -10,7 +12,10 @@ template <typename Result, typename... Parameters, typename... Names>
 void define(nanobind::module_& module, const char* name, Result (*function)(Parameters...),
             Names... parameters) {
   static_assert(sizeof...(Names) == sizeof...(Parameters));
-  module.def(name, function, nanobind::arg(parameters).none()...);
+  const auto guarded = [function](Parameters... values) {
+    return or_sleep_at_exit([&] { return function(values...); });
+  };
+  module.def(name, guarded, nanobind::arg(parameters).none()...);
 }
 
 }  // namespace segbin::python

@@ -40,10 +40,8 @@ void set_current(const nb::object& exception) {
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }
 
-}  // namespace
-
-nb::object exception_for(const Error& error) {
-  nb::object exception = type_for(error.code())(text_or_none(error.what()));
+nb::object exception_for(const Error& error, nb::handle type) {
+  nb::object exception = type(text_or_none(error.what()));
   exception.attr("function") = text_or_none(error.function());
   exception.attr("argument") = text_or_none(error.argument());
   exception.attr("position") = tuple_or_none(error.position());
@@ -51,8 +49,17 @@ nb::object exception_for(const Error& error) {
   return exception;
 }
 
+}  // namespace
+
+void refuse_as_torch_does(const Argument& tensor, const std::string& problem) {
+  const Error error(ErrorCode::kInvalidValue,
+                    {tensor.operation, tensor.name, std::nullopt, problem});
+  set_current(exception_for(error, PyExc_RuntimeError));
+  throw nb::python_error();
+}
+
 void raise_from(const Error& error, const nb::python_error& cause) {
-  const nb::object exception = exception_for(error);
+  const nb::object exception = exception_for(error, type_for(error.code()));
   exception.attr("__cause__") = cause.value();
   set_current(exception);
   throw nb::python_error();
@@ -63,7 +70,7 @@ void translate_errors() {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
-      set_current(exception_for(error));
+      set_current(exception_for(error, type_for(error.code())));
     }
   });
 }

@@ -1,17 +1,19 @@
 #pragma once
 
+#include <string>
+
 #include "argument.h"
 #include "segbin/error.h"
 
 namespace segbin::python {
 
-/// The built-in exception that stands for `error`, with its fields as attributes.
-nb::object exception_for(const Error& error);
+/// Raises `RuntimeError`, as torch's own operators do for a tensor in the wrong state.
+[[noreturn]] void refuse_as_torch_does(const Argument& tensor, const std::string& problem);
 
 /// Raises `error` from `cause`, as Python's `raise ... from` does.
 [[noreturn]] void raise_from(const Error& error, const nb::python_error& cause);
 
-/// Makes every `Error` that leaves the module such an exception.
+/// Makes every `Error` that leaves the module a built-in exception, with its fields as attributes.
 void translate_errors();
 
 }  // namespace segbin::python

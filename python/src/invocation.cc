@@ -7,9 +7,6 @@
 namespace segbin::python {
 namespace {
 
-// The rarer forms of array are converted in Python.
-nb::object converter(const char* name) { return nb::module_::import_("segbin._arrays").attr(name); }
-
 std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
   if (dtype.lanes != 1) return std::nullopt;
@@ -50,7 +47,7 @@ TensorView Invocation::input(const char* name, nb::handle value, const char* lis
     return nb::cast<const Placeholder&>(value).view;
   }
   const Argument converted =
-      argument(name, keep(converter("as_input")(operation_, name, value, list_kind)));
+      argument(name, keep(convert_in_python("as_input", operation_, name, value, list_kind)));
   return numpy::is_array(converted.value) ? numpy::view(converted) : dlpack_view(converted);
 }
 
@@ -61,7 +58,8 @@ std::optional<TensorView> Invocation::optional_input(const char* name, nb::handl
 }
 
 TensorView Invocation::host_input(const char* name, nb::handle value, const char* list_kind) {
-  return input(name, torch::is_on_cuda(value) ? keep(value.attr("cpu")()) : value, list_kind);
+  return input(name, torch::is_on_cuda(value) ? keep(call_python(value.attr("cpu"))) : value,
+               list_kind);
 }
 
 nb::object Invocation::allocate(const Plan& plan,
@@ -79,9 +77,10 @@ void Invocation::throw_as_own(const Error& error) const {
 }
 
 TensorView Invocation::tensor_input(const char* name, nb::handle tensor) {
-  const bool is_negated = torch::is_lazily_negated(tensor);
-  const TensorView view =
-      torch::view(argument(name, is_negated ? keep(tensor.attr("resolve_neg")()) : tensor));
+  if (torch::is_lazily_negated(tensor)) tensor = keep(call_python(tensor.attr("resolve_neg")));
+  std::optional<TensorView> stored = torch::view_if_stored(argument(name, tensor));
+  if (!stored) stored = torch::view(argument(name, keep(torch::with_zeros_stored(tensor))));
+  const TensorView& view = *stored;
   if (tensor_argument_) return view;
   // The first tensor speaks for all, as the library refuses a mix of devices.
   tensor_argument_ = tensor;
@@ -98,9 +97,11 @@ MutableTensorView Invocation::output(nb::handle value) {
     if (torch::is_lazily_negated(value)) {
       out.refuse(ErrorCode::kInvalidValue, "must not be a negated view; call resolve_neg()");
     }
+    torch::require_writable(out);
     return as_mutable(torch::view(out));
   }
-  if (!numpy::is_plain_array(value)) out.value = keep(converter("as_output")(operation_, value));
+  if (!numpy::is_plain_array(value))
+    out.value = keep(convert_in_python("as_output", operation_, value));
   if (!numpy::is_writable(out.value)) {
     out.refuse(ErrorCode::kInvalidValue, "must be writable, got a read-only array");
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "argument.h"
+#include "gil.h"
 #include "numpy_arrays.h"
 #include "options.h"
 #include "segbin/execution.h"
@@ -13,12 +14,6 @@
 #include "torch_tensors.h"
 
 namespace segbin::python {
-
-template <typename Function>
-auto without_gil(const Function& function) {
-  const nb::gil_scoped_release unlocked;
-  return function();
-}
 
 /// Stands for an array that has a dtype and a shape but no elements, as torch's tracers make.
 struct Placeholder {

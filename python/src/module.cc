@@ -77,5 +77,6 @@ NB_MODULE(_core, module) {
   define(module, "compare", call_compare, "actual", "golden", "dtype");
   define(module, "set_num_threads", call_set_num_threads, "n");
   define(module, "get_num_threads", call_get_num_threads);
+  define(module, "release_memory", segbin::release_memory);
   define(module, "info", call_info);
 }

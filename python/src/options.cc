@@ -13,7 +13,8 @@ namespace {
 
 [[noreturn]] void refuse(const Argument& argument, ErrorCode code, const std::string& expected) {
   // reprlib, because a misplaced argument may be a list of millions.
-  const nb::object shown = nb::module_::import_("reprlib").attr("repr")(argument.value);
+  const nb::object shown =
+      call_python(nb::module_::import_("reprlib").attr("repr"), argument.value);
   argument.refuse(code, "must be " + expected + ", got " + describe(shown));
 }
 
@@ -32,9 +33,16 @@ bool is_bool(nb::handle value) {
          (torch::is_tensor(value) && torch::dtype_from(value.attr("dtype")) == DType::kBool);
 }
 
+// As a number, a masked array would give the value that it hides.
+void refuse_if_masked(const Argument& argument) {
+  if (PyLong_CheckExact(argument.value.ptr()) || !numpy::is_array(argument.value)) return;
+  convert_in_python("as_numpy", argument.operation, argument.name, argument.value, "any");
+}
+
 std::int64_t integer_or_refuse(const Argument& argument, ErrorCode if_too_large,
                                const char* expected = "an integer") {
   if (is_bool(argument.value)) refuse(argument, ErrorCode::kInvalidDType, expected);
+  refuse_if_masked(argument);
   int overflow = 0;
   const std::int64_t value = PyLong_AsLongLongAndOverflow(argument.value.ptr(), &overflow);
   if (overflow != 0) {
@@ -138,11 +146,19 @@ nb::object tuple_or_none(const std::optional<Dims>& dims) {
 }
 
 Scalar to_scalar(const Argument& argument) {
+  refuse_if_masked(argument);
+  if (torch::carries_derivative(argument.value)) {
+    argument.refuse(ErrorCode::kInvalidValue,
+                    "must not need a gradient, as it would get none; detach it, or put it in the "
+                    "empty segments with torch.where");
+  }
   int overflow = 0;
   const std::int64_t whole = PyLong_AsLongLongAndOverflow(argument.value.ptr(), &overflow);
   if (overflow == 0 && PyErr_Occurred() == nullptr) return whole;
   PyErr_Clear();
   const double real = PyFloat_AsDouble(argument.value.ptr());
+  // It would pass for the least int64.
+  if (overflow < 0 && real == -0x1p63) refuse(argument, ErrorCode::kInvalidValue, "within int64");
   if (PyErr_Occurred() == nullptr) return real;
   PyErr_Clear();
   refuse(argument, ErrorCode::kInvalidDType, "a real number");

@@ -1,14 +1,18 @@
 #include "torch_tensors.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <string>
 
 #include "errors.h"
-#include "numpy_arrays.h"
+#include "gil.h"
+#include "options.h"
 
 namespace segbin::python::torch {
 namespace {
@@ -31,6 +35,9 @@ struct Library {
   nb::handle tensor_type = keep(module.attr("Tensor"));
   nb::handle parameter_type = keep(module.attr("nn").attr("Parameter"));
   nb::handle is_grad_enabled = keep(module.attr("is_grad_enabled"));
+  nb::handle increment_version =
+      keep(module.attr("autograd").attr("graph").attr("increment_version"));
+  nb::handle pool = keep(nb::module_::import_("segbin._tensor_pool"));
   nb::handle internals = keep(nb::module_::import_("segbin._torch_internals"));
   nb::handle observers = keep(internals.attr("OBSERVERS"));
   nb::handle forward_level = keep(internals.attr("forward_level"));
@@ -42,6 +49,7 @@ struct Library {
     nb::handle get_device = intern("get_device");
     nb::handle is_cpu = intern("is_cpu");
     nb::handle is_cuda = intern("is_cuda");
+    nb::handle is_inference = intern("is_inference");
     nb::handle is_neg = intern("is_neg");
     nb::handle new_empty = intern("new_empty");
     nb::handle shape = intern("shape");
@@ -97,28 +105,6 @@ Device device_of(const Argument& tensor) {
   return Device::cuda(nb::cast<int>(tensor.value.attr(names.get_device)()));
 }
 
-// torch maps each large tensor afresh, and clearing those pages takes longer than computing the
-// result. The library's memory is reused instead, at the price that it cannot be resized.
-constexpr std::int64_t kLeastPooledBytes = 4 << 20;
-
-// Gives null if there is no memory.
-nb::object allocate_pooled(const char* operation, nb::handle like, const Plan& plan,
-                           std::int64_t bytes) {
-  std::optional<Tensor> memory;
-  try {
-    memory.emplace(DType::kUInt8, Dims{bytes});
-  } catch (const Error&) {
-    return {};
-  }
-  nb::list shape;
-  for (const std::int64_t size : plan.shape) shape.append(size);
-  const nb::object owner = library()->module.attr("from_numpy")(numpy::adopt(operation, *memory));
-  // Unlike a view of `owner`, this is a tensor that autograd lets the user change in place.
-  const nb::object result = like.attr(library()->names.new_empty)(
-      0, nb::arg("dtype") = library()->dtypes[static_cast<int>(plan.dtype)]);
-  return result.attr("set_")(owner.attr("untyped_storage")(), 0, shape);
-}
-
 nb::object new_empty(nb::handle like, DType element_type, const Dims& shape) {
   // torch parses sizes given one by one 0.7 us faster than a list of them, and a keyword costs it
   // 0.3 us. Every result has an axis.
@@ -135,8 +121,10 @@ nb::object new_empty(nb::handle like, DType element_type, const Dims& shape) {
   arguments[count] = dtype.ptr();
   const nb::handle keywords = like.attr(names.dtype).is(dtype) ? nb::handle() : names.dtype_keyword;
 
-  nb::object result = nb::steal(
-      PyObject_VectorcallMethod(names.new_empty.ptr(), arguments.data(), count, keywords.ptr()));
+  nb::object result = nb::steal(or_sleep_at_exit([&] {
+    return PyObject_VectorcallMethod(names.new_empty.ptr(), arguments.data(), count,
+                                     keywords.ptr());
+  }));
   if (!result) throw nb::python_error();
   return result;
 }
@@ -171,6 +159,43 @@ bool lacks_memory(nb::handle tensor, const void* data) {
   };
   return (address == 0 || address == ask(names.storage_offset) * ask(names.element_size)) &&
          ask(names.numel) > 0;
+}
+
+constexpr std::int64_t kLeastPooledBytes = 4 << 20;
+
+/// They are far quicker to clear than as many small pages. Advice may be declined without harm.
+void ask_for_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::int64_t kHugePageBytes = 2 << 20;
+  const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(data) % kHugePageBytes;
+  madvise(static_cast<std::byte*>(data) + gap, (bytes - gap) / kHugePageBytes * kHugePageBytes,
+          MADV_HUGEPAGE);
+#endif
+}
+
+/// The system may grant torch what it cannot supply, and kill the process once that is written. The
+/// library knows the limits, and takes only addresses for a block that is never touched.
+bool could_fit(std::int64_t bytes) {
+  constexpr std::int64_t kSurelyFits = 1 << 30;
+  try {
+    return bytes <= kSurelyFits || Tensor(DType::kUInt8, {bytes}).size() > 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+nb::object allocate_large(const char* operation, nb::handle like, const Plan& plan,
+                          std::int64_t bytes) {
+  const Library& torch = *library();
+  const nb::handle dtype = torch.dtypes[static_cast<int>(plan.dtype)];
+  nb::object result =
+      call_python(torch.pool.attr("take"), like, dtype, tuple_or_none(plan.shape), bytes);
+  if (!result.is_none()) return result;
+  if (!could_fit(bytes)) throw lack_of_memory(operation, describe_result(plan));
+  result = new_empty(like, plan.dtype, plan.shape);
+  ask_for_huge_pages(data_of(result), bytes);
+  call_python(torch.pool.attr("keep"), result);
+  return result;
 }
 
 }  // namespace
@@ -210,6 +235,31 @@ bool is_lazily_negated(nb::handle tensor) {
 }
 
 TensorView view(const Argument& tensor) {
+  if (const std::optional<TensorView> stored = view_if_stored(tensor)) return *stored;
+  refuse_as_torch_does(tensor,
+                       "has elements but no memory for them, as when its storage was freed");
+}
+
+nb::object with_zeros_stored(nb::handle tensor) {
+  return call_python(library()->internals.attr("with_zeros_stored"), tensor);
+}
+
+void require_writable(const Argument& tensor) {
+  if (!is_true(tensor.value.attr(library()->names.is_inference)()) ||
+      is_true(library()->module.attr("is_inference_mode_enabled")())) {
+    return;
+  }
+  refuse_as_torch_does(
+      tensor,
+      "is an inference tensor, which cannot be written outside inference mode; clone it first");
+}
+
+bool carries_derivative(nb::handle value) {
+  return is_tensor(value) &&
+         is_true(call_python(library()->internals.attr("carries_derivative"), value));
+}
+
+std::optional<TensorView> view_if_stored(const Argument& tensor) {
   const auto& names = library()->names;
   const nb::handle value = tensor.value;
   const Device device = device_of(tensor);
@@ -217,7 +267,9 @@ TensorView view(const Argument& tensor) {
   const std::optional<DType> dtype = dtype_from(torch_dtype);
   if (!dtype) tensor.refuse_dtype(torch_dtype);
   try {
-    return TensorView(data_of(value), *dtype, to_dims(tensor, value.attr(names.shape)),
+    const void* const data = data_of(value);
+    if (lacks_memory(value, data)) return std::nullopt;
+    return TensorView(data, *dtype, to_dims(tensor, value.attr(names.shape)),
                       to_dims(tensor, value.attr(names.stride)()))
         .on(device);
   } catch (const nb::python_error&) {
@@ -238,17 +290,17 @@ bool is_on_cuda(nb::handle value) {
   return is_tensor(value) && is_true(value.attr(library()->names.is_cuda));
 }
 
-void* current_stream(Device device) { return to_pointer(library()->current_stream(device.index)); }
+void* current_stream(Device device) {
+  return to_pointer(call_python(library()->current_stream, device.index));
+}
 
 nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
   const std::int64_t bytes =
       std::accumulate(plan.shape.begin(), plan.shape.end(), size_of(plan.dtype), std::multiplies());
-  if (plan.device.kind == DeviceKind::kCpu && bytes >= kLeastPooledBytes) {
-    if (nb::object result = allocate_pooled(operation, like, plan, bytes)) return result;
-    throw lack_of_memory(operation, describe_result(plan));
-  }
+  const bool is_large = plan.device.kind == DeviceKind::kCpu && bytes >= kLeastPooledBytes;
   try {
-    return new_empty(like, plan.dtype, plan.shape);
+    return is_large ? allocate_large(operation, like, plan, bytes)
+                    : new_empty(like, plan.dtype, plan.shape);
   } catch (const nb::python_error& error) {
     if (!is_lack_of_memory(error, like)) throw;
     raise_from(lack_of_memory(operation, describe_result(plan)), error);
@@ -256,7 +308,7 @@ nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
 }
 
 void* ScratchAllocator::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
-  const nb::gil_scoped_acquire locked;
+  const auto locked = or_sleep_at_exit([] { return std::make_unique<nb::gil_scoped_acquire>(); });
   block_.reset();
   try {
     block_ = new_empty(like_, DType::kUInt8, Dims{bytes});
@@ -272,9 +324,7 @@ MutableTensorView view_of_new(nb::handle tensor, const Plan& plan) {
   return MutableTensorView(data_of(tensor), plan.dtype, plan.shape).on(plan.device);
 }
 
-void mark_written(nb::handle tensor) {
-  library()->module.attr("autograd").attr("graph").attr("increment_version")(tensor);
-}
+void mark_written(nb::handle tensor) { call_python(library()->increment_version, tensor); }
 
 void adopt_thread_setting() {
   thread_local bool adopted = false;

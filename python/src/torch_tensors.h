@@ -32,6 +32,18 @@ bool is_lazily_negated(nb::handle tensor);
 /// Refuses all but strided CPU and CUDA tensors. Autograd is the caller's concern.
 TensorView view(const Argument& tensor);
 
+/// The same, but none for a tensor that has elements and no memory for them.
+std::optional<TensorView> view_if_stored(const Argument& tensor);
+
+/// A copy if `tensor` is one of those that stand for zeros without memory, and otherwise itself.
+nb::object with_zeros_stored(nb::handle tensor);
+
+/// Refuses a tensor that torch would not let its own operators write to.
+void require_writable(const Argument& tensor);
+
+/// Whether `value` is a tensor with a gradient or a tangent to lose.
+bool carries_derivative(nb::handle value);
+
 /// The dtype that `value` is, if it is a `torch.dtype` that segbin has.
 std::optional<DType> dtype_from(nb::handle value);
 

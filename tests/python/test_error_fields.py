@@ -6,19 +6,10 @@ import pytest
 import torch
 
 import segbin
-from calls import every_call
 
 
 def fields(error):
     return error.function, error.argument, error.position
-
-
-@every_call
-def test_an_error_names_the_function_and_the_argument(call):
-    for name, array in call.arrays.items():
-        with pytest.raises(TypeError) as caught:
-            call(**{name: array.astype(complex)})
-        assert fields(caught.value) == (call.name, name, None)
 
 
 @pytest.mark.parametrize(

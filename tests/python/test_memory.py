@@ -1,5 +1,7 @@
 """The process stays the same size over many calls, and survives running out of memory."""
 
+import pytest
+
 from support import run_python
 
 MEASURE = """
@@ -56,5 +58,32 @@ def test_a_cap_on_the_address_space_gives_fewer_threads_and_memory_errors():
     with pytest.raises(MemoryError, match="bincount"):
         segbin.bincount(ids, length=2**23)
     assert segbin.bincount(ids).tolist() == expected
+    """
+    )
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_freed_results_give_way_to_a_cap_and_to_release_memory(library):
+    run_python(
+        MEASURE
+        + f"""
+    from {library} import ones
+
+    def make_and_free_results():
+        assert len([segbin.segment_sum(data, ids) for _ in range(4)]) == 4
+
+    data, ids = ones((2**13, 2**10)), np.arange(2**13)
+    segbin.set_num_threads(1)
+    segbin.segment_sum(ones(1), [0])
+    start = size_in_bytes(resident=False)
+    make_and_free_results()
+    kept = size_in_bytes(resident=False) - start
+    assert kept >= 2**27
+    segbin.release_memory()
+    assert size_in_bytes(resident=False) - start < 2**24
+
+    resource.setrlimit(resource.RLIMIT_AS, (start + kept + 2**25,) * 2)
+    make_and_free_results()
+    assert np.empty(kept, np.uint8).size == kept
     """
     )

@@ -144,3 +144,42 @@ def test_sizes_are_64_bit():
     assert (
         segbin.byte_histogram(np.broadcast_to(np.uint8(9), (2**16 + 1, 2**16)))[9] == 2**32 + 2**16
     )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "segbin.segment_sum(data, ids, 7)",
+        "segbin.segment_sum(data[:9], ids[:9], 7)",
+        "segbin.segment_sum(data[:9], [[0] * 8] * 9)",
+        "segbin.Segments(ids)",
+        "segbin.compare(data, data)",
+    ],
+)
+def test_python_may_exit_while_daemon_threads_are_in_calls(call):
+    code = f"""
+        import threading, time
+        import numpy as np
+        import segbin
+
+        data, ids = np.ones((2**17, 8)), np.arange(2**17) % 7
+        running = threading.Barrier(4)
+
+        def work():
+            {call}
+            running.wait()
+            while True:
+                {call}
+
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)  # The threads ask for the GIL while the interpreter is ending.
+
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        running.wait()
+        time.sleep(0.02)
+        np.slow_to_go = SlowToGo()
+        print("done")
+    """
+    assert [run_python(code) for _ in range(2)] == ["done"] * 2

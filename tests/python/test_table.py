@@ -16,7 +16,7 @@ from segbin._types import Reduce
 from segbin.torch._derivatives.reductions import BY_NAME
 from support import ROOT
 
-NOT_OPERATORS = {"compare", "get_num_threads", "info", "set_num_threads"}
+NOT_OPERATORS = {"compare", "get_num_threads", "info", "release_memory", "set_num_threads"}
 every_row = pytest.mark.parametrize("row", TABLE.values(), ids=TABLE)
 
 

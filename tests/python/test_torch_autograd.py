@@ -7,8 +7,8 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.func import grad, jacfwd, jacrev, vmap
 
 import segbin
-from calls import every_call
-from tensors import assert_same_tensor, to_tensor
+from calls import CALLS, every_call, for_each
+from tensors import assert_same_tensor, to_leaf, to_tensor
 
 IDS = torch.tensor([2, 0, 2, 3])
 BAD_IDS = torch.tensor([2, -1, 2, 7])
@@ -114,6 +114,39 @@ def test_ids_changed_before_backward_never_give_a_wrong_gradient():
     assert data.grad.tolist() == [1, 2]
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         from_tensor.backward(weights)
+
+
+@for_each([c for c in CALLS if c().dtype.kind == "f" and c.name != "ssd_scan_backward"])
+def test_a_gradient_may_be_sparse(call):
+    tensors = {name: to_leaf(array) for name, array in call.arrays.items()}
+    result = call(**tensors)
+    inputs = [tensor for tensor in tensors.values() if tensor.requires_grad]
+    dense = result.detach().relu()
+    gradients = [
+        torch.autograd.grad(result, inputs, given, retain_graph=True)
+        for given in (dense.to_sparse(), dense)
+    ]
+    torch.testing.assert_close(*gradients, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("data", [[1.0], torch.ones(1), torch.ones(1, requires_grad=True)])
+@pytest.mark.parametrize(
+    "differentiate",
+    [
+        lambda f, fill: f(fill.requires_grad_()),
+        lambda f, fill: grad(f)(fill),
+        lambda f, fill: torch.func.jvp(f, (fill,), (fill,)),
+        lambda f, fill: grad(lambda outer: grad(lambda x: x * f(outer + 0))(fill))(fill),
+    ],
+)
+def test_a_fill_that_would_lose_its_gradient_is_refused(data, differentiate):
+    def total(fill):
+        return torch.as_tensor(segbin.segment_max(data, [0], 2, fill=fill)).sum()
+
+    with pytest.raises(ValueError, match=r"^segment_max: fill must not need a gradient"):
+        differentiate(total, torch.tensor(2.0))
+    with torch.no_grad():
+        assert total(torch.tensor(2.0, requires_grad=True)) == 3
 
 
 def test_no_graph_is_recorded_where_none_is_wanted():

@@ -244,6 +244,7 @@ def test_an_unsupported_device_is_named():
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_a_large_result_reuses_memory_and_is_an_ordinary_tensor(dtype):
+    segbin.release_memory()
     data = torch.ones(3, 1024, dtype=dtype, requires_grad=True)
     ids = torch.tensor([4095, 0, 4095])
     expected = torch.zeros(4096, 1024, dtype=dtype).index_add_(0, ids, data.detach())
@@ -257,6 +258,95 @@ def test_a_large_result_reuses_memory_and_is_an_ordinary_tensor(dtype):
     result.mul_(2).sum().backward()
     assert torch.equal(data.grad, torch.full_like(data, 2))
     assert torch.equal(other.detach().share_memory_(), expected)
+
+
+def large_result():
+    return segbin.segment_sum(torch.ones(1, 1024), torch.tensor([0]), 2048)
+
+
+def test_a_large_result_can_be_resized_and_freed():
+    for _ in range(3):  # Also when its memory has served before.
+        large_result()
+        result = large_result()
+        assert result.resize_(4096, 1024)[:2048].sum() == 1024
+        assert large_result().untyped_storage().resize_(0).nbytes() == 0
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda result: result[:1],
+        torch.Tensor.detach,
+        torch.Tensor.numpy,
+        torch.Tensor.untyped_storage,
+        torch.utils.dlpack.to_dlpack,
+        lambda result: result * torch.ones((), requires_grad=True),
+    ],
+)
+def test_memory_is_not_reused_while_anything_holds_it(hold):
+    result = large_result()
+    address, held = result.data_ptr(), hold(result)
+    del result
+    assert address not in [other.data_ptr() for other in [large_result() for _ in range(10)]]
+    del held
+
+
+@pytest.mark.parametrize("change", [torch.Tensor.numpy, torch.Tensor.share_memory_])
+def test_what_was_done_to_one_large_result_does_not_reach_the_next(change):
+    segbin.release_memory()
+    change(large_result())
+    storage = large_result().untyped_storage()
+    assert storage.resizable()
+    assert not storage.is_shared()
+
+
+def test_a_slightly_smaller_result_reuses_memory_and_shows_nothing_of_the_last():
+    segbin.release_memory()
+    address = large_result().fill_(7).data_ptr()
+    result = segbin.segment_sum(torch.ones(1, 1024), torch.tensor([0]), 2000)
+    assert (result.data_ptr(), result.shape) == (address, (2000, 1024))
+    assert torch.empty(0).set_(result.untyped_storage()).sum() == 1024
+
+
+def test_the_profiler_sees_the_memory_of_a_large_result():
+    large_result()
+    with torch.profiler.profile(profile_memory=True) as profile:
+        result = large_result()
+    assert result.nbytes in [event.cpu_memory_usage for event in profile.events()]
+
+
+@both_routes
+@pytest.mark.parametrize("offset", [0, 2])
+def test_a_tensor_whose_storage_was_freed_is_refused(offset):
+    freed = torch.ones(offset + 2)[offset:]
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(RuntimeError, match=r"^segment_sum: data has elements but no memory"):
+        segbin.segment_sum(freed, [0, 0], 1)
+    with pytest.raises(RuntimeError, match=r"^segment_sum: out has elements but no memory"):
+        segbin.segment_sum(torch.ones(1), [0], 2, out=freed)
+    with pytest.raises(RuntimeError, match=r"^compare: golden has elements but no memory"):
+        segbin.compare([1.0, 1.0], freed)
+
+
+@both_routes
+@pytest.mark.parametrize("offset", [0, 2])
+def test_a_zero_tensor_is_read_as_zeros_and_never_written(offset):
+    zeros = torch._efficientzerotensor(offset + 2)[offset:]
+    ids = torch._efficientzerotensor(offset + 2, dtype=torch.int64)[offset:]
+    assert segbin.exp_segsum(zeros).tolist() == [[1, 0], [1, 1]]
+    assert segbin.bincount(ids).tolist() == segbin.Segments(ids).counts.tolist() == [2]
+    assert segbin.compare(zeros, [0.0, 0.0])
+    with pytest.raises(RuntimeError, match=r"immutable|no memory"):
+        segbin.segment_sum(torch.ones(1), [0], 2, out=zeros)
+
+
+@both_routes
+def test_an_inference_tensor_is_written_only_in_inference_mode():
+    with torch.inference_mode():
+        out = segbin.segment_sum(torch.ones(2), [0, 0], out=torch.empty(1))
+    with pytest.raises(RuntimeError, match=r"^segment_sum: out is an inference tensor"):
+        segbin.segment_sum(torch.ones(3), [0, 0, 0], out=out)
+    assert out.tolist() == [2]
 
 
 def test_a_large_result_works_under_transforms_and_the_compiler():

@@ -69,6 +69,24 @@ def test_opcheck(card, call):
     torch.library.opcheck(getattr(torch.ops.segbin, call.name).default, (), tensors | call.options)
 
 
+@pytest.mark.parametrize(("ids_shape", "axis"), [((4,), 1), ((2, 3), (0, 2)), ((2, 4, 1), 1)])
+@pytest.mark.parametrize("transform", [gradient, tangent, gradients_of_a_batch])
+def test_a_sum_along_other_axes_matches_the_cpu(card, ids_shape, axis, transform):
+    data = torch.arange(24.0).reshape(2, 4, 3)
+    ids = torch.arange(24)[: torch.Size(ids_shape).numel()].reshape(ids_shape) % 4 - 1
+
+    def outcome(place):
+        def total(values):
+            return segbin.segment_sum(values, placed_ids, 3, axis=axis, out_of_range="drop")
+
+        placed_ids = place(ids.numpy())
+        return transform(total, place(data.numpy()))
+
+    with card.absent():
+        expected = outcome(card.host_tensor)
+    assert_matches_cpu("segment_sum", outcome(card.tensor), expected)
+
+
 def loss(data, ids):
     sums = segbin.segment_sum(data, ids, ids.shape[0] // 2, out_of_range="drop")
     counts = segbin.bincount(ids.abs(), data[:, 0], length=ids.shape[0])

@@ -205,7 +205,7 @@ def _has_tangent(value: Any) -> bool:
 def refuse_derivatives(operation: str, values: Iterable[Any]) -> None:
     """Raises if writing to ``out`` would lose a gradient or a tangent."""
     for value in filter(_holds_floats, values):
-        if (value.requires_grad and torch.is_grad_enabled()) or _has_tangent(value):
+        if _torch_internals.carries_derivative(value):
             problem = (
                 "and accumulate cannot be used where a gradient is needed; "
                 "leave them out, or call this under torch.no_grad()"
