@@ -18,7 +18,8 @@ import segbin
 import segbin.distributed
 from piecewise import assert_same_values, cases
 from segbin._core import REDUCTIONS
-from support import bfloat16, quarters
+from support import quarters
+from tensors import to_numpy, to_tensor
 
 PATIENCE = timedelta(minutes=5)  # Only so that a hang is reported.
 
@@ -89,23 +90,11 @@ def test_segment_sum(rank):
             assert_equal(segbin.distributed.segment_sum(*own, 4, out_of_range="drop"), expected)
 
 
-def as_tensor(array):
-    if array.dtype == bfloat16:
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
-
-
-def as_array(tensor):
-    if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(bfloat16)
-    return tensor.numpy()
-
-
 @on_both_ranks
 def test_every_reduction(rank):
     for i, case in enumerate(cases(40)):
         axis, first = case.axis[0], i % 4
-        data, ids = as_tensor(case.data).tensor_split([first], axis)[rank], case.ids
+        data, ids = to_tensor(case.data).tensor_split([first], axis)[rank], case.ids
         ids_axis = axis if ids.ndim == data.ndim else 0
         if ids.shape[ids_axis] == case.data.shape[axis]:
             ids = np.split(ids, [first], ids_axis)[rank]
@@ -113,7 +102,7 @@ def test_every_reduction(rank):
             data, ids, case.num_segments, REDUCTIONS, **case.options
         )
         for reduce, result in zip(REDUCTIONS, results, strict=True):
-            assert_same_values(as_array(result), case.expected(reduce))
+            assert_same_values(to_numpy(result), case.expected(reduce))
 
 
 @on_both_ranks
