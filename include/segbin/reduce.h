@@ -53,8 +53,8 @@ struct SegmentReduceOptions {
   bool precise = false;
   /// Receives the result. It may be strided, and may overlap neither an input nor itself.
   std::optional<MutableTensorView> out = std::nullopt;
-  /// Continue from the values in `out`. For a reduction whose result is all of its state, as a
-  /// sum's is, and without `fill`. A `Combiner` continues any reduction.
+  /// Continue from the values in `out`. For a reduction that takes a wider `dtype`, as a sum
+  /// does, and without `fill`. A `Combiner` continues any reduction.
   bool accumulate = false;
   /// For `kMax` and `kMin`: receives what `kArgMax` or `kArgMin` would give.
   std::optional<MutableTensorView> index = std::nullopt;

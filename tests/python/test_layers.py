@@ -11,13 +11,36 @@ from support import ROOT
 
 PUBLIC = "include/segbin/*"
 CANN = [PUBLIC, "cann/include/*", "cann/src/common/*"]
+BACK_END = [PUBLIC, "src/core/*", "src/reducers/*"]
+PARTS = ["keys", "rows", "tables"]
+# The other folders of src/cpu that each may include.
+CPU_FOLDERS = {
+    "keys": [],
+    "rows": [],
+    "tables": ["keys", "rows"],
+    "stream": PARTS,
+    "grouped": PARTS,
+    "reduce": [*PARTS, "stream", "grouped"],
+    "softmax": [*PARTS, "grouped", "reduce"],
+    "graph": [*PARTS, "grouped"],
+    "bytes": PARTS,
+    "bincount": [*PARTS, "stream", "reduce", "bytes"],
+    "exp_segsum": [],
+    "ssd_scan": [],
+    "compare": [],
+}
 # What the files of a folder may include, besides each other.
 MAY_INCLUDE = {
     "include/segbin": [],
     "src/core": [PUBLIC],
-    "src/cpu": [PUBLIC, "src/core/*"],
-    "src/cuda": [PUBLIC, "src/core/*"],
-    "src/ops": [PUBLIC, "src/core/*", "src/cpu/*backend.h", "src/cuda/*backend.h"],
+    "src/reducers": [PUBLIC, "src/core/*"],
+    "src/cpu/backend.h": BACK_END,
+    **{
+        f"src/cpu/{folder}": [*BACK_END, "src/cpu/backend.h", *(f"src/cpu/{f}/*" for f in below)]
+        for folder, below in CPU_FOLDERS.items()
+    },
+    "src/cuda": BACK_END,
+    "src/ops": [*BACK_END, "src/cpu/backend.h", "src/cuda/backend.h"],
     "python/src": [PUBLIC],
     "cann/include": [],
     "cann/src/common": [PUBLIC],
@@ -55,7 +78,11 @@ def may_include(source, name):
         if (folder / name).is_file():
             header = (folder / name).resolve().relative_to(ROOT.resolve()).as_posix()
             return any(fnmatchcase(header, glob) for glob in (f"{layer}/*", *MAY_INCLUDE[layer]))
-    return all(layer in users for library, users in LIBRARIES.items() if re.match(library, name))
+    return all(
+        any(source.is_relative_to(user) for user in users)
+        for library, users in LIBRARIES.items()
+        if re.match(library, name)
+    )
 
 
 def test_each_source_includes_only_the_layers_below_it():
@@ -72,7 +99,10 @@ def test_each_source_includes_only_the_layers_below_it():
     ("source", "name"),
     [
         ("src/core/fail.h", "ops/call.h"),
-        ("src/ops/call.h", "../cpu/lookahead.h"),
+        ("src/ops/call.h", "../cpu/rows/rows.h"),
+        ("src/cpu/bytes/counters.h", "cpu/bincount/accumulators.h"),
+        ("src/cpu/stream/stream.h", "cpu/grouped/tiling.h"),
+        ("src/reducers/sum.h", "hwy/highway.h"),
         ("python/src/module.cc", "core/fail.h"),
         ("include/segbin/tensor.h", "hwy/highway.h"),
     ],
