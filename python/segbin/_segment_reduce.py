@@ -1,9 +1,11 @@
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from segbin._groupings import SegmentIds
 from segbin._refusal import refusal
 from segbin._route import route
-from segbin._types import Array, ArrayLike, Axis, DTypeLike, OutOfRange, Reduce
+from segbin._types import Array, ArrayLike, Axis, DTypeLike, OutOfRange
+
+Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "count", "argmax", "argmin"]
 
 
 def segment_reduce(

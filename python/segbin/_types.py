@@ -18,7 +18,5 @@ OutOfRange: TypeAlias = Literal["raise", "drop"]
 Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 """One axis, several, or None for all."""
 
-Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "count", "argmax", "argmin"]
-
 Aggregation: TypeAlias = Literal["sum", "mean", "max", "min"]
 """The reductions that ``aggregate`` and the backward functions take."""

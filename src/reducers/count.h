@@ -12,7 +12,6 @@ struct Count {
                                   .name = "count",
                                   .result = kCount,
                                   .dtype = ResultDType::kInt64,
-                                  .order = Order::kAny,
                                   .has_identity = true};
 
   template <typename T>

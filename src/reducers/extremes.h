@@ -14,8 +14,7 @@ struct Extreme {
   static constexpr Traits kTraits{.reduce = kIsMax ? Reduce::kMax : Reduce::kMin,
                                   .name = kIsMax ? "max" : "min",
                                   .result = 0,
-                                  .dtype = ResultDType::kData,
-                                  .order = Order::kAny};
+                                  .dtype = ResultDType::kData};
 
   template <typename T>
   struct In {
@@ -49,7 +48,6 @@ struct ArgExtreme {
                                   .name = kIsMax ? "argmax" : "argmin",
                                   .result = 1,
                                   .dtype = ResultDType::kInt64,
-                                  .order = Order::kAny,
                                   .has_identity = true,
                                   .keeps_positions = true};
 

@@ -9,7 +9,7 @@ struct Mean {
                                   .name = "mean",
                                   .result = kFinished,
                                   .dtype = ResultDType::kFloat,
-                                  .order = Order::kParts,
+                                  .is_ordered = true,
                                   .is_sum = true};
 
   template <typename T>

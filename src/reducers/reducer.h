@@ -42,19 +42,14 @@ enum class ResultDType {
   kInt64,
 };
 
-/// How floats may be combined without changing a promised bit. Integers may go in any order.
-enum class Order {
-  kAny,    ///< In any runs of rows, as long as they are merged in order.
-  kIndex,  ///< One row after the other.
-  kParts,  ///< The same, but if precise, in the parts that the shapes fix.
-};
-
 struct Traits {
   Reduce reduce;
   std::string_view name;
   Part result;
   ResultDType dtype;
-  Order order;
+  /// Whether floats must be combined in index order, or if precise, in the parts that the shapes
+  /// fix. If not, and for integers, any runs of rows will do that are merged in order.
+  bool is_ordered = false;
   /// Whether `init` gives the right result for an empty segment. If not, that is NaN or 0.
   bool has_identity = false;
   /// Whether its one field is the sum of the elements, for which a back end has tuned kernels.

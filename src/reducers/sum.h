@@ -11,7 +11,7 @@ struct Sum {
                                   .name = "sum",
                                   .result = 0,
                                   .dtype = ResultDType::kDataOrWider,
-                                  .order = Order::kParts,
+                                  .is_ordered = true,
                                   .has_identity = true,
                                   .is_sum = true};
 

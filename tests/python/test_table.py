@@ -11,8 +11,8 @@ import references
 import segbin
 from calls import CALLS
 from segbin import _core
+from segbin._segment_reduce import Reduce
 from segbin._table import REQUIRED, TABLE
-from segbin._types import Reduce
 from segbin.torch._derivatives.reductions import BY_NAME
 from support import ROOT
 

@@ -6,8 +6,9 @@ import dask.array as da
 
 import segbin
 from segbin._groupings import SegmentIds
+from segbin._segment_reduce import Reduce
 from segbin._stand_ins import stand_in
-from segbin._types import ArrayLike, Axis, DTypeLike, OutOfRange, Reduce
+from segbin._types import ArrayLike, Axis, DTypeLike, OutOfRange
 from segbin.dask import _chunks
 from segbin.dask._graph import lazy_results
 

@@ -6,7 +6,8 @@ import torch
 import torch.distributed as dist
 
 from segbin._groupings import SegmentIds
-from segbin._types import ArrayLike, Axis, DTypeLike, OutOfRange, Reduce
+from segbin._segment_reduce import Reduce
+from segbin._types import ArrayLike, Axis, DTypeLike, OutOfRange
 from segbin.distributed._driver import results
 
 

@@ -29,17 +29,10 @@ std::int64_t precise_parts(std::int64_t rows, std::int64_t segments, std::int64_
 
 /// None if the order of the rows does not matter.
 std::optional<std::int64_t> parts_of(const ReduceProblem& problem) {
-  if (core::is_integer(problem.reducer.working)) return std::nullopt;
-  switch (problem.reducer.traits().order) {
-    case reducers::Order::kAny:
-      return std::nullopt;
-    case reducers::Order::kIndex:
-      break;
-    case reducers::Order::kParts:
-      if (problem.precise_width == 0) break;
-      return precise_parts(problem.keys.length, problem.keys.bins, problem.precise_width);
-  }
-  return 1;
+  if (core::is_integer(problem.reducer.working) || !problem.reducer.traits().is_ordered)
+    return std::nullopt;
+  if (problem.precise_width == 0) return 1;
+  return precise_parts(problem.keys.length, problem.keys.bins, problem.precise_width);
 }
 
 // Each of these plans the problem, and returns `finish(scratch_bytes, run)`; see core/scratch.h.

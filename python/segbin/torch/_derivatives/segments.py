@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from segbin._segment_reduce import segment_reduce
+from segbin._segment_reduce import Reduce, segment_reduce
 from segbin._segment_reductions import segment_reduce_backward
 from segbin._shapes import Arguments, axes_of
-from segbin._types import Aggregation, Reduce
+from segbin._types import Aggregation
 from segbin.torch._derivatives.gathers import gather_bins, merge_axes, redirect_to_zero, take_rows
 
 
