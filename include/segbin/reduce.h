@@ -31,6 +31,7 @@ enum class Reduce {
   kCount,   ///< The number of elements, as int64. Empty: 0.
   kArgMax,  ///< The position of the first maximum or the first NaN, as int64. Empty: -1.
   kArgMin,  ///< The same for the minimum.
+  kProd,    ///< The product, in the order and dtypes of a sum. Empty: 1.
 };
 
 /// Every value of `Reduce`.

@@ -5,7 +5,7 @@ from segbin._refusal import refusal
 from segbin._route import route
 from segbin._types import Array, ArrayLike, Axis, DTypeLike, OutOfRange
 
-Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "count", "argmax", "argmin"]
+Reduce: TypeAlias = Literal["sum", "prod", "mean", "max", "min", "count", "argmax", "argmin"]
 
 
 def segment_reduce(
@@ -30,6 +30,7 @@ def segment_reduce(
     ``reduce``              Result                             Empty segment
     ======================  =================================  ======================
     ``sum``                 As ``segment_sum``                 0
+    ``prod``                In the order and dtypes of a sum   1
     ``mean``                As ``segment_mean``                NaN
     ``max``, ``min``        NaN if there is one                NaN; 0 for integers
     ``count``               int64                              0

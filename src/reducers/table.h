@@ -10,13 +10,14 @@
 #include "reducers/count.h"
 #include "reducers/extremes.h"
 #include "reducers/mean.h"
+#include "reducers/product.h"
 #include "reducers/sum.h"
 
 namespace segbin::reducers {
 
 /// In the order of `Reduce`.
 using All = std::tuple<Sum, Mean, Extreme<true>, Extreme<false>, Count, ArgExtreme<true>,
-                       ArgExtreme<false>>;
+                       ArgExtreme<false>, Product>;
 
 inline constexpr auto kAllTraits =
     std::apply([](auto... reducer) { return std::array{reducer.kTraits...}; }, All());

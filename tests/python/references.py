@@ -38,6 +38,7 @@ def _sum_in_order(values):
 # one, and the result's dtype. None stands for NaN, or 0 for integers, and for the data's dtype.
 REDUCTIONS = {
     "sum": (lambda values, _: _sum_in_order(values), 0, None),
+    "prod": (lambda values, _: values.astype(np.float64).prod(), 1, None),
     "mean": (lambda values, _: values.astype(np.float64).mean(), None, None),
     "max": (lambda values, _: values.max(), None, None),
     "min": (lambda values, _: values.min(), None, None),

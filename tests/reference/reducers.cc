@@ -43,6 +43,8 @@ Number fold(const Cell& cell, Number identity, Operation operation) {
 
 Number sum(const Cell& cell) { return fold(cell, 0, std::plus()); }
 
+Number product(const Cell& cell) { return fold(cell, 1, std::multiplies()); }
+
 Number count(const Cell& cell) { return cell.terms.size(); }
 
 Number mean(const Cell& cell) {
@@ -81,6 +83,7 @@ constexpr ReducerReference kReducers[] = {
     {Reduce::kCount, "count", only_int64, count},
     {Reduce::kArgMax, "argmax", only_int64, extreme_position<std::greater<>>, false, 16},
     {Reduce::kArgMin, "argmin", only_int64, extreme_position<std::less<>>, false, 16},
+    {Reduce::kProd, "prod", the_same_or_wider, product, true},
 };
 
 /// The part of each position, as docs/numerics.md gives it.

@@ -28,6 +28,17 @@ def _mean_backward(a: Arguments, grad: torch.Tensor) -> Any:
     return spread(a, grad.to(wide), "mean").to(a.data.dtype)
 
 
+def _products_of_others(a: Arguments) -> Any:
+    """Zeros are kept apart, so that nothing is divided by one. That is exact to second order."""
+    data = a.data.double()
+    is_zero = data == 0
+    nonzeros, zeros = data.masked_fill(is_zero, 1), data.masked_fill(~is_zero, 0)
+    other_zeros = spread(a, reduce(a, is_zero.double())) - is_zero.double()
+    # One other zero is a factor that has a derivative. With two, that is zero as well.
+    lone_zero = (spread(a, reduce(a, zeros)) - zeros).masked_fill(other_zeros != 1, 0)
+    return spread(a, reduce(a, nonzeros, "prod")) / nonzeros * (lone_zero + (other_zeros == 0))
+
+
 _EXTREME = _for_data(
     lambda a, grad: spread(a, grad, a.reduce, a.index),
     lambda a, tangent: pick(a, tangent, a.index),
@@ -38,6 +49,11 @@ BY_NAME: dict[str, Derivatives | None] = {
     "sum": _for_data(
         lambda a, grad: spread(a, grad.to(a.data.dtype)),
         lambda a, tangent: reduce(a, tangent, dtype=a.result.dtype, precise=a.precise),
+    ),
+    "prod": _for_data(
+        lambda a, grad: (spread(a, grad.double()) * _products_of_others(a)).to(a.data.dtype),
+        lambda a, tangent: reduce(a, tangent * _products_of_others(a)).to(a.result.dtype),
+        saved=("data",),
     ),
     "mean": _for_data(
         _mean_backward, lambda a, tangent: reduce(a, tangent, "mean", fill=0, dtype=a.result.dtype)
