@@ -43,7 +43,7 @@ MAY_INCLUDE = {
     "src/ops": [*BACK_END, "src/cpu/backend.h", "src/cuda/backend.h"],
     "python/src": [PUBLIC],
     "cann/include": [],
-    "cann/src/common": [PUBLIC],
+    "cann/src/common": [PUBLIC, "cann/include/*"],
     "cann/src/acl": CANN,
     "cann/src/aclnn": [*CANN, "cann/src/acl/*"],
     "cann/src/ge": CANN,
