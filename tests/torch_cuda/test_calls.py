@@ -150,7 +150,8 @@ def test_a_numpy_result_cannot_come_from_the_card(card):
 
 @for_each(CPU_ONLY_CALLS)
 def test_a_function_without_a_kernel_says_so(card, call):
-    with pytest.raises(ValueError, match=rf"^{call.name}: \w+ .*no CUDA kernel"):
+    # To the emulated card, the tensors that a graph becomes in the dispatcher are on a GPU too.
+    with pytest.raises(ValueError, match=rf"^({call.name}|Graph): \w+ .*no CUDA kernel"):
         call(card.tensor)
 
 
