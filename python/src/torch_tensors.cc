@@ -8,8 +8,10 @@
 #include <functional>
 #include <memory>
 #include <numeric>
+#include <span>
 #include <string>
 
+#include "dlpack_exchange.h"
 #include "errors.h"
 #include "gil.h"
 #include "options.h"
@@ -34,6 +36,7 @@ struct Library {
   nb::handle module;
   nb::handle tensor_type = keep(module.attr("Tensor"));
   nb::handle parameter_type = keep(module.attr("nn").attr("Parameter"));
+  DlpackExchange exchange{tensor_type};
   nb::handle is_grad_enabled = keep(module.attr("is_grad_enabled"));
   nb::handle increment_version =
       keep(module.attr("autograd").attr("graph").attr("increment_version"));
@@ -147,6 +150,21 @@ std::string describe_result(const Plan& plan) {
 
 void* data_of(nb::handle tensor) { return to_pointer(tensor.attr(library()->names.data_ptr)()); }
 
+bool is_of_plain_type(nb::handle tensor) {
+  return tensor.type().is(library()->tensor_type) || tensor.type().is(library()->parameter_type);
+}
+
+/// Where the elements of an ordinary tensor lie, far sooner than its attributes tell.
+/// For any other, and with a torch that lacks the API, those must be asked.
+std::optional<nb::dlpack::dltensor> describe_quickly(nb::handle tensor) {
+  if (!is_of_plain_type(tensor)) return std::nullopt;
+  const auto found = library()->exchange.describe(tensor);
+  if (!found || found->ndim > kMaxRank || found->byte_offset != 0 ||
+      (found->ndim > 0 && found->strides == nullptr))
+    return std::nullopt;
+  return found;
+}
+
 /// Whether `tensor`, whose data pointer is `data`, has elements but no memory for them. It then
 /// points to its offset from null.
 bool lacks_memory(nb::handle tensor, const void* data) {
@@ -206,10 +224,10 @@ bool is_tensor(nb::handle value) {
 }
 
 bool is_plain(nb::handle tensor) {
-  const Library& torch = *library();
-  if (!tensor.type().is(torch.tensor_type) && !tensor.type().is(torch.parameter_type)) return false;
+  if (!is_of_plain_type(tensor)) return false;
   try {
-    return !lacks_memory(tensor, data_of(tensor));
+    const auto found = describe_quickly(tensor);
+    return !lacks_memory(tensor, found ? found->data : data_of(tensor));
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_RuntimeError)) throw;
     return false;
@@ -266,6 +284,12 @@ std::optional<TensorView> view_if_stored(const Argument& tensor) {
   const nb::object torch_dtype = value.attr(names.dtype);
   const std::optional<DType> dtype = dtype_from(torch_dtype);
   if (!dtype) tensor.refuse_dtype(torch_dtype);
+  if (const auto found = describe_quickly(value)) {
+    const Dims shape = std::span(found->shape, found->ndim);
+    const Dims strides = std::span(found->strides, found->ndim);
+    if (lacks_memory(value, found->data)) return std::nullopt;
+    return TensorView(found->data, *dtype, shape, strides).on(device);
+  }
   try {
     const void* const data = data_of(value);
     if (lacks_memory(value, data)) return std::nullopt;

@@ -19,6 +19,7 @@ def test_the_public_route_gives_the_same_values_and_refuses_what_it_cannot_do():
         import importlib, types
         import pytest, torch
 
+        torch.Tensor.__dlpack_c_exchange_api__ = None  # It is public, but older releases lack it.
         # torch itself needs its names, so they are hidden from the probes alone.
         import_module = importlib.import_module
         importlib.import_module = lambda name, *rest: (
