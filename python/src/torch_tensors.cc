@@ -110,7 +110,7 @@ Device device_of(const Argument& tensor) {
 
 nb::object new_empty(nb::handle like, DType element_type, const Dims& shape) {
   // torch parses sizes given one by one 0.7 us faster than a list of them, and a keyword costs it
-  // 0.3 us. Every result has an axis.
+  // 0.3 us.
   const auto& names = library()->names;
   std::array<nb::object, kMaxRank> sizes;
   std::array<PyObject*, kMaxRank + 2> arguments;
@@ -119,6 +119,10 @@ nb::object new_empty(nb::handle like, DType element_type, const Dims& shape) {
   for (int axis = 0; axis < shape.size(); ++axis) {
     sizes[axis] = nb::int_(shape[axis]);
     arguments[count++] = sizes[axis].ptr();
+  }
+  if (shape.empty()) {
+    sizes[0] = nb::make_tuple();
+    arguments[count++] = sizes[0].ptr();
   }
   const nb::handle dtype = library()->dtypes[static_cast<int>(element_type)];
   arguments[count] = dtype.ptr();

@@ -48,6 +48,11 @@ def test_derivatives(name, group):
     check_derivatives(lambda data: apply(name, data, *group), leaf(*SHAPE))
 
 
+@every_differentiable
+def test_derivatives_for_data_without_axes(name):
+    check_derivatives(lambda data: apply(name, data, torch.tensor(1), 2, None), leaf())
+
+
 @pytest.mark.parametrize("name", sorted(set(REDUCTIONS) - set(DIFFERENTIABLE)))
 def test_an_integer_result_is_constant(name):
     def function(data):
