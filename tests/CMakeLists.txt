@@ -47,6 +47,7 @@ segbin_add_test_program(
   segbin_tests
   $<TARGET_OBJECTS:segbin_operator_tests>
   core/convert_test.cc
+  core/limits_test.cc
   core/runtime_test.cc
   core/tensor_test.cc
   ops/accumulate_test.cc

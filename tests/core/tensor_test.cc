@@ -39,6 +39,15 @@ TEST(Dims, HoldsAtMostSixteenAxes) {
   EXPECT_TRUE(throws([] { return Dims(std::vector<int>(17)); }, kInvalidShape, {"16"}));
 }
 
+TEST(TensorView, TakesAPointerAndAShape) {
+  float values[6] = {};
+  float* const pointer = values;
+  EXPECT_EQ(TensorView(pointer, {6}).data(), values);
+  EXPECT_EQ(MutableTensorView(pointer, {2, 3}).byte_strides(), Dims(12, 4));
+  EXPECT_TRUE(throws([&] { return TensorView(values, {7}); }, kInvalidShape, {"7", "6"}));
+  static_assert(!std::constructible_from<MutableTensorView, const float*, Dims>);
+}
+
 TEST(TensorView, TakesItsDTypeAndShapeFromAContainer) {
   const std::array<std::int16_t, 6> values{};
   const TensorView flat = values;

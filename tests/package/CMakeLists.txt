@@ -40,6 +40,13 @@ if(SEGBIN_CANN AND NOT BUILD_SHARED_LIBS AND NOT CMAKE_CXX_FLAGS)
                                                -B ${PROJECT_BINARY_DIR}/projects/release)
 endif()
 
+# The complaint must not be buried under the errors that would follow.
+add_test(NAME package.old_standard
+         COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+                 ${PROJECT_SOURCE_DIR}/examples/cpp/cluster_means.cc)
+set_tests_properties(package.old_standard PROPERTIES PASS_REGULAR_EXPRESSION "segbin needs C[+][+]20: "
+                                                     FAIL_REGULAR_EXPRESSION "concept|ranges|span")
+
 # These two compile the library again.
 segbin_project_test(package.add_subdirectory ${CMAKE_CURRENT_SOURCE_DIR}/subdirectory)
 segbin_project_test(package.shared_library ${CMAKE_CURRENT_SOURCE_DIR}/shared)

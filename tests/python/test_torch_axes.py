@@ -42,6 +42,12 @@ def apply(name, data, segment_ids, count, axis):
     return segbin.segment_reduce(data, segment_ids, count, name, fill=3, **options)
 
 
+def test_derivatives_of_a_product_with_zero_factors():
+    data = torch.tensor([0, 2, 3, 0, 0, 5, 0, 0, 0, 4.0], dtype=torch.float64, requires_grad=True)
+    segment_ids = torch.tensor([0, 0, 0, 1, 1, 1, 2, 2, 2, 3])
+    check_derivatives(lambda data: segbin.segment_reduce(data, segment_ids, 4, "prod"), data)
+
+
 @every_group
 @every_differentiable
 def test_derivatives(name, group):
