@@ -185,12 +185,14 @@ class Softmax(_Floats):
 
 @dataclass(frozen=True)
 class Aggregation(_Floats):
-    """Weighted sums along the edges of a graph, which each library prepares ahead of the call."""
+    """Sums along the edges of a graph, which each library prepares ahead of the call."""
 
     operator = "aggregation"
 
     edges: int
     transposed: bool = False  # Whether the features are a transposed view of the stored array.
+    # No weights, or those of edges in random order, or of edges sorted as a CSR matrix's are.
+    weights: Literal["none", "shuffled", "sorted"] = "shuffled"
 
     @property
     def result_shape(self) -> Shape:
@@ -199,6 +201,10 @@ class Aggregation(_Floats):
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
         x, edge_index = self.draw_values(rng), draw_edges(rng, self.shape[0], self.edges)
         weight = rng.random(edge_index.shape[1], self.dtype)
+        if self.weights == "none":
+            weight[:] = 1
+        elif self.weights == "sorted":
+            edge_index = edge_index.take(np.argsort(edge_index[1], kind="stable"), 1)
         return np.ascontiguousarray(x.T) if self.transposed else x, edge_index, weight
 
     def reference(self, *inputs: Array) -> Array:

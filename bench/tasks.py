@@ -1,6 +1,7 @@
 """Everyday tasks, each against the libraries that people use for it, and the floors to reach."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from bench import report
 from bench.problems import Problem
@@ -26,8 +27,8 @@ _TORCH = ("torch",)
 _GENERAL = ("numpy", "torch")
 
 
-def _aggregate(features: int, *, transposed: bool = False) -> Task:
-    return Task(Aggregation((170_000, features), "float32", 1_200_000, transposed), _TORCH, 1.2)
+def _aggregate(features: int, **options: Any) -> Task:
+    return Task(Aggregation((170_000, features), "float32", 1_200_000, **options), _TORCH, 1.2)
 
 
 # A name starts with its family.
@@ -43,7 +44,15 @@ TASKS = {
     ),
     "engine/last-axis-256": Task(Reduction((16, 64, 4096), "float32", 256, axes=(2,)), _TORCH, 1.3),
     "engine/accumulate": Task(Accumulation((256, 64), "float32", 10**6), _TORCH, 1),
-    **{f"engine/aggregate-{features}": _aggregate(features) for features in (1, 2, 3, 4)},
+    **{
+        f"engine/aggregate-{features}{suffix}": _aggregate(features, weights=weights)
+        for suffix, weights in {
+            "": "none",
+            "-weighted": "shuffled",
+            "-weighted-sorted": "sorted",
+        }.items()
+        for features in (1, 2, 3, 4)
+    },
     "engine/aggregate-64-transposed": _aggregate(64, transposed=True),
     "other/prod": Task(Reduction((2**22,), "float32", 1000, "prod"), (*_GENERAL, "groupies")),
     "other/min-with-index": Task(

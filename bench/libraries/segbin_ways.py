@@ -74,7 +74,8 @@ def aggregation(problem: Aggregation, stored: Array, edge_index: Array, weight: 
         stored.T if problem.transposed else stored,
         segbin.Graph(edge_index, problem.shape[0]),
     )
-    yield "aggregate", lambda: segbin.aggregate(x, graph, weight)
+    given = None if problem.weights == "none" else weight
+    yield "aggregate", lambda: segbin.aggregate(x, graph, given)
 
 
 def channel_counts(problem: ChannelCounts, image: Array) -> Ways:

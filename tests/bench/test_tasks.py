@@ -27,6 +27,8 @@ PROBLEMS = [
     Accumulation((20, 3), "float32", 50),
     Softmax((500,), "float32", 4),
     Aggregation((50, 1), "float32", 200),
+    Aggregation((50, 2), "float32", 200, weights="none"),
+    Aggregation((50, 4), "float32", 200, weights="sorted"),
     Aggregation((50, 3), "float32", 200, transposed=True),
     ChannelCounts((20, 30, 3)),
 ]
