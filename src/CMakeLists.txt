@@ -28,6 +28,7 @@ add_library(
   cpu/exp_segsum/forward.cc
   cpu/exp_segsum/forward_kernels.cc
   cpu/graph/aggregate.cc
+  cpu/graph/edge_sums.cc
   cpu/graph/kernels.cc
   cpu/graph/weight_backward.cc
   cpu/grouped/grouping.cc

@@ -53,6 +53,10 @@ Dims checked_byte_strides(const TensorView& view, Dims strides, std::int64_t uni
 std::shared_ptr<void> allocate_elements(DType dtype, const Dims& shape) {
   const std::int64_t bytes = checked_bytes("Tensor", dtype, shape);
   try {
+    if (bytes <= 4 << 10) {  // One allocation in place of two, which a small call would notice.
+      const auto block = std::make_shared_for_overwrite<std::byte[]>(bytes + core::kCacheLineBytes);
+      return {block, core::align_to_cache_line(block.get())};
+    }
     const auto buffer = std::make_shared<core::Buffer>(bytes);
     return {buffer, buffer->data()};
   } catch (const std::bad_alloc&) {

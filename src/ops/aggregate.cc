@@ -58,6 +58,14 @@ core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Group
   return {groups, ops::numbers_of(grouping.neighbours)};
 }
 
+/// `row` is that of `edge_index` by which the edges are reduced.
+std::optional<reducers::EdgesInOrder> in_order(const Graph& graph, int row) {
+  if (graph.is_view()) return std::nullopt;
+  const std::int64_t edges = graph.num_edges();
+  const auto* const both = static_cast<const std::uint32_t*>(graph.edge_index().data());
+  return {{{both + row * edges, DType::kInt32, {edges}}, both + (1 - row) * edges}};
+}
+
 template <typename Finish>
 auto forward(const TensorView& x, const Graph& graph, const AggregateOptions& options,
              const Context& context, const Finish& finish) {
@@ -82,6 +90,7 @@ auto forward(const TensorView& x, const Graph& graph, const AggregateOptions& op
     reducers::Output output{traits.result, &result};
     if (!traits.is_sum) output.fill = 0.0;
     reducers::AggregateProblem problem{kOp, x, width_of(x), edges, weight, reducer, output};
+    problem.in_order = in_order(graph, 1);
     if (index != nullptr) problem.outputs.push_back({reducer.traits().result, index});
     return problem;
   });
@@ -114,7 +123,8 @@ auto backward(const TensorView& grad, const Graph& graph, const AggregateBackwar
                                       .reducer = {Reduce::kSum, core::working_dtype(grad.dtype())},
                                       .outputs = reducers::Output{0, &result},
                                       .divisors = divisors,
-                                      .index = index.view};
+                                      .index = index.view,
+                                      .in_order = in_order(graph, 0)};
   });
 }
 

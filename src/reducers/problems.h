@@ -93,6 +93,12 @@ struct SoftmaxProblem {
   const MutableTensorView& result;
 };
 
+/// Edges in their own order: the end by which they are grouped, or -1, and the other one.
+struct EdgesInOrder {
+  TensorView ends;
+  const std::uint32_t* neighbours;
+};
+
 /// Each group of `edges` reduces its entries' messages: the neighbour's row of `data`, times the
 /// edge's row of `weight`. With `divisors` or `index`, a sum over the reversed edges is the
 /// gradient of a mean or of an extreme.
@@ -108,6 +114,8 @@ struct AggregateProblem {
   std::optional<core::Groups> divisors = std::nullopt;
   /// Keeps those elements of a message for which the neighbour's row here names the edge.
   const TensorView* index = nullptr;
+  /// If the graph has kept them.
+  std::optional<EdgesInOrder> in_order = std::nullopt;
 };
 
 struct AggregateWeightBackwardProblem {

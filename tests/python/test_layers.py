@@ -22,7 +22,7 @@ CPU_FOLDERS = {
     "grouped": PARTS,
     "reduce": [*PARTS, "stream", "grouped"],
     "softmax": [*PARTS, "grouped", "reduce"],
-    "graph": [*PARTS, "grouped"],
+    "graph": [*PARTS, "stream", "grouped"],
     "bytes": PARTS,
     "bincount": [*PARTS, "stream", "reduce", "bytes"],
     "exp_segsum": [],

@@ -4,9 +4,11 @@
 
 #include "core/scratch.h"
 #include "cpu/backend.h"
+#include "cpu/graph/edge_sums.h"
 #include "cpu/graph/kernels.h"
 #include "cpu/grouped/reduce.h"
 #include "cpu/rows/row_kernels.h"
+#include "cpu/stream/stream.h"
 
 namespace segbin::cpu {
 namespace {
@@ -124,6 +126,18 @@ auto with_plan(const AggregateProblem& problem, const Context& context, const Fi
   const core::Groups& groups = problem.edges.groups;
   if (groups.count == 0 || problem.width == 0) {
     return finish(0, [](const core::Scratch& /*scratch*/) { return core::Outcome::kDone; });
+  }
+  if (problem.in_order && EdgeSums::suits(problem, threads)) {
+    const TensorView& ends = problem.in_order->ends;
+    const Keys keys{&ends, 1, ends.size(), groups.count, OutOfRange::kDrop};
+    const EdgeSums sums(problem);
+    const stream::Work work{keys, sums};
+    const stream::Layout layout(work, threads);
+    if (layout.scratch.bytes() <= core::spare_bytes(context)) {
+      return finish(layout.scratch.bytes(), [&](const core::Scratch& scratch) {
+        return stream::run(work, layout, scratch);
+      });
+    }
   }
   // Picking a transposed row costs a cache line for each column, and a row is picked once for each
   // of its edges. So a panel of all the rows is made plain first, where there is room for that.
