@@ -12,7 +12,8 @@ namespace {
 using core::Range;
 using reducers::AggregateProblem;
 
-constexpr std::int64_t kMaxColumns = 4;
+// Wider rows gained nothing on Ice Lake, as their sums and neighbours then miss the cache as well.
+constexpr std::int64_t kMaxColumns = 2;
 
 template <typename T, int kColumns>
 void add_products(const AggregateProblem& problem, Range block, const Entries entries,
@@ -59,8 +60,7 @@ bool EdgeSums::suits(const AggregateProblem& problem, core::Threads threads) {
   const std::int64_t cache_bytes = core::tuning().core_cache_bytes;
   const std::int64_t bytes = size_of(problem.reducer.working);
   return threads.count() <= 4 && problem.weight->size() * bytes > cache_bytes &&
-         problem.outputs[0].view->size() * bytes <
-             cache_bytes * threads.count() * (std::getenv("K") ? 99 : 1) &&
+         problem.outputs[0].view->size() * bytes < cache_bytes * threads.count() &&
          has_scattered_weights(problem.edges.groups);
 }
 
@@ -83,10 +83,8 @@ void EdgeSums::start(Range slots, bool /*is_first_part*/, std::byte* table) cons
 
 void EdgeSums::add(Range block, const Entries& entries, std::byte* table) const {
   static constexpr decltype(&add_products<float, 1>) kKernels[2][kMaxColumns] = {
-      {add_products<float, 1>, add_products<float, 2>, add_products<float, 3>,
-       add_products<float, 4>},
-      {add_products<double, 1>, add_products<double, 2>, add_products<double, 3>,
-       add_products<double, 4>}};
+      {add_products<float, 1>, add_products<float, 2>},
+      {add_products<double, 1>, add_products<double, 2>}};
   const bool is_double = problem_.reducer.working == DType::kFloat64;
   kKernels[is_double ? 1 : 0][problem_.width - 1](problem_, block, entries, table);
 }
