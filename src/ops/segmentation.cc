@@ -55,12 +55,13 @@ bool Segmentation::check_ids(Input data, const AxisList& reduced) const {
   if (std::ranges::equal(ids_.given.shape(), reduced, {}, {},
                          [&](int axis) { return shape[axis]; }))
     return false;
-  if (broadcasts(ids_.given.shape(), shape)) return true;
+  // A grouping is of shared ids.
+  if (!ids_.groups && broadcasts(ids_.given.shape(), shape)) return true;
   fail(ErrorCode::kInvalidShape, {op_, "segment_ids"}, "must have shape ", reduced.pick(shape),
        ", one id for each row of ", data.name,
-       shape.size() > 1 ? ", or a shape of rank " + std::to_string(shape.size()) +
-                              " that broadcasts to " + to_string(shape)
-                        : "",
+       shape.size() > 1 && !ids_.groups ? ", or a shape of rank " + std::to_string(shape.size()) +
+                                              " that broadcasts to " + to_string(shape)
+                                        : "",
        ", got ", ids_.given.shape());
 }
 
@@ -84,7 +85,7 @@ Segmentation::Segmentation(std::string_view op, Input data, const Axes& axis, co
            .length = reduced_axes.product(shape),
            .bins = 0,
            .out_of_range = ids.out_of_range,
-           .groups = is_per_element ? std::nullopt : ids.groups};
+           .groups = ids.groups};
   data_order_ = batches;
   data_order_.append(reduced_axes);
   if (is_per_element) {
@@ -103,7 +104,9 @@ Segmentation::Segmentation(std::string_view op, Input data, const Axes& axis, co
     keys_.bins = (*result_shape)[segment_axis];
   } else {
     is_inferred_ = true;
-    keys_.bins = count_segments(op, ids.given, keys_.batches * width_, context, kernels);
+    keys_.bins = count_segments(op, ids.given,
+                                keys_.batches * width_ * core::Int128{size_of(data.view->dtype())},
+                                context, kernels);
   }
 
   int place_in_result[kMaxRank];

@@ -144,5 +144,18 @@ TEST(Accumulate, LeavesALargeTableAsItWasAfterABadIdOrAnOverflow) {
                          kIdOutOfRange, {"segment_ids[1]"}));
 }
 
+TEST(Accumulate, TouchesOnlyTheRowsOfOffsetsThatAreNotEmpty) {
+  const GuardedPages pages(kTableRows * sizeof(float));
+  const std::span<std::byte> last[] = {pages.bytes().last(sizeof(float))};
+  pages.allow_only(last);
+  std::vector<int> offsets(kTableRows + 1);
+  offsets.back() = 2;
+  const MutableTensorView table(pages.bytes().data(), kFloat32, {kTableRows});
+  table.values<float>().back() = 4;
+  segment_sum(std::vector{1.F, 2.F}, Segments::from_offsets(offsets),
+              {.out = table, .accumulate = true});
+  EXPECT_EQ(table.values<float>().back(), 7);
+}
+
 }  // namespace
 }  // namespace segbin::test

@@ -292,5 +292,15 @@ TEST(Combiner, FoldsTheNegativesOfADenseBincountAcrossRandomPieces) {
   }));
 }
 
+TEST(Combiner, TakesPiecesWithIdsOfBothForms) {
+  const Combiner mean = Combiner::for_segment_reduce(kFloat64, {.reduce = kMean, .fill = -1.0});
+  const Fields fields(mean, {2, 2});
+  const std::vector<double> data{1, 2, 3, 4};
+  mean.add(fields.partial(), {data, {2, 2}}, {std::vector{0, 1, 0, 1}, {2, 2}});
+  mean.add(fields.partial(), {std::vector{8.0, 5.0}, {1, 2}}, std::vector{0});
+  EXPECT_EQ(mean.finish(fields.read_only()).to_vector<double>(),
+            (std::vector<double>{4, 5, -1, 3}));
+}
+
 }  // namespace
 }  // namespace segbin::test

@@ -217,5 +217,17 @@ TEST(Segments, StayInsideEveryArrayThoughRandomViewsDisagreeWithThemselves) {
   }));
 }
 
+TEST(Segments, AreNotBroadcast) {
+  const std::vector<float> data(6);
+  const Segments one(std::vector{1}, 2);
+  const Segments column({std::vector{0, 1, 0}, {3, 1}}, 2);
+  EXPECT_TRUE(throws([&] { segment_sum(data, one); }, kInvalidShape, {"(6,)", "(1,)"}));
+  EXPECT_TRUE(throws(
+      [&] {
+        segment_max({data, {3, 2}}, column);
+      },
+      kInvalidShape, {"(3,)", "(3, 1)"}));
+}
+
 }  // namespace
 }  // namespace segbin::test

@@ -22,7 +22,8 @@ std::vector<NamedTuning> strategies_of(Family family) {
     return strategies.emplace_back(NamedTuning{name, core::tuning()}).tuning;
   };
   add("automatic");
-  const bool has_engines = family == Family::kReduce || family == Family::kSoftmax;
+  const bool has_engines =
+      family == Family::kReduce || family == Family::kSoftmax || family == Family::kGraph;
   if (has_engines) add("grouped").engine = core::Engine::kGrouped;
   if (has_engines || family == Family::kCount) {
     for (const auto& [name, strategy] : {std::pair("tiles", core::StreamStrategy::kTiles),

@@ -1,5 +1,6 @@
 // Message passing, on the grouped engine: each entry brings its neighbour's row, times a weight.
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "core/scratch.h"
@@ -140,9 +141,12 @@ auto with_plan(const AggregateProblem& problem, const Context& context, const Fi
     }
   }
   // Picking a transposed row costs a cache line for each column, and a row is picked once for each
-  // of its edges. So a panel of all the rows is made plain first, where there is room for that.
+  // of its edges. So a panel of all the rows is made plain first, where there is room for that. It
+  // is at most about half of the columns, so that the input is never copied whole.
   const Rows data(problem.data, problem.width);
-  const Panels panels = data.panels();
+  Panels panels = data.panels();
+  panels.width =
+      std::min<std::int64_t>(panels.width, std::bit_floor(std::uint64_t(problem.width + 1) / 2));
   const std::int64_t rows = problem.data.shape()[0];
   core::ScratchLayout layout;
   if (panels.is_transposed && groups.entries().size >= rows) {

@@ -61,8 +61,12 @@ IdBlock KeyReader::load_pairs(Range block, const core::Elements& first) {
 IdBlock KeyReader::load_offsets(Range block, const core::Groups& groups) {
   // Rows before the first offset get -1, and those after the last get the number of groups.
   const std::uint32_t* const starts = groups.starts;
-  std::int64_t next = std::upper_bound(starts, starts + groups.count + 1, block.first) - starts;
+  const std::uint32_t* const last = starts + groups.count;
+  std::int64_t next = 0;
   for (std::int64_t row = block.first; row < block.end(); ++next) {
+    if (starts + next <= last && starts[next] <= row) {  // Past empty groups, however many.
+      next = std::upper_bound(starts + next, last + 1, row) - starts;
+    }
     const std::int64_t end =
         next > groups.count ? block.end() : std::min<std::int64_t>(starts[next], block.end());
     std::fill_n(narrow_ids_ + (row - block.first), end - row, next - 1);

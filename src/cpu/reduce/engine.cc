@@ -10,7 +10,7 @@ Engine choose_engine(const Workload& workload, core::Threads threads) {
   const auto& [keys, panels, cell_bytes, parts, resumes_in_place, makes_several_passes] = workload;
   if (keys.batches > 1 || !grouped::Grouping::supports(keys)) return Engine::kStream;
   // Grouping takes time for every slot, even one that no row goes to.
-  if (resumes_in_place && keys.rows() < keys.slots() && keys.ids != nullptr) return Engine::kStream;
+  if (resumes_in_place && keys.rows() < keys.slots()) return Engine::kStream;
   if (core::tuning().engine) return *core::tuning().engine;
   if (panels.is_transposed) return Engine::kStream;
 

@@ -17,7 +17,10 @@ bool is_narrow(std::int64_t columns) { return columns <= 4 || columns == 8; }
 }  // namespace
 
 RowAdder::RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer reducer)
-    : data_(data, width), working_(reducer.working), kernels_(reducer_kernels(reducer)) {
+    : data_(data, width),
+      working_(reducer.working),
+      reads_rows_(reducer.fields().count > 0),
+      kernels_(reducer_kernels(reducer)) {
   if (!reducer.traits().is_sum) return;
   sums_ = find_sum_kernels(working_, working_);
   if (data.dtype() != working_) converting_sums_ = find_sum_kernels(data.dtype(), working_);
@@ -34,7 +37,7 @@ bool RowAdder::is_in_place(Range columns) const {
 }
 
 std::int64_t RowAdder::block_rows(Range columns) const {
-  if (is_in_place(columns)) return kBlockKeys;
+  if (!reads_rows_ || is_in_place(columns)) return kBlockKeys;
   return std::clamp<std::int64_t>(kBufferBytes / size_of(working_) / columns.size, 1, kBlockKeys);
 }
 
@@ -59,6 +62,11 @@ void RowAdder::add(const Addends& addends, const Table& table) const {
 
 void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) const {
   if (choice.count == 0) return;
+  if (!reads_rows_) {
+    for (std::int64_t i = 0; table.counts != nullptr && i < choice.count; ++i)
+      ++table.count(choice.slots[i]);
+    return;
+  }
   const SumKernels* const sums = sums_ ? &*sums_ : nullptr;
   const std::int64_t cell_bytes = size_of(working_);
   const bool is_consecutive = choice.rows.numbers == nullptr;

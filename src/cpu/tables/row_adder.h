@@ -55,6 +55,7 @@ class RowAdder {
 
   Rows data_;
   DType working_;
+  bool reads_rows_;  // A reducer without fields only counts them.
   ReducerKernels kernels_;
   std::optional<SumKernels> sums_;
   std::optional<SumKernels> converting_sums_;

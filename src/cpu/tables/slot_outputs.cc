@@ -83,7 +83,7 @@ void SlotOutputs::clear(std::int64_t slots, const Table& table) const {
 }
 
 void SlotOutputs::start(Range slots, Range columns, const Table& table) const {
-  if (!resumes_ || !is_packed(table)) clear(slots.size, table);
+  if (!resumes_ || !is_packed(table) || adds_counts()) clear(slots.size, table);
   if (!resumes_) return;
   if (is_table() && table.data == table_data() + slots.first * table.slot_stride) return;
   for (const Output& output : outputs_) load(output, slots, columns, table);
@@ -92,24 +92,18 @@ void SlotOutputs::start(Range slots, Range columns, const Table& table) const {
 void SlotOutputs::load(const Output& output, Range slots, Range columns, const Table& table) const {
   const DType dtype = dtype_of_part(output.part);
   const MutableRows array(*output.view, width_);
-  if (output.part == kCount && table.plain_counts() != nullptr) {
-    return array.read(RowList::of(slots), {columns.first, 1}, dtype, table.counts);
-  }
-  if (output.part != kCount && is_packed(table)) {
-    return array.read(RowList::of(slots), columns, dtype, table.cells<std::byte>(0, output.part));
-  }
+  if (output.part == kCount && adds_counts()) return;
+  std::byte* const origin =
+      output.part == kCount ? table.counts : table.cells<std::byte>(0, output.part);
+  const std::int64_t stride = output.part == kCount ? table.count_stride : table.slot_stride;
+  if (stride == columns.size * size_of(dtype))
+    return array.read(RowList::of(slots), columns, dtype, origin);
   Buffer buffer;
-  const std::int64_t width =
-      output.part == kCount ? 1 : columns.size;  // Every column has the count.
-  for_each_piece(slots.size, width, kCapacity, kCapacity, [&](Range some, Range part) {
+  for_each_piece(slots.size, columns.size, kCapacity, kCapacity, [&](Range some, Range part) {
     array.read(RowList::of(some.shifted(slots.first)), part.shifted(columns.first), dtype,
                buffer.bytes);
-    const Table cells = table.only(part, field_bytes());
-    const auto [origin, stride] =
-        output.part == kCount
-            ? std::pair(table.counts, table.count_stride)
-            : std::pair(cells.cells<std::byte>(0, output.part), table.slot_stride);
-    copy_rows<true>(origin, stride, RowList::of(some), buffer.bytes, part.size * size_of(dtype));
+    copy_rows<true>(origin + part.first * size_of(dtype), stride, RowList::of(some), buffer.bytes,
+                    part.size * size_of(dtype));
   });
 }
 
@@ -154,6 +148,14 @@ void SlotOutputs::store(const Output& output, Range slots, Range columns,
     const RowList rows = RowList::of(some.shifted(slots.first));
     Buffer buffer;
     const void* const values = pack(output.part, some.size, cells, buffer);
+    if (output.part == kCount && adds_counts()) {
+      std::int64_t totals[kCapacity];
+      array.read(rows, part.shifted(columns.first), dtype, totals);
+      std::transform(totals, totals + some.size * part.size,
+                     static_cast<const std::int64_t*>(values), totals,
+                     [](std::uint64_t before, std::uint64_t added) { return before + added; });
+      return array.write(rows, part.shifted(columns.first), dtype, totals);
+    }
     if (!output.fill || !has_empty_slot(cells, some.size)) {
       return array.write(rows, part.shifted(columns.first), dtype, values);
     }

@@ -40,6 +40,10 @@ class SlotOutputs {
  private:
   using Output = reducers::Output;
 
+  /// A slot has one count, but earlier pieces may have left each column another. So a table that
+  /// continues several columns counts from zero, and its counts are added when it is stored.
+  bool adds_counts() const { return resumes_ && needs_counts_ && width_ > 1; }
+
   DType dtype_of_part(reducers::Part part) const;
   bool is_packed(const Table& table) const;
   void load(const Output& output, core::Range slots, core::Range columns, const Table& table) const;
