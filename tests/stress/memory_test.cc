@@ -248,7 +248,7 @@ TEST(AddressSpaceCap, LeavesCallsWithFewerThreads) {
     std::list<std::jthread> callers;
     for (int i = 0; i < 16; ++i) {
       callers.emplace_back([&, &attempt = attempts.emplace_back(call, true)] {
-        attempt.run({.threads = 1});  // So that malloc has its arena.
+        const Tensor first_allocation(kUInt8, {1});  // So that malloc has its arena.
         ready.count_down();
         capped.wait();
         EXPECT_EQ(attempt.run({.threads = 16}), Ending::kResult);

@@ -58,8 +58,10 @@ class CostModel {
         share * (traits_.nanoseconds_per_key + misses(window_bytes * hot_share()));
     const double reading = read_bytes * kPerInputByte;
     const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
+    // A table that outgrows the cache goes to memory and back before it is stored.
+    const double spill = traits_.works_in_place || fits_cache(windows) ? 1 : 2;
     const double task = kPerTask + length_ / static_cast<double>(parts) * per_id +
-                        window_bytes * per_table_byte(parts);
+                        window_bytes * per_table_byte(parts) * spill;
     const double merging = batches_ * static_cast<double>(parts - 1) * table_bytes_ * kPerTableByte;
     return std::ceil(batches_ * static_cast<double>(parts * windows) / threads) * task +
            merging / threads;
