@@ -8,11 +8,12 @@ import sys
 from collections.abc import Sequence
 from itertools import chain
 from numbers import Integral
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segbin import _columns
 from segbin._refusal import refusal
 
 ListKind: TypeAlias = Literal["any", "ids", "mask", "float", "float32", "bytes"]
@@ -22,8 +23,9 @@ _DLPACK_CPU = 1
 _DLPACK_HOST_DEVICES = (_DLPACK_CPU, 3, 11)  # The others are the pinned memory of CUDA and ROCm.
 _MOST_AXES = 16
 _NUMBERS = (int, float, np.generic)
-# One of these marks a column or a table of pandas, Polars or Arrow.
-_COLUMN_METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "isna")
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+# The ids that `out_of_range` governs. DenseBincount's are not among them: it folds negative ids.
+_DROPPABLE_IDS = ("segment_ids", "x", "target", "prediction", "edge_index")
 
 
 def as_input(function: str, name: str, value: Any, kind: ListKind) -> object:
@@ -48,7 +50,7 @@ def as_numpy(function: str, name: str, value: Any, kind: ListKind) -> NDArray[An
         buffer = _from_buffer(value)
         if buffer is not None:
             return buffer
-        if isinstance(value, Sequence) and not isinstance(value, str):
+        if _is_sequence(value):
             return _from_list(function, name, value, kind)
     _refuse_tracer(function, name, value)
     if hasattr(value, "__dask_graph__"):  # Its own conversion would drop the masks of its chunks.
@@ -56,8 +58,8 @@ def as_numpy(function: str, name: str, value: Any, kind: ListKind) -> NDArray[An
     array = _without_subclass(function, name, np.asanyarray(value))
     if array.ndim == 0 and array.dtype.kind in "OU":
         raise refusal(TypeError, function, name, f"must be an array, got {type(value).__name__}")
-    if _has_nulls(value, array):
-        raise refusal(TypeError, function, name, "must have no nulls; fill or remove them first")
+    if array.dtype.kind in "fO" and _columns.is_columnar(type(value)):
+        return _from_columnar(function, name, value, array, kind)
     return array
 
 
@@ -103,13 +105,29 @@ def _without_subclass(function: str, name: str, array: NDArray[Any]) -> NDArray[
     return np.asarray(array)
 
 
-def _has_nulls(value: Any, array: NDArray[Any]) -> bool:
-    """Whether nulls have changed a column's dtype. Among floats they are NaN, and change nothing.
-
-    Every library of columns converts none of its rows to their true dtype.
-    """
-    is_column = any(hasattr(type(value), method) for method in _COLUMN_METHODS)
-    return is_column and array.dtype.kind in "fO" and np.asarray(value[:0]).dtype.kind in "biu"
+def _from_columnar(
+    function: str, name: str, value: Any, array: NDArray[Any], kind: ListKind
+) -> NDArray[Any]:
+    """``array`` is NumPy's conversion, whose floats or objects may once have been integers."""
+    columns = _columns.columns_of(value) if array.ndim == 2 else None
+    if columns is None:
+        if not _columns.holds_integers(value):
+            return array
+        if kind == "ids" and name in _DROPPABLE_IDS and array.ndim == 1:
+            return _columns.with_null_ids(value, array)
+        raise refusal(TypeError, function, name, "must have no nulls; fill or remove them first")
+    integers = {
+        i: as_numpy(function, name, column, kind)
+        for i, column in enumerate(columns)
+        if _columns.holds_integers(column)
+    }
+    if kind == "ids" and columns and len(integers) == len(columns):
+        return _from_list(function, name, list(integers.values()), kind).T
+    if array.dtype.kind == "f":
+        for i, column in integers.items():
+            for row in _rounded_places(column, array[:, i])[:1]:
+                _refuse_rounding(function, name, array, (row, i), column[row])
+    return array
 
 
 def _from_buffer(value: Any) -> NDArray[Any] | None:
@@ -121,8 +139,19 @@ def _from_buffer(value: Any) -> NDArray[Any] | None:
     return array.view(np.uint8) if array.dtype == "S1" else array
 
 
+def _is_sequence(value: Any) -> bool:
+    """Whether NumPy reads ``value`` item by item, as it does most that have a length and items."""
+    if isinstance(value, (str, bytes, *_NUMBERS)) or any(
+        hasattr(value, protocol) for protocol in _ARRAY_PROTOCOLS
+    ):
+        return False
+    if _from_buffer(value) is not None:
+        return False
+    return isinstance(value, Sequence) or np.asarray(value, dtype=object).ndim > 0
+
+
 def _from_list(function: str, name: str, values: Any, kind: ListKind) -> NDArray[Any]:
-    holds_floats = _check_items(function, name, values)
+    values = _checked_items(function, name, values, kind, _MOST_AXES)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -130,10 +159,9 @@ def _from_list(function: str, name: str, values: Any, kind: ListKind) -> NDArray
     # Other dtypes stay as they are, for the operator to take or refuse.
     if array.size > 0 and array.dtype.kind not in "biuf":
         return array
-    is_float = array.dtype.kind == "f"
-    if is_float and array.size > 0 and not holds_floats and not kind.startswith("float"):
-        raise refusal(ValueError, function, name, "must hold integers that all fit int64 or uint64")
-    dtype = list_dtype(kind, is_empty=array.size == 0, holds_floats=is_float)
+    if array.size > 0 and array.dtype.kind == "f" and not kind.startswith("float"):
+        array = _without_promotion(function, name, values, array, kind)
+    dtype = list_dtype(kind, is_empty=array.size == 0, holds_floats=array.dtype.kind == "f")
     if dtype == "uint8":
         outside = array[(array < 0) | (array > 255)]
         if outside.size > 0:
@@ -141,42 +169,73 @@ def _from_list(function: str, name: str, values: Any, kind: ListKind) -> NDArray
             raise refusal(ValueError, function, name, problem)
     array = array if dtype is None else array.astype(dtype)
     if array.dtype.kind == "f":
-        _require_exact_integers(function, name, values, array)
+        for place in _rounded_places(values, array)[:1]:
+            position = np.unravel_index(place, array.shape)
+            item = np.asarray(values, dtype=object)[position]
+            _refuse_rounding(function, name, array, position, item)
     return array
 
 
-def _check_items(function: str, name: str, values: Any) -> bool:
-    """Checks each array within ``values`` as if it came alone. Says if any item is a float."""
-    holds_floats = False
+def _checked_items(function: str, name: str, values: Any, kind: ListKind, axes: int) -> Any:
+    """Converts each array within the sequence ``values`` as if it came alone."""
+    if axes == 0 or _holds_only_numbers(values):
+        return values
+
+    def checked(item: Any) -> Any:
+        if _is_sequence(item):
+            return _checked_items(function, name, item, kind, axes - 1)
+        if isinstance(item, _NUMBERS) or not hasattr(item, "__array__"):
+            return item
+        return as_numpy(function, name, item, kind)[()]
+
+    return [checked(item) for item in values]
+
+
+def _holds_only_numbers(values: Any) -> bool:
+    """In lists or tuples. It takes a whole level at a time, as a call for each row is slow."""
     rows = [values]
     for _ in range(_MOST_AXES):
         types = set(map(type, chain.from_iterable(rows)))
-        holds_floats |= any(issubclass(t, float | np.floating) for t in types)
-        if all(issubclass(t, _NUMBERS) for t in types):
-            break
-        items, rows = chain.from_iterable(rows), []
-        for item in items:
-            if isinstance(item, list | tuple):
-                rows.append(item)
-            elif hasattr(item, "__array__") or (
-                isinstance(item, Sequence) and type(item) is not str
-            ):
-                holds_floats |= as_numpy(function, name, item, "any").dtype.kind not in "biu"
-            else:
-                holds_floats |= not isinstance(item, int)
-    return holds_floats
+        if not types or not types <= {list, tuple}:
+            return all(issubclass(t, _NUMBERS) for t in types)
+        rows = list(chain.from_iterable(rows))
+    return True
 
 
-def _require_exact_integers(function: str, name: str, values: Any, array: NDArray[Any]) -> None:
-    places = np.flatnonzero(abs(array) >= 2 ** (np.finfo(array.dtype).nmant + 1))
-    if places.size == 0:
-        return
+def _without_promotion(
+    function: str, name: str, values: Any, array: NDArray[Any], kind: ListKind
+) -> NDArray[Any]:
+    """NumPy makes floats of uint64 and signed integers. They stay so where that does no harm."""
+    if kind == "any" and not _rounded_places(values, array):
+        return array
     given = np.asarray(values, dtype=object).ravel()
-    for place, item in zip(places, given[places], strict=True):
-        if isinstance(item, Integral) and int(item) != float(array.flat[place]):
-            position = tuple(map(int, np.unravel_index(place, array.shape)))
-            problem = f"must be a number that {array.dtype} holds exactly, got the integer {item}"
-            raise refusal(ValueError, function, name, problem, position)
+    if not all(isinstance(item, Integral | np.bool_) for item in given):
+        return array
+    integers = list(map(int, given))
+    for dtype in np.int64, np.uint64:
+        if np.iinfo(dtype).min <= min(integers) and max(integers) <= np.iinfo(dtype).max:
+            return np.array(integers, dtype).reshape(array.shape)
+    raise refusal(ValueError, function, name, "must hold integers that all fit int64 or uint64")
+
+
+def _rounded_places(values: Any, floats: NDArray[Any]) -> list[int]:
+    """The flat indices of the integers in ``values`` that are other numbers in ``floats``."""
+    places = np.flatnonzero(abs(floats) >= 2 ** (np.finfo(floats.dtype).nmant + 1))
+    if places.size == 0:
+        return []
+    given = np.asarray(values, dtype=object).ravel()[places]
+    return [
+        place
+        for place, item, number in zip(places.tolist(), given, floats.flat[places], strict=True)
+        if isinstance(item, Integral) and int(item) != float(number)
+    ]
+
+
+def _refuse_rounding(
+    function: str, name: str, array: NDArray[Any], position: Sequence[Any], integer: Any
+) -> NoReturn:
+    problem = f"must be a number that {array.dtype} holds exactly, got the integer {integer}"
+    raise refusal(ValueError, function, name, problem, tuple(map(int, position)))
 
 
 def list_dtype(kind: ListKind, *, is_empty: bool, holds_floats: bool) -> str | None:

@@ -2,9 +2,11 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from segbin._columns import naming_null
 from segbin._refusal import refusal
 
 
@@ -30,8 +32,29 @@ def restated(function: str, origins: Mapping[str, Sequence[float]]) -> Iterator[
         if fields["position"] and fields["argument"] in origins:
             pairs = zip(origins[fields["argument"]], fields["position"], strict=True)
             fields["position"] = tuple("?" if math.isnan(a) else a + b for a, b in pairs)
-        fields["function"] = function
+        fields["function"], fields["problem"] = function, naming_null(fields["problem"])
         whole = refusal(type(error), **fields)
         if "?" in (fields["position"] or ()):
             vars(whole)["position"] = None
         raise whole.with_traceback(error.__traceback__) from None
+
+
+class NamingNulls:
+    """The functions of ``operators``, whose errors say so where an id is a null."""
+
+    def __init__(self, operators: Any) -> None:
+        self._operators = operators
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(_call_naming_nulls, getattr(self._operators, name))
+
+
+def _call_naming_nulls(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except ValueError as error:
+        problem = getattr(error, "problem", None)
+        if problem is not None:
+            vars(error)["problem"] = naming_null(problem)
+            error.args = (str(error).replace(problem, naming_null(problem)),)
+        raise

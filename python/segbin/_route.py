@@ -1,19 +1,23 @@
 """Chooses between calling ``_core`` directly and going through torch."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 from numpy import ndarray
 
 from segbin import _core
+from segbin._columns import is_columnar
+from segbin._errors import NamingNulls
 
 
-def route(*arrays: object) -> Any:
+def route(*arrays: Any) -> Any:
     """Returns ``_core`` or torch's operators, whose functions take the same arguments.
 
     The second costs several times more than a small call, so it is used only where torch has
     something to do: to record a gradient, to trace, or to apply a transform or a subclass.
     """
+    chosen: Any = _core
     for array in arrays:
         if array is None or type(array) is ndarray:
             continue
@@ -21,15 +25,31 @@ def route(*arrays: object) -> Any:
         # Another thread may still be importing it.
         if torch is None or not hasattr(torch, "compiler"):
             break
-        if torch.compiler.is_dynamo_compiling():  # It cannot look into _core.
+        is_traced = torch.compiler.is_dynamo_compiling()
+        if is_traced:  # Dynamo cannot look into _core.
             if not isinstance(array, torch.Tensor):
                 continue
         elif not _core.torch_needs(arrays):
             break
         import segbin.torch._registry as registry  # Far quicker to repeat than `from`.
 
-        return registry.OPERATORS
-    return _core
+        if is_traced:
+            return registry.OPERATORS
+        chosen = registry.OPERATORS
+        break
+    else:
+        return _core
+    for array in arrays:
+        cls: Any = type(array)  # mypy does not take a class for hashable.
+        if array is not None and _may_hold_nulls(cls):
+            return NamingNulls(chosen)
+    return chosen
+
+
+@lru_cache
+def _may_hold_nulls(cls: type) -> bool:
+    """A column may, and so may a sequence of them."""
+    return is_columnar(cls) or (hasattr(cls, "__getitem__") and not hasattr(cls, "__array__"))
 
 
 def is_tensor(value: object) -> bool:
@@ -43,10 +63,10 @@ def route_for_grouping(ids: Any) -> tuple[Any, Any]:
     That is ``_core`` wherever the ids can be read, as only then is a grouping checked just once.
     """
     if not hasattr(sys.modules.get("torch"), "compiler"):
-        return _core, ids
+        return NamingNulls(_core), ids
     if not sys.modules["torch"].compiler.is_dynamo_compiling():
         if not is_tensor(ids):
-            return _core, ids
+            return NamingNulls(_core), ids
         from segbin import _torch_internals
 
         ids = _torch_internals.unwrapped(ids)

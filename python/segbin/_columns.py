@@ -1,0 +1,52 @@
+"""The columns and tables of pandas, Polars and Arrow, which NumPy may turn into floats."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+NULL_ID = -(2**63) + 0x6E756C6C
+"""Stands for a null among ids. It is out of every range, and not a number that marks padding."""
+
+_METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "isna")
+
+
+def is_columnar(cls: type) -> bool:
+    return any(hasattr(cls, method) for method in _METHODS)
+
+
+def columns_of(value: Any) -> list[Any] | None:
+    """None unless ``value``, which has two axes, is a table."""
+    if hasattr(type(value), "struct") and hasattr(value.dtype, "fields"):  # Polars' records.
+        value = value.struct.unnest()
+    if hasattr(type(value), "get_columns"):  # Polars
+        return list(value.get_columns())
+    if hasattr(type(value), "items"):  # pandas
+        return [column for _, column in value.items()]
+    return list(value.columns) if hasattr(type(value), "columns") else None
+
+
+def holds_integers(column: Any) -> bool:
+    """Or bools. With no rows there are no nulls, so the conversion has the true dtype."""
+    return np.asarray(column[:0]).dtype.kind in "biu"
+
+
+def with_null_ids(column: Any, converted: NDArray[Any]) -> NDArray[Any]:
+    """``converted`` shows where the nulls are, but may have rounded the other ids."""
+    if converted.dtype.kind == "f":
+        kept = np.flatnonzero(~np.isnan(converted))
+    else:
+        kept = np.flatnonzero([isinstance(item, Integral | np.bool_) for item in converted])
+    present = np.asarray(column.take(kept) if hasattr(type(column), "take") else column[kept])
+    ids = np.full(len(converted), NULL_ID)
+    if int(present.max(initial=0)) >= 2**63:
+        ids = ids.view(np.uint64)
+    ids[kept] = present
+    return ids
+
+
+def naming_null(problem: str) -> str:
+    """Rewords an operator's complaint about an id, if that id stands for a null."""
+    is_null = problem.endswith((f"got {NULL_ID}", f"got {NULL_ID + 2**64}"))
+    return 'is null; fill it, or skip it with out_of_range="drop"' if is_null else problem
