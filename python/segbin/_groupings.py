@@ -143,24 +143,26 @@ class Segments(_Grouping):
         """With -1 for each that was dropped. None after ``from_offsets``."""
         return self._arrays[1]
 
-    def _as_given(self, array: Any) -> Any:
-        if is_tensor(array) == self._gives_tensors:
-            return array
-        return sys.modules["torch"].from_numpy(array) if self._gives_tensors else array.numpy()
-
     def _shown(self, array: Any) -> Any:
-        return self._as_given(array.long() if is_tensor(array) else array.astype(np.int64))
+        if is_tensor(array):
+            return array.long() if self._gives_tensors else array.long().numpy()
+        if not self._gives_tensors:
+            return array.astype(np.int64)
+        import torch  # Unpickling does not import it.
+
+        # A copy, because a tensor over NumPy's memory cannot be resized.
+        return torch.from_numpy(array.astype(np.int64)).clone()
 
     def __repr__(self) -> str:
         return f"<segbin.Segments: {self.num_rows} rows in {self.num_segments} segments>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy, because a tensor that is sent to another process moves to shared memory.
-        stored = self._offsets if self._ids is None else self._ids
-        given = self._as_given(np.asarray(stored).copy())
+        # NumPy arrays, so that it loads without torch.
+        state = {"_gives_tensors": self._gives_tensors}
         if self._ids is None:
-            return Segments.from_offsets, (given,)
-        return partial(Segments, out_of_range="drop"), (given, self.num_segments)
+            return Segments.from_offsets, (np.asarray(self._offsets),), state
+        given = np.asarray(self._ids), self.num_segments
+        return partial(Segments, out_of_range="drop"), given, state
 
 
 class Graph(_Grouping):

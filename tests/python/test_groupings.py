@@ -198,3 +198,15 @@ def test_each_sample_of_vmap_may_have_its_own_grouping():
     expected = zip(*(pool(x, *sample) for sample in zip(*batches, strict=True)), strict=True)
     for actual, samples in zip(torch.vmap(pool, (None, 0, 0))(x, *batches), expected, strict=True):
         assert_same_tensor(actual, torch.stack(samples))
+
+
+@pytest.mark.parametrize("make", [segbin.Segments, segbin.Segments.from_offsets])
+@pytest.mark.parametrize("name", ["counts", "offsets", "order"])
+def test_the_tensors_of_segments_can_be_resized(make, name):
+    tensor = getattr(make(torch.tensor([0, 0, 1])), name)
+    assert tensor.resize_(1000).fill_(1).sum() == 1000
+
+
+@pytest.mark.parametrize("make", [segbin.Segments, segbin.Segments.from_offsets])
+def test_the_pickle_of_segments_made_from_a_tensor_does_not_need_torch(make):
+    assert b"torch" not in pickle.dumps(make(torch.tensor([0, 0, 1])))
