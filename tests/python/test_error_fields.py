@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import segbin
+from segbin import cann_bench
 
 
 def fields(error):
@@ -22,6 +23,16 @@ def fields(error):
         ),
         (ValueError, ("bincount", "x", (1, 0)), lambda: segbin.bincount([[0], [7]], length=2)),
         (ValueError, ("Segments", "segment_ids", (0,)), lambda: segbin.Segments([-1])),
+        (
+            ValueError,
+            ("unsorted_segment_sum", "num_segments", None),
+            lambda: cann_bench.unsorted_segment_sum(torch.ones(1), torch.tensor([0]), 0),
+        ),
+        (
+            TypeError,
+            ("unsorted_segment_sum", "data", None),
+            lambda: cann_bench.unsorted_segment_sum([1], torch.tensor([0]), 1),
+        ),
         (ValueError, ("Graph", "num_nodes", None), lambda: segbin.Graph([[], []], ())),
         (ValueError, ("exp_segsum", "x", None), lambda: segbin.exp_segsum([[1], [1, 2]])),
         (TypeError, ("exp_segsum", "out", None), lambda: segbin.exp_segsum([1], out=[[0]])),

@@ -7,6 +7,7 @@ from typing import SupportsIndex
 import torch
 
 from segbin import segment_sum
+from segbin._refusal import refusal
 
 _NAME = "unsorted_segment_sum"
 _DATA_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.int32, torch.int64)
@@ -32,32 +33,32 @@ def unsorted_segment_sum(
     _require_tensor("data", data, _DATA_DTYPES)
     _require_tensor("segment_ids", segment_ids, _ID_DTYPES)
     if not 1 <= data.ndim <= _MAX_RANK:
-        raise ValueError(
-            f"{_NAME}: data must have rank 1 to {_MAX_RANK}, got shape {tuple(data.shape)}"
-        )
+        problem = f"must have rank 1 to {_MAX_RANK}, got shape {tuple(data.shape)}"
+        raise refusal(ValueError, _NAME, "data", problem)
     if segment_ids.shape != data.shape[:1]:
-        raise ValueError(
-            f"{_NAME}: segment_ids must have shape ({len(data)},), one id for each row of data, "
+        problem = (
+            f"must have shape ({len(data)},), one id for each row of data, "
             f"got {tuple(segment_ids.shape)}"
         )
+        raise refusal(ValueError, _NAME, "segment_ids", problem)
     sums: torch.Tensor = segment_sum(data, segment_ids, _positive_count(num_segments))
     return sums
 
 
 def _require_tensor(name: str, value: object, dtypes: Sequence[torch.dtype]) -> None:
     if not isinstance(value, torch.Tensor):
-        raise TypeError(f"{_NAME}: {name} must be a torch.Tensor, got {type(value).__name__}")
+        raise refusal(TypeError, _NAME, name, f"must be a torch.Tensor, got {type(value).__name__}")
     if value.dtype not in dtypes:
         *others, last = map(str, dtypes)
-        raise TypeError(f"{_NAME}: {name} must be {', '.join(others)} or {last}, got {value.dtype}")
+        problem = f"must be {', '.join(others)} or {last}, got {value.dtype}"
+        raise refusal(TypeError, _NAME, name, problem)
 
 
 def _positive_count(num_segments: SupportsIndex) -> int:
     if isinstance(num_segments, bool) or not hasattr(num_segments, "__index__"):
-        raise TypeError(
-            f"{_NAME}: num_segments must be an integer, got {type(num_segments).__name__}"
-        )
+        problem = f"must be an integer, got {type(num_segments).__name__}"
+        raise refusal(TypeError, _NAME, "num_segments", problem)
     count = operator.index(num_segments)
     if count < 1:
-        raise ValueError(f"{_NAME}: num_segments must be positive, got {count}")
+        raise refusal(ValueError, _NAME, "num_segments", f"must be positive, got {count}")
     return count
