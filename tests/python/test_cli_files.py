@@ -180,7 +180,15 @@ def test_text_is_not_read_as_numbers(name, encoding, text):
         assert "it is text; convert it" in error_of(f"bincount {name} {options}")
 
 
-@pytest.mark.parametrize(("text", "values"), [("0,2\n", [0, 2]), ("0.5 2\n", [0.5, 2])])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_a_name_says_that_a_file_is_text_in_any_encoding(encoding):
+    Path("ids.csv").write_text("0,2\n", encoding)
+    assert "it is text" in error_of("bincount ids.csv --input-dtype uint8")
+
+
+@pytest.mark.parametrize(
+    ("text", "values"), [("0,2\n", [0, 2]), ("1;2\n", [1, 2]), ("0.5 2\n", [0.5, 2])]
+)
 def test_the_advice_for_text_converts_it(text, values):
     Path("it's.csv").write_text(text)
     exec(error_of("bincount", "it's.csv").partition("as with ")[2], {"numpy": np})

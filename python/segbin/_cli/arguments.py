@@ -156,7 +156,12 @@ def _add_reduce(choices: Any) -> None:
         help=f"any of {', '.join(REDUCTIONS)}, joined by commas (default: sum); "
         "with several, -o y.npy writes y.NAME.npy for each",
     )
-    add("--fill", type=_number, metavar="NUMBER", help="the value of an empty segment")
+    add(
+        "--fill",
+        type=_number,
+        metavar="NUMBER",
+        help="the value of an empty segment; join a negative one with =, as in --fill=-inf",
+    )
 
 
 def _add_bincount(choices: Any) -> None:

@@ -139,7 +139,9 @@ def _raw_dtype(name: str, start: bytes, stated: Stated) -> np.dtype[Any]:
         problem = f"it seems to be {container}; save the array that it holds with numpy.save"
     elif is_text:
         kind = "float" if re.search(rb"\d\.\d", start) else "int"
-        load = f"numpy.loadtxt({name!r}, {kind}, delimiter={',' if b',' in start else None!r})"
+        # Beside semicolons, a comma is a decimal mark.
+        delimiter = next((mark for mark in ";,|" if mark.encode() in start), None)
+        load = f"numpy.loadtxt({name!r}, {kind}, delimiter={delimiter!r})"
         problem = f"it is text; convert it, as with numpy.save('{stated.name}.npy', {load})"
     else:
         remedy = "rename it" if stated.dtype else f"give --{stated.name}-dtype"

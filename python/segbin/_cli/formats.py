@@ -73,8 +73,8 @@ def container_of(start: bytes) -> str | None:
 
 def is_text(name: str, start: bytes) -> bool:
     """Raw bytes may all happen to be printable, so the name or the content must say more."""
-    if _CONTROL_CHARACTER.search(start):
-        return _UTF16.match(start) is not None
     if name.lower().endswith(_TEXT_SUFFIXES):
         return len(start) > 0
+    if _CONTROL_CHARACTER.search(start):
+        return _UTF16.match(start) is not None
     return bool(_LINE_WITH_A_NUMBER.search(start) or _LIST_OF_NUMBERS.fullmatch(start))
