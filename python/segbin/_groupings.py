@@ -158,11 +158,14 @@ class Segments(_Grouping):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy arrays, so that it loads without torch.
-        state = {"_gives_tensors": self._gives_tensors}
+        state = {"gives_tensors": self._gives_tensors}
         if self._ids is None:
             return Segments.from_offsets, (np.asarray(self._offsets),), state
         given = np.asarray(self._ids), self.num_segments
         return partial(Segments, out_of_range="drop"), given, state
+
+    def __setstate__(self, state: dict[str, bool]) -> None:
+        self._gives_tensors = state["gives_tensors"]
 
 
 class Graph(_Grouping):
