@@ -12,7 +12,12 @@
 
 #include "cpu/rows/columns-inl.h"
 
-// Reducers are scalar code, so these loops are left to each target's vectoriser.
+// Reducers are scalar code, so these loops are left to each target's vectoriser. Clang warns where
+// it declines, as it does under a sanitizer.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
@@ -43,8 +48,8 @@ class Slot<In, std::index_sequence<kField...>> {
 };
 
 /// Adds `kCount` columns from `first` on, with one vector where that is a whole one.
-template <int kCount, typename In, typename T>
-HWY_INLINE void add_columns(const Slot<In> slot, const T* row, std::int64_t first,
+template <int kCount, typename In, typename Fields, typename T>
+HWY_INLINE void add_columns(const Slot<In, Fields> slot, const T* row, std::int64_t first,
                             reducers::Position<T> position) {
   if constexpr (kCount == 3) {
     add_columns<2>(slot, row, first, position);
@@ -66,8 +71,8 @@ HWY_INLINE void add_columns(const Slot<In> slot, const T* row, std::int64_t firs
 }
 
 /// Covers fewer than `2 * kCount` columns with ever smaller vectors.
-template <int kCount, typename In, typename T>
-HWY_INLINE void add_tail(const Slot<In> slot, const T* row, core::Range columns,
+template <int kCount, typename In, typename Fields, typename T>
+HWY_INLINE void add_tail(const Slot<In, Fields> slot, const T* row, core::Range columns,
                          reducers::Position<T> position) {
   if constexpr (kCount > 0) {
     if ((columns.size & kCount) != 0) {
@@ -123,7 +128,7 @@ HWY_FLATTEN void add_runs(const Addends addends, const Table table) {
 /// `kIsDense` says that each row follows the one before without a gap.
 template <typename In, typename T, int kColumns, bool kIsDense>
 HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
-  const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
+  const PlainRows& rows = addends.rows;
   const T* const first_row = rows.template row<T>(rows.list.first);
   // Counts that a kernel keeps lie within the slots, so one offset serves both.
   const std::int64_t count_offset = table.counts != nullptr ? table.counts - table.data : -1;
@@ -131,7 +136,7 @@ HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
     const T* const row = kIsDense ? first_row + i * kColumns : rows.template row<T>(rows.list[i]);
     if constexpr (!kIsDense) fetch_line(rows.template row<T>(rows.list.later(i, 32)));
     add_columns<kColumns>(Slot<In>(table, slot), row, 0,
-                          static_cast<reducers::Position<T>>(positions[i]));
+                          static_cast<reducers::Position<T>>(addends.positions[i]));
     if (count_offset >= 0)
       ++*reinterpret_cast<std::int64_t*>(table.cells<std::byte>(slot, 0) + count_offset);
   };
@@ -140,15 +145,15 @@ HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
   constexpr int kBatch = 4;
   std::int64_t i = 0;
   for (; i + kBatch <= rows.list.count; i += kBatch) {
-    next_keys.fetch(i);
-    next_rows.fetch(i);
-    if constexpr (kColumns * sizeof(T) > 16) next_rows.fetch(i + kBatch / 2);
+    addends.next_keys.fetch(i);
+    addends.next_rows.fetch(i);
+    if constexpr (kColumns * sizeof(T) > 16) addends.next_rows.fetch(i + kBatch / 2);
     std::uint32_t batch[kBatch];
-    for (int k = 0; k < kBatch; ++k) batch[k] = slots[i + k];
+    for (int k = 0; k < kBatch; ++k) batch[k] = addends.slots[i + k];
 #pragma GCC unroll 4
     for (int k = 0; k < kBatch; ++k) add(i + k, batch[k]);
   }
-  for (; i < rows.list.count; ++i) add(i, slots[i]);
+  for (; i < rows.list.count; ++i) add(i, addends.slots[i]);
 }
 
 template <typename In, typename T, int kColumns = 8>
