@@ -15,8 +15,9 @@ Engine choose_engine(const Workload& workload, core::Threads threads) {
   if (panels.is_transposed) return Engine::kStream;
 
   const std::int64_t rows = keys.rows();
-  const std::int64_t row_bytes = panels.width * cell_bytes;
-  const double table_bytes = static_cast<double>(keys.slots()) * static_cast<double>(row_bytes);
+  // In floats, as a plan may be asked for sizes whose products no integer holds.
+  const double row_bytes = static_cast<double>(panels.width) * static_cast<double>(cell_bytes);
+  const double table_bytes = static_cast<double>(keys.slots()) * row_bytes;
   const auto cache_bytes = static_cast<double>(core::tuning().core_cache_bytes);
   const bool shares_rows = !parts || *parts > 1;
 
