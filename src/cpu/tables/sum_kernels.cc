@@ -67,6 +67,16 @@ HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
   }
 }
 
+/// For rows of a few whole vectors, to which a loop over the columns would add half as much again.
+template <typename T, int kColumns>
+HWY_FLATTEN void add_vectors(const Addends addends, T* table) {
+  const PlainRows& rows = addends.rows;
+  for (std::int64_t i = 0; i < rows.list.count; ++i) {
+    addends.next_keys.fetch(i);
+    add_row(rows.row<T>(rows.list[i]), table + std::int64_t{addends.slots[i]} * kColumns, kColumns);
+  }
+}
+
 /// For rows of one vector with `kColumns` lanes, in a table with no gaps.
 template <typename T, int kColumns, bool kIsPicked>
 void add_narrow(const Addends addends, T* table) {
@@ -121,16 +131,18 @@ void add_narrow(const Addends addends, T* table) {
   for (; i < count; ++i) add(row(i), sums(i));
 }
 
-template <typename T, typename Sum, int kColumns = kLanes<Sum>>
+template <typename T, typename Sum, int kColumns = 4 * kLanes<Sum>>
 void add(const Addends& addends, const Table& table) {
   if constexpr (!std::is_same_v<T, Sum> || kColumns == 0) {
     add_wide<T, Sum>(addends, table);
-  } else if (table.columns == kColumns && table.slot_stride == kColumns * sizeof(T)) {
+  } else if (table.columns != kColumns || table.slot_stride != kColumns * sizeof(T)) {
+    add<T, Sum, kColumns / 2>(addends, table);
+  } else if constexpr (kColumns > kLanes<T>) {
+    add_vectors<T, kColumns>(addends, table.cells<T>(0, 0));
+  } else {
     const auto kernel = addends.rows.list.numbers != nullptr ? add_narrow<T, kColumns, true>
                                                              : add_narrow<T, kColumns, false>;
     kernel(addends, table.cells<T>(0, 0));
-  } else {
-    add<T, Sum, kColumns / 2>(addends, table);
   }
 }
 
