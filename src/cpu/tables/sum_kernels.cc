@@ -215,20 +215,21 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
 
 template <typename T, typename Sum, int kColumns = 16>
 bool add_short_groups(const PlainRows& rows, const GroupedRows& grouped, const Table& table) {
-  if constexpr (kColumns == 0 || sizeof(T) == 2) {
-    return false;
-  } else if (table.columns != kColumns) {
-    return add_short_groups<T, Sum, (kColumns > 4 ? kColumns / 2 : kColumns - 1)>(rows, grouped,
-                                                                                  table);
-  } else if (grouped.weights == nullptr) {
-    add_groups_in_registers<T, Sum, kColumns, false>(rows, grouped, table);
-    return true;
-  } else if constexpr (std::is_floating_point_v<T> && std::is_same_v<T, Sum>) {
-    add_groups_in_registers<T, Sum, kColumns, true>(rows, grouped, table);
-    return true;
-  } else {
-    return false;
+  if constexpr (kColumns > 0 && sizeof(T) > 2) {
+    if (table.columns != kColumns) {
+      constexpr int kFewer = kColumns > 4 ? kColumns / 2 : kColumns - 1;
+      return add_short_groups<T, Sum, kFewer>(rows, grouped, table);
+    }
+    if (grouped.weights == nullptr) {
+      add_groups_in_registers<T, Sum, kColumns, false>(rows, grouped, table);
+      return true;
+    }
+    if constexpr (std::is_floating_point_v<T> && std::is_same_v<T, Sum>) {
+      add_groups_in_registers<T, Sum, kColumns, true>(rows, grouped, table);
+      return true;
+    }
   }
+  return false;
 }
 
 template <typename T, typename Sum>
