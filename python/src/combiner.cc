@@ -142,7 +142,7 @@ nb::object relative_errors(handle actual_object, handle golden_object) {
   const TensorView actual = call.input("actual", actual_object, "any");
   const TensorView golden = call.input("golden", golden_object, "any");
   const auto compute = [&] {
-    const Tensor errors(DType::kFloat64, actual.shape());
+    Tensor errors(DType::kFloat64, actual.shape());
     compare(actual, golden, {.errors = errors}, call.context());
     return errors;
   };
