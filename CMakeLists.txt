@@ -34,6 +34,8 @@ if(SEGBIN_PYTHON)
 endif()
 
 if(SEGBIN_TESTS)
+  # From here on assertions stay, and a quick build counts for more than quick code.
+  set(CMAKE_CXX_FLAGS_RELEASE -O2)
   enable_testing()
   include(cmake/GTest.cmake)
   add_subdirectory(tests)

@@ -13,3 +13,10 @@ function(segbin_compile_options target)
   list(APPEND options -Wall -Wextra -Wshadow $<$<BOOL:${SEGBIN_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
 endfunction()
+
+# For files of test cases. They spend their time in the library and the references, so optimising
+# them costs more than it saves.
+function(segbin_test_options target)
+  segbin_compile_options(${target})
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:$<IF:$<CONFIG:Debug>,-O0,-Og>>)
+endfunction()

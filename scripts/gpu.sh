@@ -69,9 +69,7 @@ use_segbin_in() {
 }
 
 check_without_card() {
-  # With the flags of the dev preset, and its name for the compiler, ccache has most objects already.
-  export CXX=${CXX:-c++}
-  gpu_defines+=(SEGBIN_WERROR=ON CMAKE_CXX_FLAGS_RELEASE=-O2)
+  gpu_defines+=(SEGBIN_WERROR=ON)
   build_with_cuda segbin_gpu_tests segbin_no_driver_test emulated_core
   with_ccache build_cub_peer -arch=sm_90 -Werror=all-warnings
 

@@ -18,11 +18,12 @@ fail() {
 }
 
 # Runs a command that compiles. Builds with the same flags then compile each file once between them.
-# The checkout's path is kept out of the keys, even where there is debug information.
+# The checkout's path is kept out of the keys, even where there is debug information. The
+# compiler's name is in them, and CMake and pip would each choose another.
 with_ccache() {
   local ccache
   ccache=$(command -v ccache || true)
-  CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_C_COMPILER_LAUNCHER=$ccache \
+  CXX=${CXX:-c++} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CMAKE_C_COMPILER_LAUNCHER=$ccache \
     CMAKE_CXX_COMPILER_LAUNCHER=$ccache CMAKE_CUDA_COMPILER_LAUNCHER=$ccache "$@"
 }
 

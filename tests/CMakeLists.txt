@@ -29,7 +29,7 @@ target_link_libraries(segbin_test_support PUBLIC GTest::gmock OpenMP::OpenMP_CXX
 
 function(segbin_add_test_program name)
   add_executable(${name} ${ARGN})
-  segbin_compile_options(${name})
+  segbin_test_options(${name})
   target_link_libraries(${name} PRIVATE segbin_test_support segbin::segbin GTest::gmock_main)
   if(BUILD_SHARED_LIBS)
     # The tests force instruction sets and strategies, which a shared library keeps to itself.
@@ -40,7 +40,7 @@ endfunction()
 # These run on a GPU as well.
 add_library(segbin_operator_tests OBJECT ops/bincount_test.cc ops/byte_histogram_test.cc
                                          ops/exp_segsum_test.cc ops/segment_sum_test.cc)
-segbin_compile_options(segbin_operator_tests)
+segbin_test_options(segbin_operator_tests)
 target_link_libraries(segbin_operator_tests PRIVATE segbin_test_support)
 
 segbin_add_test_program(

@@ -24,7 +24,7 @@ endif()
 set(tests $<TARGET_OBJECTS:segbin_operator_tests> back_end_test.cc gpu.cc main.cc)
 
 add_executable(segbin_emulated_tests ${tests} shim_test.cc)
-segbin_compile_options(segbin_emulated_tests)
+segbin_test_options(segbin_emulated_tests)
 target_link_libraries(segbin_emulated_tests PRIVATE segbin_test_support segbin_emulated)
 target_include_directories(segbin_emulated_tests PRIVATE shim/include) # Ahead of src.
 target_compile_definitions(segbin_emulated_tests
