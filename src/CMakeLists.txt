@@ -11,13 +11,16 @@ add_library(
   core/isa.cc
   core/limits.cc
   core/memory.cc
+  core/openmp_team.cc
   core/overlap.cc
   core/page_pool.cc
   core/parallel.cc
   core/scratch.cc
   core/shape.cc
   core/tensor.cc
+  core/thread_pool.cc
   core/thread_probe.cc
+  core/threads.cc
   core/tuning.cc
   cpu/bincount/bincount.cc
   cpu/bytes/byte_histogram.cc

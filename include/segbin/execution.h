@@ -11,9 +11,12 @@
 
 namespace segbin {
 
+class Executor;
+
 /// The resources of one call. None of them changes a bit of the result.
 struct Context {
-  /// The most threads to use; 0 means `get_num_threads()`. Small calls use fewer.
+  /// The most threads to use; 0 means `get_num_threads()`, or all of `executor`'s. Small calls use
+  /// fewer, and so do calls on a busy machine.
   int threads = 0;
   /// Supplies scratch memory, in at most one allocation made on the calling thread.
   /// Null means the heap. For a call on a GPU it must give memory of that GPU, and not reuse it
@@ -26,6 +29,8 @@ struct Context {
   std::optional<std::span<std::byte>> workspace = std::nullopt;
   /// The `cudaStream_t` on which a call on a GPU queues its work. Null means the default stream.
   void* stream = nullptr;
+  /// The pool on which a call on the CPU runs. Null means segbin's own.
+  Executor* executor = nullptr;
 };
 
 /// What a call will give and need. `plan_f` has the parameters of the operator `f`. It checks all

@@ -13,7 +13,7 @@ SEGBIN_API void set_num_threads(int threads);
 
 /// The value given to `set_num_threads` or, until then, OpenMP's current setting. If that is its
 /// default of all the cores, it is held to a container's CPU quota. It is 1 in a child made by
-/// `fork()`, where the parent's OpenMP threads no longer exist.
+/// `fork()`, where the parent's threads no longer exist.
 SEGBIN_API int get_num_threads() noexcept;
 
 /// Returns to the system the freed blocks that segbin keeps for later calls.

@@ -11,6 +11,7 @@
 #include "segbin/dtype.h"
 #include "segbin/error.h"
 #include "segbin/execution.h"
+#include "segbin/executor.h"
 #include "segbin/exp_segsum.h"
 #include "segbin/graph.h"
 #include "segbin/reduce.h"

@@ -106,6 +106,10 @@ CgroupLimits read_cgroup_limits(const fs::path& membership, const fs::path& moun
 
 std::optional<int> cpu_quota() noexcept { return kOwnLimits.cpus; }
 
+bool is_held_by_quota() noexcept {
+  return kOwnLimits.cpus && *kOwnLimits.cpus <= sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 std::int64_t total_memory_bytes() {
   const Machine machine = measure_machine();
   return std::min(machine.memory_bytes + machine.swap_bytes,

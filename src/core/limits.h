@@ -22,6 +22,9 @@ CgroupLimits read_cgroup_limits(const std::filesystem::path& membership,
 /// This process's CPU quota, as it was when the library was loaded.
 std::optional<int> cpu_quota() noexcept;
 
+/// Whether that quota can run out.
+bool is_held_by_quota() noexcept;
+
 /// The memory and swap that this process may fill: no result larger than this can ever be written.
 std::int64_t total_memory_bytes();
 

@@ -1,4 +1,4 @@
-// The library's one use of OpenMP.
+// The loops that share work among threads.
 #pragma once
 
 #include <atomic>
@@ -6,34 +6,14 @@
 #include <type_traits>
 
 #include "core/arithmetic.h"
-#include "segbin/execution.h"
+#include "core/threads.h"
 
 namespace segbin::core {
 
-/// How many threads a piece of work may use.
-class Threads {
- public:
-  /// All that the context allows.
-  explicit Threads(const Context& context);
-
-  /// As many as pay for work that would take one thread about `nanoseconds`.
-  Threads for_work(double nanoseconds) const;
-
-  Threads at_most(std::int64_t count) const;
-
-  int count() const { return count_; }
-
-  /// How many equal tasks to cut work into, for the threads to share out as they go.
-  int balanced_tasks() const { return count_ == 1 ? 1 : 4 * count_; }
-
-  /// The size of the OpenMP team, of which `count()` work. It stays the same from call to call,
-  /// because libgomp ends the threads that a smaller team leaves out and must start them again.
-  int team_size() const { return team_size_; }
-
- private:
-  int count_;
-  int team_size_;
-};
+/// `context`, held to the threads that have a core just now. Plans for several threads do more work
+/// in all, which one thread would then have to do alone. It is unchanged where the caller may rely
+/// on a `Plan`.
+Context with_free_threads(const Context& context);
 
 namespace detail {
 using TaskFunction = void (*)(const void* body, std::int64_t task, int worker);
@@ -43,7 +23,7 @@ void run_tasks(Threads threads, std::int64_t tasks, TaskFunction function, const
 /// Calls `body(task, worker)` for each task below `tasks`, in the standard floating-point mode.
 ///
 /// `worker` is below both `threads.count()` and `tasks`, and no two running tasks share one, so it
-/// can index scratch memory. OpenMP may grant fewer threads than asked: results must depend on the
+/// can index scratch memory. Fewer threads may come than were asked for: results must depend on the
 /// tasks alone. `body` must not throw.
 template <typename Body>
 void parallel_for(Threads threads, std::int64_t tasks, const Body& body) {

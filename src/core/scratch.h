@@ -10,6 +10,7 @@
 
 #include "core/arithmetic.h"
 #include "core/memory.h"
+#include "core/threads.h"
 #include "segbin/execution.h"
 
 namespace segbin::core {
@@ -49,8 +50,10 @@ class Scratch {
   }
 
   /// For a problem that is solved as a step of this one, in `bytes` that were reserved for it.
-  Context lend(std::int64_t offset, std::size_t bytes, int threads) const {
-    return {.threads = threads, .workspace = std::span(at<std::byte>(offset), bytes)};
+  Context lend(std::int64_t offset, std::size_t bytes, Threads threads) const {
+    Context context = threads.context();
+    context.workspace = std::span(at<std::byte>(offset), bytes);
+    return context;
   }
 
  private:

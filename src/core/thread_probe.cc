@@ -1,8 +1,14 @@
 #include "core/thread_probe.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <array>
 #include <cctype>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
@@ -32,6 +38,17 @@ void* pass_through(void* gate) {
   return nullptr;
 }
 
+/// Its file starts with the thread's number, its name in brackets, and a letter for its state.
+bool is_running(pid_t thread) {
+  std::array<char, 64> text{};
+  std::snprintf(text.data(), text.size(), "/proc/self/task/%d/stat", thread);
+  const int file = open(text.data(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const ssize_t size = read(file, text.data(), text.size());
+  close(file);
+  return size > 0 && std::string_view(text.data(), size).find(") R ") != std::string_view::npos;
+}
+
 }  // namespace
 
 int count_startable_threads(int most) {
@@ -53,6 +70,19 @@ int count_startable_threads(int most) {
   for (int i = 0; i < started; ++i) pthread_join(threads[i], nullptr);
   pthread_attr_destroy(&attributes);
   return started;
+}
+
+bool is_other_thread_running(const std::function<bool(pid_t)>& is_known) {
+  DIR* const folder = opendir("/proc/self/task");
+  if (folder == nullptr) return false;
+  const auto self = static_cast<pid_t>(syscall(SYS_gettid));
+  bool found = false;
+  for (const dirent* entry = readdir(folder); entry != nullptr && !found; entry = readdir(folder)) {
+    const auto thread = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
+    found = thread > 0 && thread != self && !is_known(thread) && is_running(thread);
+  }
+  closedir(folder);
+  return found;
 }
 
 }  // namespace segbin::core

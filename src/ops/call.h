@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/fail.h"
+#include "core/parallel.h"
 #include "core/problems.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
@@ -129,7 +130,7 @@ class Call {
     if constexpr (requires { cuda::run(problem, context_); }) {
       if (is_on_cuda()) return cuda::run(problem, context_);
     }
-    return cpu::run(problem, context_);
+    return cpu::run(problem, core::with_free_threads(context_));
   }
 
   [[noreturn]] void report_overflow() const;

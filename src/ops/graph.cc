@@ -29,7 +29,7 @@ void group(const TensorView& ends, const TensorView& other_ends, const Graph::Gr
   std::uint32_t* const neighbours = writable(grouping.neighbours);
   const core::Groups groups = ops::groups_of(grouping.offsets, &grouping.order);
   cpu::group(kOp, {&ends, 1, ends.size(), groups.count, OutOfRange::kDrop}, order,
-             writable(grouping.offsets), context);
+             writable(grouping.offsets), core::with_free_threads(context));
   cpu::find_neighbours(groups, other_ends.values<std::int32_t>().data(), neighbours, context);
   // The arrays keep a place for each dropped edge, as their length is the number of edges.
   const std::int64_t kept = groups.entries().size;

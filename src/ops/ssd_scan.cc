@@ -162,7 +162,7 @@ Plan plan_ssd_scan(const SsdScanInputs& inputs, const SsdScanOptions& options,
 SsdScanResult ssd_scan(const SsdScanInputs& inputs, const SsdScanOptions& options,
                        const Context& context) {
   SsdScanResult result = check_forward(inputs, options, context, Purpose::kRun);
-  cpu::run(core::SsdScanProblem{kForward, inputs, result}, context);
+  cpu::run(core::SsdScanProblem{kForward, inputs, result}, core::with_free_threads(context));
   return result;
 }
 
@@ -179,7 +179,7 @@ SsdScanGradients ssd_scan_backward(const TensorView& grad, const SsdScanInputs& 
   SsdScanGradients gradients = check_backward(grad, inputs, options, context, Purpose::kRun);
   const core::SsdScanBackwardProblem problem{kBackward, grad, options.grad_final_state, inputs,
                                              gradients};
-  cpu::run(problem, context);
+  cpu::run(problem, core::with_free_threads(context));
   return gradients;
 }
 

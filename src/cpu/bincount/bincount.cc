@@ -66,13 +66,13 @@ auto on_touched_slots(const BincountProblem& problem, core::Threads threads, con
   TensorView ids = touched.ids(nullptr);
   MutableTensorView result = touched.view(copy, nullptr);
   const BincountProblem small{problem.op, touched.keys(ids), result, problem.weights, true};
-  const std::size_t bytes = scratch_bytes(small, {.threads = threads.count()});
+  const std::size_t bytes = scratch_bytes(small, threads.context());
   const std::int64_t offset = layout.reserve(bytes);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     ids = touched.ids(&scratch);
     result = touched.view(copy, &scratch);
     return touched.run({&copy, 1}, scratch, threads,
-                       [&] { return run(small, scratch.lend(offset, bytes, threads.count())); });
+                       [&] { return run(small, scratch.lend(offset, bytes, threads)); });
   });
 }
 

@@ -64,11 +64,11 @@ auto with_plan(const ReduceBackwardProblem& problem, const Context& context, con
   const std::int64_t counts_at = layout.reserve(keys.slots() * sizeof(std::int32_t));
   MutableTensorView counts(nullptr, DType::kInt32, {keys.slots()});
   const core::BincountProblem counting{problem.op, keys, counts};
-  const std::size_t bytes = scratch_bytes(counting, {.threads = threads.count()});
+  const std::size_t bytes = scratch_bytes(counting, threads.context());
   const std::int64_t offset = layout.reserve(bytes);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     counts = {scratch.at<void>(counts_at), DType::kInt32, {keys.slots()}};
-    const Outcome outcome = run(counting, scratch.lend(offset, bytes, threads.count()));
+    const Outcome outcome = run(counting, scratch.lend(offset, bytes, threads));
     if (outcome == Outcome::kDone) {
       spread_gradient(problem, scratch.at<std::int32_t>(counts_at), threads);
     }

@@ -62,13 +62,13 @@ auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const
     return use(small);
   };
   const std::size_t bytes = with_small(nullptr, [&](const ReduceProblem& small) {
-    return scratch_bytes(small, {.threads = threads.count()});
+    return scratch_bytes(small, threads.context());
   });
   const std::int64_t offset = layout.reserve(bytes);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     return touched.run(std::span(copies).first(count), scratch, threads, [&] {
       return with_small(&scratch, [&](const ReduceProblem& small) {
-        return run(small, scratch.lend(offset, bytes, threads.count()));
+        return run(small, scratch.lend(offset, bytes, threads));
       });
     });
   });

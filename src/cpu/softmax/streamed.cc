@@ -57,7 +57,7 @@ StreamedSoftmax::StreamedSoftmax(const reducers::SoftmaxProblem& problem, core::
           working_ == problem.data.dtype() ? 0 : problem.data.size() * size_of(working_))) {
   const auto plan = [&](const reducers::ReduceProblem& reduction) {
     reduction_bytes_ =
-        std::max(reduction_bytes_, scratch_bytes(reduction, {.threads = threads.count()}));
+        std::max(reduction_bytes_, scratch_bytes(reduction, threads.context()));
   };
   with_reduction(terms(nullptr), kTotal, nullptr, plan);
   if (problem.grad == nullptr)
@@ -68,7 +68,7 @@ StreamedSoftmax::StreamedSoftmax(const reducers::SoftmaxProblem& problem, core::
 Outcome StreamedSoftmax::reduce(const TensorView& rows, reducers::Reducer reducer, void* cells,
                                 const core::Scratch& scratch) const {
   return with_reduction(rows, reducer, cells, [&](const reducers::ReduceProblem& reduction) {
-    return cpu::run(reduction, scratch.lend(reduction_at_, reduction_bytes_, threads_.count()));
+    return cpu::run(reduction, scratch.lend(reduction_at_, reduction_bytes_, threads_));
   });
 }
 
