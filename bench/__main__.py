@@ -2,10 +2,12 @@
 
 modes:
   cases     the named cases, against each peer's fastest way to the same result (the default)
+  awkward   the same for inputs that are hard to make fast: odd widths, heavy skew, weights
   tasks     everyday tasks, against the libraries that people use for each, with their floors
   sweep     widths, bins, skews, dtypes and sizes in between, to find losses and cliffs
   scaling   segbin's time and peak memory at each case's size and at ten times that
   overhead  segment_sum on ten elements, against NumPy
+  busy      default threads against one on a machine that is in use; it has its own --help
   large     the command on large files, and segbin.dask; it has its own --help
   ssd       ssd_scan and a whole Mamba-2 model; it has its own --help
   graphs    aggregate and the layers of segbin.pyg; it has its own --help
@@ -33,7 +35,7 @@ from pathlib import Path
 
 from bench import large, machine, report, scaling, sweep, tasks
 from bench.arguments import positive
-from bench.cases import CASES, TEN_ELEMENTS
+from bench.cases import AWKWARD_CASES, CASES, TEN_ELEMENTS
 from bench.libraries import ALL_PEERS, LIMIT, PEERS, SEGBIN, SEGBIN_OUT, Library, baseline
 from bench.problems import Problem
 from bench.results import Run
@@ -52,10 +54,10 @@ class Mode:
     floors: dict[str, float | None] = field(default_factory=dict)
 
 
+_CASES = Mode(CASES, [SEGBIN, SEGBIN_OUT, LIMIT], [*PEERS], Effort(5, 0.03, 2), report.cases_report)
 MODES = {
-    "cases": Mode(
-        CASES, [SEGBIN, SEGBIN_OUT, LIMIT], [*PEERS], Effort(5, 0.03, 2), report.cases_report
-    ),
+    "cases": _CASES,
+    "awkward": replace(_CASES, problems=AWKWARD_CASES),
     "tasks": Mode(
         {name: task.problem for name, task in tasks.TASKS.items()},
         [SEGBIN],
@@ -66,7 +68,7 @@ MODES = {
         floors={name: task.floor for name, task in tasks.TASKS.items()},
     ),
     "sweep": Mode(
-        sweep.POINTS, [SEGBIN, SEGBIN_OUT], [*PEERS], Effort(3, 0.006, 1), sweep.sweep_report
+        sweep.POINTS, [SEGBIN, SEGBIN_OUT], [*PEERS, "numbagg"], Effort(3, 0.006, 1), sweep.sweep_report
     ),
     "scaling": Mode(CASES, [SEGBIN], [], Effort(3, 0.05, 0), scaling.scaling_report),
     "overhead": Mode(
@@ -185,8 +187,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments[:1] == ["large"]:
         large.main(arguments[1:])
         return
-    if arguments[:1] in (["graphs"], ["ssd"]):
-        # Only these need torch in this process.
+    if arguments[:1] in (["busy"], ["graphs"], ["ssd"]):
+        # Only these need segbin or torch in this process.
         importlib.import_module(f"bench.{arguments[0]}").main(arguments[1:])
         return
     args = _parser().parse_intermixed_args(arguments)

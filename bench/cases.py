@@ -36,5 +36,26 @@ CASES: dict[str, Problem] = {
     "bytes-masked": ByteHistogram((16 * MIB,), masked=True),
 }
 
+# Inputs on which a plain loop waits for itself, leaves lanes empty, or leaves a core idle.
+AWKWARD_CASES: dict[str, Problem] = {
+    "sum-1d-few": SegmentSum((4194304,), "float32", 16, skew="skewed"),
+    "sum-1d-sorted": SegmentSum((4194304,), "float32", 4096, skew="sorted"),
+    "sum-1d-sorted-short": SegmentSum((4194304,), "float32", 200000, "int32", "sorted"),
+    "sum-f16-w3": SegmentSum((1000000, 3), "float16", 1000),
+    "sum-f16-w21": SegmentSum((200000, 21), "float16", 1000),
+    "sum-bf16-w77": SegmentSum((65536, 77), "bfloat16", 512),
+    "sum-very-wide": SegmentSum((128, 65536), "float32", 3),
+    "sum-dominant": SegmentSum((131072, 64), "float32", 1000, skew="dominant"),
+    "count-f32-weights": Bincount((2**23,), "int64", 256, weighted=True),
+    "count-f64-weights": Bincount((2**23,), "int64", 30000, weighted=True, weight_dtype="float64"),
+    "count-i64-weights": Bincount((2**23,), "int64", 10**6, weighted=True, weight_dtype="int64"),
+    "count-skewed": Bincount((2**24,), "int32", 50000, skew="skewed"),
+    "count-short-rows": Bincount((500000, 6), "int32", 16),
+    "segsum-f16-n5": ExpSegsum((40000, 5), "float16"),
+    "segsum-bf16-n17": ExpSegsum((8192, 17), "bfloat16"),
+    "segsum-f16-n63": ExpSegsum((1024, 63), "float16"),
+    "bytes-random-4m": ByteHistogram((4 * MIB,)),
+}
+
 # So small that the call's overhead is all there is to time.
 TEN_ELEMENTS = SegmentSum((10,), "float32", 4)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
-Skew = Literal["uniform", "skewed", "sorted", "equal"]
+Skew = Literal["uniform", "skewed", "sorted", "dominant", "equal"]
 
 # Large arrays are worked through in pieces of this many elements, to bound the temporaries.
 _PIECE = 1 << 16
@@ -40,6 +40,8 @@ def draw_ids(rng: np.random.Generator, shape: Shape, bins: int, skew: Skew, dtyp
             piece[:] = permutation[(bins * rng.random(piece.size) ** 4).astype(np.int64)]
         return ids.reshape(shape)
     ids = rng.integers(0, bins, shape, dtype)
+    if skew == "dominant":
+        ids[rng.random(shape) < 0.95] = bins // 2
     return np.sort(ids) if skew == "sorted" else ids
 
 
@@ -196,6 +198,7 @@ class Bincount(Problem):
     skew: Skew = "uniform"
     weighted: bool = False
     binary: bool = False
+    weight_dtype: str = "float32"
 
     @property
     def dense(self) -> bool:
@@ -207,19 +210,27 @@ class Bincount(Problem):
 
     @property
     def result_dtype(self) -> str:
-        return "float32" if self.dense or self.weighted else "int64"
+        if self.weighted:
+            return self.weight_dtype
+        return "float32" if self.dense else "int64"
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
         ids = draw_ids(rng, self.shape, self.bins, self.skew, self.dtype)
-        return (ids, rng.random(self.shape, np.float32)) if self.weighted else (ids,)
+        if not self.weighted:
+            return (ids,)
+        if self.weight_dtype in ULP:
+            return ids, rng.random(self.shape, self.weight_dtype)
+        return ids, rng.integers(-1000, 1000, self.shape, self.weight_dtype)
 
     def reference(self, *inputs: Array) -> Array:
         counts = _count_pieces(inputs[0], self.bins, *inputs[1:])
         return np.minimum(counts, 1, out=counts) if self.binary else counts
 
     def tolerance(self, inputs: tuple[Array, ...], *, strict: bool) -> Tolerance:
-        if not self.weighted:
+        if not self.weighted or self.weight_dtype not in ULP:
             return Tolerance()
+        if self.weight_dtype == "float64":
+            return Tolerance(relative=1e-12)
         return Tolerance(relative=ULP["float32"] if strict else 10 * FLOAT32_THRESHOLD)
 
 

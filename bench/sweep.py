@@ -1,6 +1,7 @@
 """Looks between the named cases for points where a peer wins or the speed falls off a cliff."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -8,6 +9,7 @@ from bench import report
 from bench.libraries import SEGBIN_OUT
 from bench.problems import Bincount, ByteHistogram, ExpSegsum, Problem, SegmentSum, Skew
 from bench.results import CaseResult, Run
+from bench.task_problems import Reduce, Reduction
 
 # A neighbour that is this many times as fast per byte makes a cliff.
 _CLIFF = 2
@@ -20,6 +22,7 @@ _BINS = (1, 2, *(4**k for k in range(1, 13)))
 _SIZES = (100, 400, 1600, 6400, 25000, 10**5, 400_000, 1_600_000, 6_400_000)
 _LENGTHS = (1, 2, 3, 4, 7, 8, 9, 16, 17, 33, 64, 127, 256, 1023, 4096)
 _ROWS = ((3, 1 << 20), (16, 1 << 17), (256, 8192), (4096, 511), (32768, 64), (1 << 17, 17))
+_STRIDES = (250, 256, 1000, 1024, 4096)
 _SKEWS = get_args(Skew)
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 _NUMBERS = (*_FLOATS, "int64", "int32")
@@ -32,6 +35,25 @@ def _sum(width: int, segments: int = 1024, dtype: str = "float32", **options: An
 
 def _count(bins: int, dtype: str = "int32", **options: Any) -> Problem:
     return Bincount((_ELEMENTS,), dtype, bins, **options)
+
+
+def _reduce(reduce: Reduce, width: int = 1, segments: int = 64, **options: Any) -> Problem:
+    shape = (_ELEMENTS,) if width == 1 else (_ELEMENTS // width, width)
+    return Reduction(shape, "float32", segments, reduce, **options)
+
+
+def _transposed(reduce: Reduce, width: int) -> Problem:
+    return _reduce(reduce, width, strides=(1, _ELEMENTS // width))
+
+
+def _last_axis(reduce: Reduce, length: int) -> Problem:
+    shape = (max(2, _ELEMENTS // length), length)
+    return Reduction(shape, "float32", min(64, length // 16 + 1), reduce, axes=(1,))
+
+
+def _strided(reduce: Reduce, width: int, stride: int) -> Problem:
+    """Some columns of a wider matrix. At a power of two, all its rows share a few cache sets."""
+    return Reduction((8192, width), "float32", 64, reduce, strides=(stride, 1))
 
 
 # Each series varies one thing, and consecutive points are neighbours.
@@ -49,6 +71,10 @@ _SERIES: dict[str, tuple[Iterable[Any], Callable[[Any], Problem]]] = {
     "sum-size-w20": (_SIZES, lambda size: SegmentSum((size // 20, 20), "float32", 32)),
     "count-bins": (_BINS, _count),
     "count-bins-weighted": (_BINS[1::2], lambda bins: _count(bins, weighted=True)),
+    "count-bins-int-weights": (
+        _BINS[1::2],
+        lambda bins: _count(bins, weighted=True, weight_dtype="int64"),
+    ),
     "count-bins-binary": (_BINS[1::2], lambda bins: _count(bins, binary=True)),
     "count-skew": (_SKEWS, lambda skew: _count(4096, skew=skew)),
     "count-skew-weighted": (_SKEWS, lambda skew: _count(4096, skew=skew, weighted=True)),
@@ -57,12 +83,23 @@ _SERIES: dict[str, tuple[Iterable[Any], Callable[[Any], Problem]]] = {
     "count-rows-1000-bins": (_ROWS[:4], lambda shape: Bincount(shape, "int32", 1000)),
     "count-size": (_SIZES, lambda size: Bincount((size,), "int32", 100)),
     "segsum-n": (_LENGTHS[:-1], lambda n: ExpSegsum((_ELEMENTS // n**2, n), "float32")),
+    "segsum-n-f16": (_LENGTHS[:-2], lambda n: ExpSegsum((_ELEMENTS // n**2, n), "float16")),
     "segsum-single": ((1, *_LENGTHS[6:]), lambda n: ExpSegsum((n,), "float32")),
     "segsum-dtype": (_FLOATS, lambda dtype: ExpSegsum((128, 128), dtype)),
     "bytes-size": ((*_SIZES, 25_600_000), lambda size: ByteHistogram((size,))),
     "bytes-size-masked": (_SIZES[::2], lambda size: ByteHistogram((size,), masked=True)),
     "bytes-skew": (_SKEWS, lambda skew: ByteHistogram((_ELEMENTS,), skew=skew)),
 }
+for _name in get_args(Reduce):
+    if _name != "sum":
+        _SERIES[f"{_name}-width"] = ((1, 2, 3, 5, 8, 17, 64, 1023), partial(_reduce, _name))
+        _SERIES[f"{_name}-segments"] = ((1, 16, 1024, 65536), partial(_reduce, _name, 1))
+        _SERIES[f"{_name}-skew"] = (_SKEWS[1:4], lambda skew, n=_name: _reduce(n, skew=skew))
+    _SERIES[f"{_name}-transposed"] = ((2, 3, 16, 17, 64, 1024), partial(_transposed, _name))
+    _SERIES[f"{_name}-last-axis"] = ((4, 31, 500, 512, 4096, 2**20), partial(_last_axis, _name))
+for _name in ("sum", "max"):
+    for _width in (1, 16, 200):
+        _SERIES[f"{_name}-stride-w{_width}"] = (_STRIDES, partial(_strided, _name, _width))
 
 
 def _label(value: object) -> str:

@@ -18,7 +18,7 @@ from bench.problems import (
     draw_ids,
 )
 
-Reduce = Literal["sum", "mean", "prod", "max", "min"]
+Reduce = Literal["sum", "mean", "prod", "max", "min", "argmax", "argmin", "count"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Reduction(_Floats):
     id_shape: Shape | None = None  # For an id for each element. Otherwise the ids are shared.
     skew: Skew = "uniform"
     with_index: bool = False  # The values and their positions are checked as one stacked array.
+    strides: Shape | None = None  # Of the data, in elements, unless it is dense.
 
     @property
     def outer(self) -> Shape:
@@ -73,7 +74,19 @@ class Reduction(_Floats):
 
     @property
     def result_dtype(self) -> str:
+        if self.reduce in ("argmax", "argmin", "count"):
+            return "int64"
         return "float64" if self.with_index else self.dtype
+
+    def laid_out(self, data: Array) -> Array:
+        """The same values with the problem's strides, which a way arranges before it is timed."""
+        if self.strides is None:
+            return data
+        span = 1 + sum((n - 1) * step for n, step in zip(self.shape, self.strides, strict=True))
+        steps = [step * data.itemsize for step in self.strides]
+        view = np.lib.stride_tricks.as_strided(np.zeros(span, data.dtype), self.shape, steps)
+        view[...] = data
+        return view
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
         data = self.draw_values(rng)
@@ -93,22 +106,24 @@ class Reduction(_Floats):
 
     def reference(self, *inputs: Array) -> Array:
         values, cells = inputs[0].astype(np.float64).reshape(-1), self.cells(inputs[1])
-        ufunc, start = UFUNCS[self.reduce]
+        if self.reduce == "count":
+            return np.bincount(cells).reshape(self.result_shape)
+        ufunc, start = UFUNCS[self.reduce.removeprefix("arg")]
         result = np.full(math.prod(self.value_shape), start)
         ufunc.at(result, cells, values)
         if self.reduce == "mean":
             result /= np.bincount(cells)
-        if self.with_index:
+        if self.with_index or self.reduce.startswith("arg"):
             (extremes,) = np.nonzero(values == result[cells])
             positions = extremes // math.prod(self.inner) % math.prod(self.reduced)
             firsts = np.full(result.size, np.inf)
             np.minimum.at(firsts, cells[extremes], positions)
-            result = np.stack([result, firsts])
+            result = np.stack([result, firsts]) if self.with_index else firsts
         return result.reshape(self.result_shape)
 
     def tolerance(self, inputs: tuple[Array, ...], *, strict: bool) -> Tolerance:
         # The rounding errors in a sum of n standard normal values come to about n / 5 units.
-        unit, length = ULP[self.dtype], math.prod(self.reduced) / self.segments
+        unit, length = ULP[self.dtype], int(np.bincount(self.cells(inputs[1])).max())
         return {
             "sum": Tolerance(unit, 4 * length * unit),
             "mean": Tolerance(unit, 4 * (ULP["float64"] if strict else unit)),

@@ -40,6 +40,7 @@ add_library(
   cpu/grouped/tiling.cc
   cpu/keys/key_reader.cc
   cpu/keys/slots.cc
+  cpu/keys/sorted_ids.cc
   cpu/reduce/backward.cc
   cpu/reduce/engine.cc
   cpu/reduce/partial.cc
@@ -64,6 +65,7 @@ add_library(
   cpu/stream/layout.cc
   cpu/stream/row_accumulator.cc
   cpu/stream/split.cc
+  cpu/stream/stream.cc
   cpu/stream/tile_filler.cc
   cpu/stream/tiles.cc
   cpu/tables/reducer_kernels.cc

@@ -34,7 +34,9 @@ def bincount(problem: Bincount, ids: Array, weights: Array | None = None) -> Way
 
 
 def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
-    def aggregate(name: str, dtype: object = data.dtype) -> Array:
+    data, name = problem.laid_out(data), problem.reduce.replace("count", "len")
+
+    def aggregate(name: str, dtype: object = problem.result_dtype) -> Array:
         return aggregate_nb(ids, data, name, problem.segments, dtype=dtype)
 
     def with_index() -> tuple[Array, Array]:
@@ -42,7 +44,4 @@ def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
         return data[index], index
 
     if data.ndim == 1:
-        yield (
-            problem.reduce,
-            with_index if problem.with_index else lambda: aggregate(problem.reduce),
-        )
+        yield name, with_index if problem.with_index else lambda: aggregate(name)

@@ -12,8 +12,8 @@ VERSION = f"{version('numbagg')} with Numba {version('numba')}"
 
 
 def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
-    if problem.id_shape or problem.with_index or problem.inner:
+    if problem.id_shape or problem.with_index or problem.inner or problem.result_dtype == "int64":
         return
-    name = f"group_nan{problem.reduce}"
+    name, data = f"group_nan{problem.reduce}", problem.laid_out(data)
     function, axes, segments = getattr(numbagg, name), problem.axes, problem.segments
     yield name, lambda: function(data, ids, axis=axes, num_labels=segments)

@@ -62,7 +62,7 @@ def bincount(problem: Bincount, ids: Array, weights: Array | None = None) -> Way
         return seen.reshape(shape)
 
     def add_at() -> Array:
-        counts = np.zeros(size, np.int32 if addends is None else np.float32)
+        counts = np.zeros(size, np.int32 if addends is None else addends.dtype)
         np.add.at(counts, cells(), np.int32(1) if addends is None else addends)
         return counts.reshape(shape)
 
@@ -100,7 +100,11 @@ def byte_histogram(problem: ByteHistogram, data: Array, mask: Array | None = Non
 
 def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
     shape, segments, is_mean = problem.value_shape, problem.segments, problem.reduce == "mean"
-    ufunc, start = UFUNCS[problem.reduce]
+    if problem.reduce == "count" and data.ndim == 1:
+        yield "bincount", lambda: np.bincount(ids, minlength=segments)
+    if problem.reduce not in UFUNCS:
+        return
+    data, (ufunc, start) = problem.laid_out(data), UFUNCS[problem.reduce]
 
     def flat_at() -> Array:
         cells, result = problem.cells(ids), np.full(math.prod(shape), start, data.dtype)

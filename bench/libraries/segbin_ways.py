@@ -44,6 +44,7 @@ def byte_histogram(
 
 
 def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
+    data = problem.laid_out(data)
     # Only what is needed is passed, so that an earlier release runs whatever it can.
     options: dict[str, object] = {}
     if problem.axes != (0,):
@@ -51,7 +52,7 @@ def reduction(problem: Reduction, data: Array, ids: Array) -> Ways:
     if problem.with_index:
         options["return_index"] = True
     name = f"segment_{problem.reduce}"
-    if problem.reduce == "prod":
+    if problem.reduce not in ("sum", "mean", "max", "min"):
         name, options["reduce"] = "segment_reduce", problem.reduce
     yield name, lambda: getattr(segbin, name)(data, ids, problem.segments, **options)
 

@@ -110,9 +110,14 @@ def byte_histogram(problem: ByteHistogram, array: Array, mask_array: Array | Non
 def reduction(problem: Reduction, data_array: Array, id_array: Array) -> Ways:
     shape, dim, last = problem.value_shape, problem.axes[0], problem.axes[-1]
     data, ids = _tensor(data_array).flatten(dim, last), _tensor(id_array)
+    if problem.strides:
+        data = torch.empty_strided(data.shape, problem.strides, dtype=data.dtype).copy_(data)
     along = (-1,) + (1,) * len(problem.inner)
-    name = {"max": "amax", "min": "amin"}.get(problem.reduce, problem.reduce)
-    start = UFUNCS[problem.reduce][1]
+    if problem.reduce == "count":
+        yield "bincount", lambda: torch.bincount(ids).view(along).expand(shape).contiguous()
+        return
+    reduce = problem.reduce.removeprefix("arg")
+    name, start = {"max": "amax", "min": "amin"}.get(reduce, reduce), UFUNCS[reduce][1]
 
     def index() -> Tensor:
         spread = ids.flatten(dim, last) if problem.id_shape else ids.view(along)
@@ -133,7 +138,10 @@ def reduction(problem: Reduction, data_array: Array, id_array: Array) -> Ways:
             sums /= torch.bincount(ids.view(-1), minlength=problem.segments).view(along)
         return sums
 
-    yield "scatter_reduce_", with_index if problem.with_index else scatter_reduce
+    if reduce != problem.reduce:
+        yield "scatter_reduce_", lambda: with_index()[1]
+    else:
+        yield "scatter_reduce_", with_index if problem.with_index else scatter_reduce
     if name == "sum" or (name == "mean" and not problem.id_shape):
         yield "scatter_add_", lambda: finish(data.new_zeros(shape).scatter_add_(dim, index(), data))
     if name in ("sum", "mean") and not problem.id_shape:

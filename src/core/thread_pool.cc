@@ -24,6 +24,8 @@ constexpr Duration kWakeTime = 50us;
 // The longest time slice of Linux. A thread that keeps its core for so long has it to itself.
 constexpr Duration kTimeSlice = 4ms;
 constexpr Duration kWatchPeriod = 1ms;
+// Less than this is a passing task of the system.
+constexpr Duration kLeastRival = 400us;
 // Workers that rest stop looking for a free core this long after the last call.
 constexpr Duration kPatience = 2s;
 
@@ -47,6 +49,19 @@ bool spin_until(const Condition& holds, WallClock::time_point end) {
   return true;
 }
 
+/// Moves this thread to a core other than its own and `taken`, if it may use one. In a virtual
+/// machine Linux may wake a thread on a busy core time after time, while another is idle.
+void change_core(int taken) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  CPU_CLR(taken, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
+
 /// Tells whether this thread has had to share its core since the watch was made.
 class CoreWatch {
  public:
@@ -56,7 +71,7 @@ class CoreWatch {
   // Page faults and a hypervisor take time too, but do not displace the thread.
   bool is_crowded() const {
     const Duration all = elapsed();
-    return all - used() > std::max(all, kWatchPeriod) / 4 && displacements() > displacements_;
+    return all - used() > std::max(all / 4, kLeastRival) && displacements() > displacements_;
   }
 
  private:
@@ -124,10 +139,15 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
     return offer > kNone || offer == kEnd;
   }
 
+  void leave_callers_core() const {
+    if (const int core = pool_.callers_core_; sched_getcpu() == core) change_core(core);
+  }
+
   void serve() {
     id_ = static_cast<pid_t>(syscall(SYS_gettid));
     pthread_setname_np(pthread_self(), "segbin");
     for (WallClock::time_point last_job = WallClock::now(); !has_ended();) {
+      leave_callers_core();
       const CoreWatch watch;
       bool is_tired = false;
       while (!is_tired && !has_ended() && watch.elapsed() < kWatchPeriod) {
@@ -156,14 +176,17 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
     ++pool_.resting_;
     unsigned requests = pool_.requests_;
     WallClock::time_point last_request = WallClock::now();
-    for (Duration cost = 0ns; !has_ended() && WallClock::now() - last_request < kPatience;) {
-      // Looking may cost the others a few hundredths of a core, however many workers look.
-      const Duration pause = std::max(32 * cost, kWatchPeriod) * pool_.resting_.load();
+    Duration pause = kWatchPeriod;
+    for (int back_off = 1; !has_ended() && WallClock::now() - last_request < kPatience;
+         back_off = std::min(2 * back_off, 32)) {
       bell_.sleep([&] { return has_ended(); }, std::min(pause, kPatience));
+      leave_callers_core();
       const CoreWatch watch;
       while (!has_ended() && watch.elapsed() < kTimeSlice && !watch.is_crowded()) sched_yield();
       if (!watch.is_crowded()) break;
-      cost = watch.used();
+      // In the end, looking costs the others a few hundredths of a core, however many workers look.
+      pause = std::max(back_off * watch.used(), kWatchPeriod) * pool_.resting_.load();
+      change_core(pool_.callers_core_);
       if (requests != pool_.requests_) last_request = WallClock::now();
       requests = pool_.requests_;
     }
@@ -197,6 +220,7 @@ void ThreadPool::grow(int size) noexcept {
 }
 
 void ThreadPool::run(int jobs, const std::function<void(int)>& job) noexcept {
+  callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
   if (size() < jobs - 1 && !ran_short_) grow(jobs - 1);
   int offered = 1;
   auto last = workers_.begin();
@@ -221,6 +245,7 @@ void ThreadPool::run(int jobs, const std::function<void(int)>& job) noexcept {
 int ThreadPool::free_threads(int wanted) {
   const int resting = resting_.load(std::memory_order_relaxed);
   if (resting == 0) return wanted;
+  callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
   requests_.store(requests_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   return std::min(wanted, std::max(wanted, size() + 1) - resting);
 }

@@ -37,6 +37,7 @@ class ThreadPool {
 
   std::vector<std::unique_ptr<Worker>> workers_;
   bool ran_short_ = false;  // Asking again would each time take all that is left.
+  std::atomic<int> callers_core_ = -1;
   std::atomic<int> resting_ = 0;
   std::atomic<unsigned> requests_ = 0;  // Tells those that rest that they are still wanted.
   Bell job_done_;

@@ -1,4 +1,4 @@
-// The tuned accumulators of counts and integer weights, whose totals are exact.
+// The tuned accumulators of counts, whose totals are exact.
 #pragma once
 
 #include <cstring>
@@ -25,7 +25,7 @@ class ExactAccumulator : public stream::Accumulator {
     for (std::int64_t i = 0; i < count; ++i) to[i] += from[i];
   }
 
-  bool fits(core::Range slots, const std::byte* table) const final {
+  bool fits(core::Range slots, const std::byte* table) const override {
     return totals_.fits(slots, reinterpret_cast<const Cell*>(table));
   }
 
@@ -52,18 +52,35 @@ class ExactAccumulator : public stream::Accumulator {
   ExactTotals totals_;
 };
 
+template <typename Cell>
+bool counts_in_registers([[maybe_unused]] std::int64_t bins, [[maybe_unused]] std::int64_t ids) {
+#ifdef __x86_64__
+  return std::is_same_v<Cell, std::int32_t> && bins <= kByteValues && prefers_popcount(ids);
+#else
+  return false;
+#endif
+}
+
 /// `Cell` holds every count up to `length` exactly.
 template <typename Cell>
 class Counts final : public ExactAccumulator<Cell> {
  public:
-  Counts(const core::MutableElements& result, bool accumulate, std::int64_t length)
-      : ExactAccumulator<Cell>(result, accumulate, length) {}
+  Counts(const core::MutableElements& result, bool accumulate, std::int64_t length, std::int64_t bins)
+      : ExactAccumulator<Cell>(result, accumulate, length) {
+    this->traits_.takes_plain_ids = !counts_in_registers<Cell>(bins, length);
+  }
+
+  std::int64_t add_plain(core::Range /*block*/, const PlainIds& ids,
+                         std::byte* table) const override {
+    auto* const counts = reinterpret_cast<Cell*>(table);
+    return for_each_inside(ids, {counts, sizeof(Cell)}, [counts](std::uint64_t slot, auto...) { counts[slot] += 1; });
+  }
 
   void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
     auto* const counts = reinterpret_cast<Cell*>(table);
 #ifdef __x86_64__
     if constexpr (std::is_same_v<Cell, std::int32_t>) {
-      if (entries.slot_count <= kByteValues && prefers_popcount(entries.count)) {
+      if (counts_in_registers<Cell>(entries.slot_count, entries.count)) {
         return count_slots_by_popcount(entries, counts);
       }
     }
@@ -79,6 +96,7 @@ class CarriedCounts final : public ExactAccumulator<std::int32_t> {
   CarriedCounts(const core::MutableElements& result, bool accumulate, std::int64_t length)
       : ExactAccumulator(result, accumulate, length) {
     traits_.hot_bytes = 1;
+    traits_.takes_plain_ids = true;
     traits_.works_in_place = false;
   }
 
@@ -91,19 +109,69 @@ class CarriedCounts final : public ExactAccumulator<std::int32_t> {
     auto* const counts = reinterpret_cast<std::int32_t*>(table);
     auto* const low_bytes = reinterpret_cast<std::uint8_t*>(hot_table);
     std::memset(low_bytes, 0, window.size);
-    for (const core::Range block : core::Chunks(rows, kBlockKeys)) {
+    const auto count = [counts, low_bytes](std::uint64_t slot, auto...) {
+      if (++low_bytes[slot] == 0) [[unlikely]]
+        counts[slot] += 256;
+    };
+    const auto add_ids = [&](core::Range /*block*/, const PlainIds& ids) {
+      return for_each_inside(ids, {low_bytes, 1}, count);
+    };
+    feed(rows, reader, window, add_ids, [&](core::Range block) {
+      const Entries entries = reader.select(block, window);
+      entries.has_long_runs() ? add(block, entries, table) : for_each_slot(entries, count);
+      return entries;
+    });
+    for (std::int64_t slot = 0; slot < window.size; ++slot) counts[slot] += low_bytes[slot];
+  }
+};
+
+/// Counts of many ids in few bins. Neighbours go to different copies of a count, so that where they
+/// share a bin, neither waits for the other.
+class SpreadCounts final : public ExactAccumulator<std::int32_t> {
+ public:
+  static constexpr std::int64_t kCopies = 4;
+
+  SpreadCounts(const core::MutableElements& result, bool accumulate, std::int64_t length)
+      : ExactAccumulator(result, accumulate, length) {
+    traits_.takes_plain_ids = true;
+  }
+
+  static bool suits(std::int64_t bins, std::int64_t length) {
+    return bins <= kMostBins && length >= 64 * std::max<std::int64_t>(bins, 16) &&
+           !counts_in_registers<std::int32_t>(bins, length);
+  }
+
+  void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
+    count_slots(entries, reinterpret_cast<std::int32_t*>(table));
+  }
+
+  void read_and_add(core::Range rows, KeyReader& reader, core::Range window, std::byte* table,
+                    std::byte* /*hot_table*/) const override {
+    std::int32_t copies[kCopies][kMostBins + kGap];
+    for (auto& copy : copies) std::fill_n(copy, window.size, 0);
+    const auto add_ids = [&](core::Range /*block*/, const PlainIds& ids) {
+      return for_each_inside(ids, {copies, 0}, [&](std::uint64_t slot, std::int64_t, int turn) {
+        ++copies[turn % kCopies][slot];
+      });
+    };
+    feed(rows, reader, window, add_ids, [&](core::Range block) {
       const Entries entries = reader.select(block, window);
       if (entries.has_long_runs()) {
         add(block, entries, table);
-        continue;
+      } else {
+        for_each_slot(entries, [&](std::uint32_t slot, int turn) { ++copies[turn % kCopies][slot]; });
       }
-      for_each_slot(entries, [counts, low_bytes](std::uint32_t slot) {
-        if (++low_bytes[slot] == 0) [[unlikely]]
-          counts[slot] += 256;
-      });
+      return entries;
+    });
+    auto* const counts = reinterpret_cast<std::int32_t*>(table);
+    for (const auto& copy : copies) {
+      for (std::int64_t slot = 0; slot < window.size; ++slot) counts[slot] += copy[slot];
     }
-    for (std::int64_t slot = 0; slot < window.size; ++slot) counts[slot] += low_bytes[slot];
   }
+
+ private:
+  static constexpr std::int64_t kMostBins = 1024;
+  static constexpr std::int64_t kGap = 16;  // Or a load would wait for a store 4 KiB before it.
 };
 
 /// One for each id that occurs.
@@ -111,47 +179,24 @@ template <typename Cell>
 class Presence final : public ExactAccumulator<Cell> {
  public:
   explicit Presence(const core::MutableElements& result)
-      : ExactAccumulator<Cell>(result, false, 1) {}
+      : ExactAccumulator<Cell>(result, false, 1) {
+    this->traits_.takes_plain_ids = true;
+  }
+
+  std::int64_t add_plain(core::Range /*block*/, const PlainIds& ids,
+                         std::byte* table) const override {
+    auto* const cells = reinterpret_cast<Cell*>(table);
+    return for_each_inside(ids, {cells, sizeof(Cell)}, [cells](std::uint64_t slot, auto...) { cells[slot] = 1; });
+  }
 
   void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
     auto* const cells = reinterpret_cast<Cell*>(table);
-    for_each_slot(entries, [cells](std::uint32_t slot) { cells[slot] = 1; });
+    for_each_slot(entries, [cells](std::uint32_t slot, int /*turn*/) { cells[slot] = 1; });
   }
 
   void merge(const std::byte* later, std::int64_t count, std::byte* table) const override {
     for (std::size_t i = 0; i < count * sizeof(Cell); ++i) table[i] |= later[i];
   }
-};
-
-/// Sums of integer or bool weights. 128 bits hold any of them, so only the totals need to fit the
-/// result, whatever the order of the additions.
-class IntegerSums final : public ExactAccumulator<core::Int128> {
- public:
-  IntegerSums(const TensorView& weights, const core::MutableElements& result, bool accumulate,
-              std::int64_t length)
-      : ExactAccumulator(result, accumulate, core::Int128{length} << 8 * size_of(weights.dtype())),
-        weights_(weights) {
-    traits_.row_bytes = size_of(weights.dtype());
-    traits_.nanoseconds_per_key = 1;
-  }
-
-  void add(core::Range block, const Entries& entries, std::byte* table) const override {
-    auto* const sums = reinterpret_cast<core::Int128*>(table);
-    if (weights_.dtype() == DType::kUInt64) return add_as<std::uint64_t>(block, entries, sums);
-    add_as<std::int64_t>(block, entries, sums);
-  }
-
- private:
-  template <typename Weight>
-  void add_as(core::Range block, const Entries& entries, core::Int128* sums) const {
-    Weight buffer[kBlockKeys];
-    const Weight* const weights = weights_.view(block, buffer);
-    for (std::int64_t i = 0; i < entries.count; ++i) {
-      sums[entries.slots[i]] += weights[entries.position(i)];
-    }
-  }
-
-  core::Elements weights_;
 };
 
 }  // namespace segbin::cpu

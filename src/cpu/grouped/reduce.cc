@@ -50,6 +50,20 @@ void add_in_parts(const reducers::ReduceProblem& problem, const core::Groups& gr
   }
 }
 
+/// A sum that starts from zero needs no cleared table, and often none but the result.
+void sum_tile(const core::Groups& groups, const RowAdder& adder, const SlotOutputs& outputs,
+              const Tile& tile) {
+  Buffer buffer;
+  const std::int64_t row_bytes = tile.columns.size * outputs.field_bytes();
+  const std::optional<Table> own = outputs.cached_table(tile.groups, tile.columns);
+  const Table table = own.value_or(Table{buffer.bytes, row_bytes, row_bytes, tile.columns.size});
+  if (!adder.add_groups({.groups = groups, .range = tile.groups, .overwrites = true}, tile.columns, table)) {
+    outputs.clear(tile.groups.size, table);
+    add_entries(groups, groups.order, 0, adder, tile, groups.entries_of(tile.groups), table);
+  }
+  if (!own) outputs.store(tile.groups, tile.columns, table);
+}
+
 }  // namespace
 
 void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int64_t first_position,
@@ -66,6 +80,10 @@ void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int
 void reduce(const reducers::ReduceProblem& problem, const core::Groups& groups,
             const RowAdder& adder, const SlotOutputs& outputs, std::int64_t parts,
             core::Threads threads) {
+  if (adder.is_sum() && parts == 1 && !outputs.resumes() && !outputs.needs_counts()) {
+    return for_each_tile(groups, {adder.data().panels(), outputs.field_bytes()}, threads,
+                         [&](const Tile& tile) { sum_tile(groups, adder, outputs, tile); });
+  }
   fill_tiles(groups, outputs, {adder.data().panels(), 0}, 0, threads,
              [&](const Tile& tile, const Table& table) {
                if (parts > 1)

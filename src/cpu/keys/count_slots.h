@@ -6,7 +6,7 @@
 
 namespace segbin::cpu {
 
-/// Calls `update(slot)` for each entry, in order.
+/// Calls `update(slot, turn)` for each entry, in order, with `turn` as in `for_each_inside`.
 template <typename Update>
 void for_each_slot(const Entries& entries, const Update& update) {
   // A batch of slots is loaded before the first is used, as a load that follows a store may have to
@@ -20,33 +20,43 @@ void for_each_slot(const Entries& entries, const Update& update) {
     next_keys.fetch(i);
     std::uint32_t batch[kBatch];
     for (int k = 0; k < kBatch; ++k) batch[k] = slots[i + k];
-    for (const std::uint32_t slot : batch) update(slot);
+#pragma GCC unroll 8
+    for (int k = 0; k < kBatch; ++k) update(batch[k], k);
   }
-  for (; i < count; ++i) update(slots[i]);
+  for (; i < count; ++i) update(slots[i], 0);
+}
+
+/// For entries with long runs. Counts `kRun` at once where they share their slot, and else fewer.
+template <int kRun, typename Count>
+void count_runs(const std::uint32_t* slots, Count* counts) {
+  std::uint32_t differences = slots[0] ^ slots[kRun - 1];
+  if (differences == 0) {
+#pragma GCC unroll 4  // Unrolled in full, it would not be vectorised.
+    for (int i = 0; i < kRun; ++i) differences |= slots[i] ^ slots[0];
+  }
+  if (differences == 0) {
+    counts[slots[0]] += kRun;
+  } else if constexpr (kRun > 16) {
+    for (int i = 0; i < kRun; i += 16) count_runs<16>(slots + i, counts);
+  } else {
+    for (int i = 0; i < kRun; ++i) counts[slots[i]] += 1;
+  }
 }
 
 /// Adds one to each entry's slot of `counts`.
 template <typename Count>
 void count_slots(const Entries& entries, Count* counts) {
   if (!entries.has_long_runs()) {
-    for_each_slot(entries, [counts](std::uint32_t slot) { counts[slot] += 1; });
+    for_each_slot(entries, [counts](std::uint32_t slot, int /*turn*/) { counts[slot] += 1; });
     return;
   }
-  constexpr int kRun = 16;
-  const std::uint32_t* const slots = entries.slots;
+  constexpr int kRun = 64;
   std::int64_t i = 0;
   for (; i + kRun <= entries.count; i += kRun) {
     entries.next_keys.fetch({i, kRun});
-    std::uint32_t differences = 0;
-#pragma GCC unroll 1  // Unrolled, it would not be vectorised.
-    for (int k = 0; k < kRun; ++k) differences |= slots[i + k] ^ slots[i];
-    if (differences == 0) {
-      counts[slots[i]] += kRun;
-    } else {
-      for (int k = 0; k < kRun; ++k) counts[slots[i + k]] += 1;
-    }
+    count_runs<kRun>(entries.slots + i, counts);
   }
-  for (; i < entries.count; ++i) counts[slots[i]] += 1;
+  for (; i < entries.count; ++i) counts[entries.slots[i]] += 1;
 }
 
 }  // namespace segbin::cpu

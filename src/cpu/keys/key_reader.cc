@@ -5,6 +5,7 @@
 #include <limits>
 #include <mutex>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "cpu/backend.h"
@@ -21,18 +22,29 @@ const std::int64_t* view_64_bits(const core::Elements& ids, Range block, std::in
   return size_of(ids.dtype()) == 8 ? ids.view_bits(block, buffer) : ids.view(block, buffer);
 }
 
+/// A slot that has a third of a sample of the entries.
+std::optional<std::uint32_t> find_common_slot(const Entries& entries) {
+  constexpr std::int64_t kCandidates = 8;
+  constexpr std::int64_t kSample = 96;
+  if (entries.count < kBlockKeys) return std::nullopt;
+  for (const std::uint32_t slot : std::span(entries.slots + kSample, kCandidates)) {
+    if (std::count(entries.slots, entries.slots + kSample, slot) >= kSample / 3) return slot;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool Entries::has_long_runs() const {
   constexpr std::int64_t kSamples = 8;
-  constexpr std::int64_t kLongRun = 8;
+  constexpr std::int64_t kSpan = 4;
   const std::int64_t step = count / kSamples;
-  if (step <= kLongRun) return false;
+  if (step <= 2 * kSpan) return false;
   int runs = 0;
   for (const std::uint32_t* at = slots; at < slots + kSamples * step; at += step) {
-    runs += static_cast<int>(at[0] == at[kLongRun / 2]) & static_cast<int>(at[0] == at[kLongRun]);
+    runs += static_cast<int>(at[0] == at[kSpan / 2]) & static_cast<int>(at[0] == at[kSpan]);
   }
-  return runs >= kSamples - 1;
+  return runs > kSamples / 2;
 }
 
 void Entries::list_all(std::int64_t size, std::uint32_t missing, std::uint32_t* all) const {
@@ -104,6 +116,15 @@ Entries KeyReader::select_with_values(Range block, Range window, const void*& va
   return entries;
 }
 
+void KeyReader::look_at(const Entries& entries, Range block) {
+  constexpr int kBlocksBetweenLooks = 32;
+  const bool are_plain = ids_ && !companion_ && ids_->is_dense() && bytes_per_key(keys_) >= 4;
+  plain_blocks_ = 0;
+  if (!are_plain || entries.count < block.size || entries.has_long_runs()) return;
+  plain_blocks_ = kBlocksBetweenLooks;
+  common_slot_ = find_common_slot(entries);
+}
+
 Entries KeyReader::select_any(Range block) {
   Entries entries = select(block, {0, keys_.bins});
   if (keys_.batches == 1) return entries;
@@ -135,6 +156,7 @@ Entries KeyReader::select_labelled(Range block, Range window, const void* labels
   saw_invalid_ |= selection.saw_invalid;
   saw_negative_ |= selection.saw_negative;
   expects_all_inside_ = selection.count == block.size;
+  saw_outsider_ |= !expects_all_inside_;
   return {slots_, expects_all_inside_ ? nullptr : positions_, selection.count, window.size,
           next_keys(selection.count)};
 }

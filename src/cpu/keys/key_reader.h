@@ -10,6 +10,7 @@
 #include "core/lookahead.h"
 #include "core/parallel.h"
 #include "core/problems.h"
+#include "cpu/keys/plain_ids.h"
 #include "cpu/keys/slots.h"
 
 namespace segbin::cpu {
@@ -56,6 +57,22 @@ class KeyReader {
   /// entries, side by side, which saves a kernel the look-up by position. Gives no positions.
   Entries select_with_values(core::Range block, core::Range window, const void*& values);
 
+  /// Hands over the keys of each block. `add_plain(block, ids)` gets them where they
+  /// have lately been scattered within the window, and returns how many it took. `add(block)` gets
+  /// the rest, and returns the entries that it selected.
+  template <typename AddPlain, typename Add>
+  void feed(core::Chunks blocks, core::Range window, const AddPlain& add_plain, const Add& add) {
+    for (core::Range block : blocks) {
+      if (plain_blocks_ > 0 && window.first == 0) {
+        --plain_blocks_;
+        const std::int64_t taken = add_plain(block, plain_ids(block, window));
+        if (taken == block.size) continue;
+        block = {block.first + taken, block.size - taken};
+      }
+      look_at(add(block), block);
+    }
+  }
+
   /// As `select`, among the slots of all batches, which number at most `kMaxWindow`. No fold.
   Entries select_any(core::Range block);
 
@@ -65,12 +82,26 @@ class KeyReader {
   /// Whether it has met an id that the keys refuse, and whether a negative one.
   bool saw_bad_id() const { return saw_invalid_ && keys_.out_of_range == OutOfRange::kRaise; }
   bool saw_negative() const { return saw_negative_; }
+  /// Whether a selection has left a key out, for whatever reason.
+  bool saw_outsider() const { return saw_outsider_; }
 
  private:
   IdBlock load(core::Range block, bool needs_64_bits);
   IdBlock load_pairs(core::Range block, const core::Elements& first);
   IdBlock load_offsets(core::Range block, const core::Groups& groups);
   Entries select_labelled(core::Range block, core::Range window, const void* labels);
+  /// Decides whether the next blocks are offered as plain ids.
+  void look_at(const Entries& entries, core::Range block);
+
+  PlainIds plain_ids(core::Range block, core::Range window) const {
+    const std::int64_t bytes = size_of(ids_->dtype());
+    return {.data = static_cast<const std::byte*>(ids_->data()) + block.first * bytes,
+            .is_wide = bytes == 8,
+            .count = block.size,
+            .known = ids_->size() - block.first,
+            .bins = static_cast<std::uint64_t>(window.size),
+            .common = common_slot_};
+  }
 
   const Keys& keys_;
   std::optional<core::Elements> ids_;
@@ -78,6 +109,9 @@ class KeyReader {
   bool expects_all_inside_ = true;
   bool saw_invalid_ = false;
   bool saw_negative_ = false;
+  bool saw_outsider_ = false;
+  int plain_blocks_ = 0;  // How many more are offered as plain ids before the next look.
+  std::optional<std::uint32_t> common_slot_;
 
   alignas(core::kCacheLineBytes) std::uint32_t slots_[kBlockKeys];
   alignas(core::kCacheLineBytes) std::uint32_t positions_[kBlockKeys];

@@ -33,6 +33,8 @@ class Accumulator {
     bool resumes = false;
     /// Whether `add` may be given the rows of several batches at once.
     bool mixes_batches = true;
+    /// Whether `add_plain` takes any.
+    bool takes_plain_ids = false;
     /// Whether `fits` can be false.
     bool may_overflow = false;
   };
@@ -47,12 +49,23 @@ class Accumulator {
   /// Adds the entries of `block`, a range of rows.
   virtual void add(core::Range block, const Entries& entries, std::byte* table) const = 0;
 
+  /// Adds the rows of some of `ids`, as `for_each_inside` does, and returns how many.
+  virtual std::int64_t add_plain(core::Range /*block*/, const PlainIds& /*ids*/,
+                                 std::byte* /*table*/) const {
+    return 0;
+  }
+
   /// Reads the keys of `rows`, and adds those in `window`. `hot_table` is as `Traits` says.
   virtual void read_and_add(core::Range rows, KeyReader& reader, core::Range window,
                             std::byte* table, std::byte* /*hot_table*/) const {
-    for (const core::Range block : core::Chunks(rows, traits_.block_keys)) {
-      add(block, reader.select(block, window), table);
-    }
+    const auto add_ids = [&](core::Range block, const PlainIds& ids) {
+      return add_plain(block, ids, table);
+    };
+    feed(rows, reader, window, add_ids, [&](core::Range block) {
+      const Entries entries = reader.select(block, window);
+      add(block, entries, table);
+      return entries;
+    });
   }
 
   /// Adds the `count` slots of a later part's table.
@@ -64,6 +77,15 @@ class Accumulator {
 
  protected:
   ~Accumulator() = default;
+
+  /// As `KeyReader::feed`, unless plain ids are of no use.
+  template <typename AddPlain, typename Add>
+  void feed(core::Range rows, KeyReader& reader, core::Range window, const AddPlain& add_ids,
+            const Add& select_and_add) const {
+    const core::Chunks blocks(rows, traits_.block_keys);
+    if (traits_.takes_plain_ids) return reader.feed(blocks, window, add_ids, select_and_add);
+    for (const core::Range block : blocks) select_and_add(block);
+  }
 
   Traits traits_{};
 };

@@ -16,6 +16,7 @@ constexpr double kPerTableByte = 0.08;  // To clear it and store it.
 constexpr double kPerInputByte = 0.09;
 constexpr double kPerIdSelected = 0.4;  // To find whether it is in a window, with AVX-512.
 constexpr double kPerIdSelectedElsewhere = 0.7;
+constexpr double kPickedRows = 1.25;  // How much longer an update takes with a row out of order.
 constexpr double kPerTask = 100;
 // What an update costs more when it misses each cache, with as many in flight as the core allows.
 constexpr double kPerFirstLevelMiss = 0.5;
@@ -48,14 +49,13 @@ class CostModel {
     const auto row_bytes = static_cast<double>(traits_.row_bytes);
     const double share = 1.0 / static_cast<double>(windows);
     const double window_bytes = table_bytes_ * share;
-    // Rows shorter than a cache line are read whether or not they are in the window.
+    // The lines around a row are read too, whether or not their rows are in the window.
     const double read_bytes =
-        id_bytes_ + row_bytes * (row_bytes < core::kCacheLineBytes ? 1 : share);
+        id_bytes_ + std::min(row_bytes, (row_bytes + 2 * core::kCacheLineBytes) * share);
     const double selecting =
         core::active_isa() == core::Isa::kAvx512 ? kPerIdSelected : kPerIdSelectedElsewhere;
-    const double updating =
-        (windows > 1 ? selecting : 0) +
-        share * (traits_.nanoseconds_per_key + misses(window_bytes * hot_share()));
+    const double update = traits_.nanoseconds_per_key + misses(window_bytes * hot_share());
+    const double updating = windows > 1 ? selecting + share * update * kPickedRows : update;
     const double reading = read_bytes * kPerInputByte;
     const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
     // A table that outgrows the cache goes to memory and back before it is stored.

@@ -8,10 +8,11 @@ namespace segbin::cpu::stream {
 using core::ceil_div;
 using core::StreamStrategy;
 
-Layout::Layout(const Work& work, core::Threads available) : threads(available) {
+Layout::Layout(const Work& work, core::Threads available) : threads(available), worthwhile_threads(available) {
   const Accumulator::Traits& traits = work.accumulator.traits();
   const std::int64_t bins = work.bins();
   const Cuts cuts = choose_cuts(work, available);
+  worthwhile_threads = cuts.threads;
   strategy = cuts.strategy;
   parts = cuts.parts;
   window_size = bins;
@@ -50,6 +51,21 @@ Layout::Layout(const Work& work, core::Threads available) : threads(available) {
   scratch.reserve(stride * (is_split ? parts : threads.count()));
   hot_stride = core::round_up(window_size * traits.hot_bytes, core::kCacheLineBytes);
   hot_tables_at = scratch.reserve(core::Int128{hot_stride} * threads.count());
+}
+
+Layout Layout::for_sorted_ids(const Work& work) const {
+  if (windows >= worthwhile_threads.balanced_tasks()) return *this;
+  Layout sorted = *this;
+  sorted.threads = worthwhile_threads;
+  sorted.window_size = std::min(window_size, ceil_div(work.bins(), worthwhile_threads.balanced_tasks()));
+  sorted.tiles = sorted.windows = ceil_div(work.bins(), sorted.window_size);
+  sorted.window_gap = 0;
+  if (strategy == StreamStrategy::kTiles && !is_in_place) {
+    sorted.table_stride = core::round_up(sorted.window_size * work.accumulator.traits().slot_bytes,
+                                         core::kCacheLineBytes);
+    sorted.threads = sorted.threads.at_most(threads.count() * table_stride / sorted.table_stride);
+  }
+  return sorted;
 }
 
 Tile Layout::tile(const Work& work, std::int64_t index) const {

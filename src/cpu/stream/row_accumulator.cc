@@ -7,6 +7,18 @@ namespace segbin::cpu::stream {
 
 using core::Range;
 
+namespace {
+
+std::int64_t padded_bytes(std::int64_t row_bytes) {
+  constexpr std::int64_t kVectorBytes = 32;
+  constexpr std::int64_t kLongRowBytes = 512;  // Its last columns hardly matter.
+  if (row_bytes >= kLongRowBytes) return row_bytes;
+  if (row_bytes > kVectorBytes) return core::round_up(row_bytes, kVectorBytes);
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(row_bytes)));
+}
+
+}  // namespace
+
 RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const RowAdder& adder,
                                const SlotOutputs& outputs, std::optional<std::int64_t> parts)
     : keys_(problem.keys),
@@ -15,26 +27,27 @@ RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const Row
       panels_(adder.data().panels()),
       first_position_(problem.first_position),
       field_stride_(panels_.width * outputs.field_bytes()) {
-  // A narrow sum is padded to a power of two, so that one vector operation adds a row. That pays
-  // once there are several rows for each slot that must be unpacked.
-  const bool is_padded = adder.is_sum() && !outputs.needs_counts() &&
-                         field_stride_ <= core::kCacheLineBytes && keys_.length / 8 >= keys_.bins;
+  // A sum is padded so that whole vectors add a row. That pays once there are several rows for each
+  // slot that must be unpacked.
+  if (adder.is_sum() && !outputs.needs_counts() && keys_.length / 8 >= keys_.bins) {
+    field_stride_ = padded_bytes(field_stride_);
+  }
   const bool is_result = outputs.is_table() && panels_.count() == 1 &&
-                         !(is_padded && !std::has_single_bit(std::uint64_t(field_stride_)));
-  if (is_padded) field_stride_ = std::int64_t(std::bit_ceil(std::uint64_t(field_stride_)));
+                         field_stride_ == panels_.width * outputs.field_bytes();
   std::int64_t slot_bytes = field_stride_ * outputs.field_count();
   count_offset_ = core::round_up(slot_bytes, sizeof(std::int64_t));
   if (outputs.needs_counts()) slot_bytes = count_offset_ + sizeof(std::int64_t);
   const bool keeps_positions = problem.reducer.traits().keeps_positions;
   traits_ = {.slot_bytes = slot_bytes,
              .row_bytes = panels_.width * size_of(adder.data().dtype()),
-             .nanoseconds_per_key = 0.5 + 0.05 * static_cast<double>(slot_bytes),
+             .nanoseconds_per_key = 0.55 + (adder.is_sum() ? 0.02 : 0.05) * static_cast<double>(slot_bytes),
              .block_keys = std::min(adder.block_rows(panels_.columns(0)),
                                     adder.block_rows(panels_.columns(panels_.count() - 1))),
              .parts = parts,
              .works_in_place = is_result,
              .resumes = outputs.resumes(),
              .mixes_batches = !keeps_positions};
+  traits_.takes_plain_ids = adder.takes_plain_ids(slot_bytes, outputs.needs_counts());
 }
 
 Table RowAccumulator::table_at(const std::byte* data, std::int64_t columns) const {
@@ -87,30 +100,31 @@ void RowAccumulator::add(Range block, const Entries& entries, std::byte* table) 
              columns, table_at(table, columns.size));
 }
 
+std::int64_t RowAccumulator::add_plain(Range block, const PlainIds& ids, std::byte* table) const {
+  return adder_.add_plain(block, ids, table_at(table, panels_.width));
+}
+
 void RowAccumulator::read_and_add(Range rows, KeyReader& reader, Range window, std::byte* table,
                                   std::byte* hot_table) const {
   if (traits_.slot_bytes != 4 || panels_.count() > 1) {
     return Accumulator::read_and_add(rows, reader, window, table, hot_table);
   }
   // Values of four bytes are selected along with their keys, which saves a look-up for each.
-  const Rows& data = adder_.data();
-  for (const Range block : core::Chunks(rows, traits_.block_keys)) {
+  const auto select_and_add = [&](Range block) {
     Buffer buffer;
-    const PlainRows plain = data.view(RowList::of(block), {0, 1}, adder_.working(), buffer.bytes);
-    const void* values = plain.row<std::uint32_t>(plain.list.first);
-    if (plain.stride != 1) {
-      data.read(RowList::of(block), {0, 1}, adder_.working(), buffer.bytes);
-      values = buffer.bytes;
-    }
+    const void* values = adder_.data().view_column(block, adder_.working(), buffer.bytes);
     const Entries entries = reader.select_with_values(block, window, values);
     adder_.add(Addends{PlainRows::packed(values, entries.count, 1),
                        entries.slots,
                        {},
                        entries.has_long_runs(),
                        entries.next_keys,
-                       data.lookahead(block, {0, 1}, entries.count)},
+                       adder_.data().lookahead(block, {0, 1}, entries.count)},
                table_at(table, 1));
-  }
+    return entries;
+  };
+  const auto add_ids = [&](Range block, const PlainIds& ids) { return add_plain(block, ids, table); };
+  feed(rows, reader, window, add_ids, select_and_add);
 }
 
 void RowAccumulator::merge(const std::byte* later, std::int64_t count, std::byte* table) const {

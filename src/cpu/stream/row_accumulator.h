@@ -21,6 +21,7 @@ class RowAccumulator final : public Accumulator {
   std::byte* result_table() const override { return outputs_.table_data(); }
   void start(core::Range slots, bool is_first_part, std::byte* table) const override;
   void add(core::Range block, const Entries& entries, std::byte* table) const override;
+  std::int64_t add_plain(core::Range block, const PlainIds& ids, std::byte* table) const override;
   void read_and_add(core::Range rows, KeyReader& reader, core::Range window, std::byte* table,
                     std::byte* hot_table) const override;
   void merge(const std::byte* later, std::int64_t count, std::byte* table) const override;

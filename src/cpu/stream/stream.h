@@ -9,7 +9,6 @@
 #include "core/problems.h"
 #include "core/scratch.h"
 #include "core/tuning.h"
-#include "cpu/keys/fold.h"
 #include "cpu/keys/key_reader.h"
 #include "cpu/stream/accumulator.h"
 
@@ -26,6 +25,9 @@ struct Work {
   std::int64_t repeats = 1;
   /// At a negative id, give `kBadId` and leave the result unfinished.
   bool stops_at_negative = false;
+  /// Read only the rows where sorted ids would have a window's. If they hold any other id, give
+  /// `kBadId` and leave the result unfinished.
+  bool expects_sorted = false;
 };
 
 /// A piece of the result: several whole batches, or a window on the bins of one.
@@ -40,9 +42,14 @@ struct Layout {
   /// Picks the strategy and the cuts from the shapes, and reserves the tables.
   Layout(const Work& work, core::Threads available);
 
+  /// For ids of one batch and part that are sorted, where more windows cost no more scans. It needs
+  /// no more scratch memory.
+  Layout for_sorted_ids(const Work& work) const;
+
   Tile tile(const Work& work, std::int64_t index) const;
 
   core::Threads threads;
+  core::Threads worthwhile_threads;  // If the work could be shared out at no cost.
   core::StreamStrategy strategy;
   bool is_in_place = false;
   std::int64_t parts;  // Of each batch's ids.
@@ -60,16 +67,6 @@ struct Layout {
 core::Outcome run_tiles(const Work& work, const Layout& layout, std::byte* tables);
 core::Outcome run_split(const Work& work, const Layout& layout, std::byte* tables);
 
-inline core::Outcome run(const Work& work, const Layout& layout, const core::Scratch& scratch) {
-  const bool is_split = layout.strategy == core::StreamStrategy::kSplit;
-  const Accumulator::Traits& traits = work.accumulator.traits();
-  // Splitting, and the search for an overflow, read all the keys before anything is written.
-  const bool can_repeat = !traits.resumes || is_split || traits.may_overflow;
-  return fold_if_needed(work.keys, can_repeat, [&](bool stops_at_negative) {
-    return (is_split ? run_split : run_tiles)(
-        {work.keys, work.accumulator, work.repeats, stops_at_negative}, layout,
-        scratch.at<std::byte>(0));
-  });
-}
+core::Outcome run(const Work& work, const Layout& layout, const core::Scratch& scratch);
 
 }  // namespace segbin::cpu::stream

@@ -1,6 +1,10 @@
 #include "cpu/stream/tile_filler.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "cpu/keys/fold.h"
+#include "cpu/keys/sorted_ids.h"
 
 namespace segbin::cpu::stream {
 
@@ -10,6 +14,7 @@ TileFiller::TileFiller(const Work& work, const Layout& layout, std::byte* tables
     : work_(work),
       hot_table_(tables + layout.hot_tables_at + worker * layout.hot_stride),
       parts_(layout.parts),
+      is_in_place_(layout.is_in_place),
       batch_bytes_(work.bins() * work.accumulator.traits().slot_bytes),
       reader_(work.keys) {
   constexpr std::int64_t kLongBatch = 256;  // From here on, the offsets cost more than they save.
@@ -25,6 +30,10 @@ TileFiller::TileFiller(const Work& work, const Layout& layout, std::byte* tables
 
 bool TileFiller::fill(const Tile& tile, std::int64_t part, std::byte* table) {
   work_.accumulator.start(tile.slots, part == 0, table);
+  if (work_.expects_sorted) {
+    add_batches(tile.batches, rows_of_window(work_.keys, tile.window), tile.window, table);
+    return !reader_.saw_outsider();
+  }
   const Range rows = Range{0, work_.keys.length}.part(part, parts_);
   for_each_source(work_.keys, !work_.stops_at_negative, tile.batches, tile.window,
                   [&](Range batches, Range window, std::int64_t skipped) {
@@ -46,12 +55,22 @@ void TileFiller::add_short_batches(Range batches, Range window, std::byte* table
   for (const Range some : core::Chunks(batches, batches_per_block_)) {
     const Range block{some.first * work_.keys.length, some.size * work_.keys.length};
     Entries entries = reader_.select(block, window);
-    for (std::int64_t i = 0; i < entries.count; ++i) {
-      slots[i] = entries.slots[i] + batch_offsets_[entries.position(i)];
+    if (entries.positions == nullptr) {
+      std::transform(entries.slots, entries.slots + entries.count, batch_offsets_, slots, std::plus<>());
+    } else {
+      for (std::int64_t i = 0; i < entries.count; ++i) {
+        slots[i] = entries.slots[i] + batch_offsets_[entries.positions[i]];
+      }
     }
     entries.slots = slots;
     entries.slot_count *= some.size;
-    work_.accumulator.add(block, entries, table + (some.first - batches.first) * batch_bytes_);
+    std::byte* const first = table + (some.first - batches.first) * batch_bytes_;
+    // The result may well be larger than the ids, and then the next tile's is worth more to fetch.
+    if (is_in_place_) {
+      entries.next_keys = Lookahead(core::address_ahead(first, batches.size * batch_bytes_),
+                                    some.size * batch_bytes_, entries.count);
+    }
+    work_.accumulator.add(block, entries, first);
   }
 }
 

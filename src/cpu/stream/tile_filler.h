@@ -23,6 +23,7 @@ class TileFiller {
   const Work& work_;
   std::byte* hot_table_;
   std::int64_t parts_;
+  bool is_in_place_;
   std::int64_t batch_bytes_;  // Of a table.
   KeyReader reader_;
 

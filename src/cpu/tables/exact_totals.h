@@ -22,20 +22,18 @@ class ExactTotals {
     return core::is_integer(result_.dtype()) && (accumulate_ || magnitude > largest());
   }
 
-  /// For an integer result. Only 128-bit totals may be negative.
   template <typename Total>
   bool fits(core::Range range, const Total* totals) const {
+    if (!core::is_integer(result_.dtype())) return true;
+    if (!accumulate_ && sizeof(Total) <= std::size_t(size_of(result_.dtype()))) return true;
     const std::int64_t most = largest();
     bool fit = true;
     for (const core::Range block : core::Chunks(range, kBlock)) {
       std::int64_t before[kBlock];
       read_before(block, before);
       for (std::int64_t i = 0; i < block.size; ++i, ++totals) {
-        if constexpr (std::is_same_v<Total, core::Int128>) {
-          fit &= before[i] + *totals <= most && before[i] + *totals >= -most - 1;
-        } else {
-          fit &= before[i] <= most - static_cast<std::int64_t>(*totals);
-        }
+        const core::Int128 total = before[i] + static_cast<core::Int128>(*totals);
+        fit &= total <= most && total >= -most - 1;
       }
     }
     return fit;

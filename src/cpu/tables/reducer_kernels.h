@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "cpu/keys/key_reader.h"
+#include "core/lookahead.h"
 #include "cpu/rows/rows.h"
 #include "cpu/tables/table.h"
 #include "reducers/table.h"
@@ -19,8 +19,8 @@ struct Addends {
   /// Whether most neighbours share their slot.
   bool has_long_runs;
   // Each takes one step for each row.
-  Lookahead next_keys = {};
-  Lookahead next_rows = {};
+  core::Lookahead next_keys = {};
+  core::Lookahead next_rows = {};
 };
 
 struct ReducerKernels {

@@ -1,6 +1,7 @@
 #include "cpu/tables/row_adder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace segbin::cpu {
@@ -9,7 +10,7 @@ namespace {
 using core::Range;
 
 // Narrower rows would fill only part of a vector, so they are quicker converted in bulk.
-constexpr std::int64_t kMinColumnsConvertedInKernel = 16;
+constexpr std::int64_t kMinColumnsConvertedInKernel = 9;
 
 /// Whether the reducer's own kernel has a loop for just this width, which also counts the rows.
 bool is_narrow(std::int64_t columns) { return columns <= 4 || columns == 8; }
@@ -110,6 +111,34 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
   }
 }
 
+bool RowAdder::takes_plain_ids(std::int64_t slot_bytes, bool has_counts) const {
+  if (!reads_rows_) return data_.width() == 1;
+  if (!sums_ || has_counts) return false;
+  return data_.width() == 1 ||
+         (data_.is_dense() && (data_.dtype() == working_ || converting_sums_) &&
+          slot_bytes <= kMaxPlainSlotBytes && std::has_single_bit(std::uint64_t(slot_bytes)));
+}
+
+std::int64_t RowAdder::add_plain(Range rows, const PlainIds& ids, const Table& table) const {
+  if (!reads_rows_) {
+    std::int64_t* const counts = table.plain_counts();
+    return for_each_inside(ids, {counts, sizeof *counts},
+                           [counts](std::uint64_t slot, auto...) { ++counts[slot]; });
+  }
+  const std::int64_t width = data_.width();
+  // 16-bit floats are quicker converted in bulk than one by one.
+  const bool converts = converting_sums_ && (width > 1 || size_of(data_.dtype()) > 2);
+  const SumKernels& sums = converts ? *converting_sums_ : *sums_;
+  if (width == 1) {
+    Buffer buffer;
+    const DType dtype = converts ? data_.dtype() : working_;
+    return sums.add_plain(ids, data_.view_column(rows, dtype, buffer.bytes), 1, table);
+  }
+  // The padding is filled from the start of the next row, where there is one.
+  if (ids.known == ids.count && table.slot_stride > width * size_of(working_)) return 0;
+  return sums.add_plain(ids, data_.data() + rows.first * width * size_of(data_.dtype()), width, table);
+}
+
 bool RowAdder::add_groups(const GroupedRows& grouped, Range columns, const Table& table) const {
   if (!sums_ || grouped.groups.order == nullptr || !data_.is_plain(columns)) return false;
   const SumKernels* const sums = data_.dtype() == working_ ? &*sums_
@@ -119,7 +148,7 @@ bool RowAdder::add_groups(const GroupedRows& grouped, Range columns, const Table
   const PlainRows rows = data_.in_place({}, columns);
   if (sums->add_short_groups(rows, grouped, table)) return true;
   if (grouped.weights != nullptr || !is_in_place(columns)) return false;
-  sums->add_groups(rows, grouped.groups, grouped.range, table);
+  sums->add_groups(rows, grouped, table);
   return true;
 }
 

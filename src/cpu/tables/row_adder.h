@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "cpu/keys/key_reader.h"
 #include "cpu/rows/rows.h"
 #include "cpu/tables/reducer_kernels.h"
 #include "cpu/tables/sum_kernels.h"
@@ -41,6 +42,12 @@ class RowAdder {
 
   /// For rows that are in a buffer already.
   void add(const Addends& addends, const Table& table) const;
+
+  /// Whether `add_plain` has a kernel for whole rows and such slots.
+  bool takes_plain_ids(std::int64_t slot_bytes, bool has_counts) const;
+
+  /// Adds rows from the first of `rows` on, and returns how many, as `for_each_inside` does.
+  std::int64_t add_plain(core::Range rows, const PlainIds& ids, const Table& table) const;
 
   /// Adds the rows of each group in `range`, if there is a kernel that is quicker for knowing where
   /// the groups end. Returns whether there was. The rows are not counted.

@@ -66,6 +66,12 @@ std::byte* SlotOutputs::table_data() const {
   return static_cast<std::byte*>(outputs_[0].view->data());
 }
 
+std::optional<Table> SlotOutputs::cached_table(Range slots, Range columns) const {
+  if (!is_table() || core::MutableElements(*outputs_[0].view).prefers_streaming()) return std::nullopt;
+  const Table whole{table_data(), width_ * field_bytes(), columns.size * field_bytes(), width_};
+  return whole.from_slot(slots.first).only(columns, field_bytes());
+}
+
 bool SlotOutputs::is_packed(const Table& table) const {
   return table.slot_stride == table.columns * field_bytes();
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "cpu/rows/rows.h"
 #include "cpu/tables/reducer_kernels.h"
@@ -27,6 +28,9 @@ class SlotOutputs {
   /// If the one output is a dense array of the one field, it can be the table itself.
   bool is_table() const;
   std::byte* table_data() const;
+
+  /// The output's own cells, if it is a table and so small that stores need not pass the cache by.
+  std::optional<Table> cached_table(core::Range slots, core::Range columns) const;
 
   void start(core::Range slots, core::Range columns, const Table& table) const;
 

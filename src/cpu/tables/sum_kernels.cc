@@ -18,6 +18,8 @@ namespace {
 
 using core::HWY_NAMESPACE::load_as;
 
+constexpr std::size_t kLongRowBytes = 1024;
+
 /// `fetch`, if there is one, is called as by `for_each_vector`.
 template <typename T, typename Sum, typename... Fetch>
 HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fetch&... fetch) {
@@ -29,32 +31,41 @@ HWY_INLINE void add_row(const T* row, Sum* sums, std::int64_t columns, const Fet
 
 /// Adds the rows at `order[kIndex]...`, in that order. Memory serves several rows at once faster
 /// than one, and the sums are loaded and stored only once.
-template <int... kIndex, typename T, typename Sum>
-HWY_INLINE void add_rows(const T* rows, std::int64_t row_stride, const std::uint32_t* order,
-                         Sum* sums, std::int64_t columns) {
-  const T* const row[] = {rows + order[kIndex] * row_stride...};
+template <bool kOverwrites, int... kIndex, typename T, typename Sum>
+HWY_INLINE void add_rows(const PlainRows& rows, const std::uint32_t* order, Sum* sums,
+                         std::int64_t columns, T /*zero*/) {
+  const T* const row[] = {rows.row<T>(order[kIndex])...};
   for_each_vector<Sum>(columns, [&](auto d, std::int64_t column) HWY_ATTR {
-    auto sum = hn::LoadU(d, sums + column);
+    auto sum = kOverwrites ? hn::Zero(d) : hn::LoadU(d, sums + column);
     ((sum = hn::Add(sum, load_as(d, row[kIndex] + column))), ...);
     hn::StoreU(sum, d, sums + column);
   });
 }
 
+/// Adds the first few of one or more rows, and returns how many.
+template <typename T, bool kOverwrites, typename Sum>
+HWY_INLINE std::int64_t add_few_rows(const PlainRows& rows, const std::uint32_t* order,
+                                     std::int64_t count, Sum* sums, std::int64_t columns) {
+  if (count == 1) add_rows<kOverwrites, 0>(rows, order, sums, columns, T{});
+  if (count == 2) add_rows<kOverwrites, 0, 1>(rows, order, sums, columns, T{});
+  if (count == 3) add_rows<kOverwrites, 0, 1, 2>(rows, order, sums, columns, T{});
+  if (count >= 4) add_rows<kOverwrites, 0, 1, 2, 3>(rows, order, sums, columns, T{});
+  return std::min<std::int64_t>(count, 4);
+}
+
 /// The hardware follows a long row by itself, and prefetching it costs 5% where it is in the cache.
 template <typename T, typename Sum>
-HWY_FLATTEN void add_long_groups(const PlainRows& plain, const core::Groups& groups,
-                                 core::Range range, const Table& table) {
-  const T* const rows = plain.row<T>(0);
-  const std::int64_t row_stride = plain.stride;
-  const std::int64_t columns = table.columns;
-  const std::int64_t table_stride = table.slot_stride / sizeof(Sum);
-  auto* sums = table.cells<Sum>(0, 0);
-  const std::uint32_t* next = groups.order + groups.starts[range.first];
-  for (std::int64_t group = range.first; group < range.end(); ++group, sums += table_stride) {
-    const std::uint32_t* const end = groups.order + groups.starts[group + 1];
-    for (; end - next >= 4; next += 4) add_rows<0, 1, 2, 3>(rows, row_stride, next, sums, columns);
-    for (; end - next >= 2; next += 2) add_rows<0, 1>(rows, row_stride, next, sums, columns);
-    if (next < end) add_rows<0>(rows, row_stride, next++, sums, columns);
+HWY_FLATTEN void add_long_groups(const PlainRows rows, const GroupedRows grouped, const Table table) {
+  const core::Groups& groups = grouped.groups;
+  for (std::int64_t slot = 0; slot < grouped.range.size; ++slot) {
+    Sum* const sums = table.cells<Sum>(slot, 0);
+    const std::uint32_t* next = groups.order + groups.starts[grouped.range.first + slot];
+    const std::uint32_t* const end = groups.order + groups.starts[grouped.range.first + slot + 1];
+    if (grouped.overwrites) {
+      if (next == end) std::fill_n(sums, table.columns, Sum{0});
+      next += add_few_rows<T, true>(rows, next, end - next, sums, table.columns);
+    }
+    while (next < end) next += add_few_rows<T, false>(rows, next, end - next, sums, table.columns);
   }
 }
 
@@ -68,13 +79,27 @@ HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
 }
 
 /// For rows of a few whole vectors, to which a loop over the columns would add half as much again.
-template <typename T, int kColumns>
-HWY_FLATTEN void add_vectors(const Addends addends, T* table) {
+template <typename T, typename Sum, int kColumns>
+HWY_FLATTEN void add_vectors(const Addends addends, Sum* table) {
+  constexpr int kLine = core::kCacheLineBytes / sizeof(T);
   const PlainRows& rows = addends.rows;
   for (std::int64_t i = 0; i < rows.list.count; ++i) {
     addends.next_keys.fetch(i);
-    add_row(rows.row<T>(rows.list[i]), table + std::int64_t{addends.slots[i]} * kColumns, kColumns);
+    const T* const row = rows.row<T>(rows.list[i]);
+    const T* const later_row = rows.row<T>(rows.list.later(i, 32));
+    for (int column = 0; column < kColumns; column += kLine) fetch_line(later_row + column);
+    add_row(row, table + std::int64_t{addends.slots[i]} * kColumns, kColumns);
   }
+}
+
+template <int kCount>
+HWY_INLINE bool are_all(const std::uint32_t* slots, std::uint32_t slot) {
+  const hn::CappedTag<std::uint32_t, kCount> d;
+  auto differences = hn::Zero(d);
+  for (std::size_t i = 0; i < kCount; i += hn::MaxLanes(d)) {
+    differences = hn::Or(differences, hn::Xor(hn::LoadU(d, slots + i), hn::Set(d, slot)));
+  }
+  return hn::AllTrue(d, hn::Eq(differences, hn::Zero(d)));
 }
 
 /// For rows of one vector with `kColumns` lanes, in a table with no gaps.
@@ -84,8 +109,8 @@ void add_narrow(const Addends addends, T* table) {
   const T* const rows = addends.rows.row<T>(addends.rows.list.first);
   const std::int64_t count = addends.rows.list.count;
   const std::uint32_t* const slots = addends.slots;
-  const Lookahead next_keys = addends.next_keys;
-  const Lookahead next_rows = addends.next_rows;
+  const core::Lookahead next_keys = addends.next_keys;
+  const core::Lookahead next_rows = addends.next_rows;
   const auto row = [&](std::int64_t i) HWY_ATTR {
     return hn::LoadU(d,
                      rows + (kIsPicked ? addends.rows.list.numbers[i] : i) * addends.rows.stride);
@@ -94,15 +119,22 @@ void add_narrow(const Addends addends, T* table) {
   const auto add = [&](hn::Vec<decltype(d)> values, T* to)
                        HWY_ATTR { hn::StoreU(hn::Add(hn::LoadU(d, to), values), d, to); };
 
+  constexpr int kFetchEvery = std::clamp<int>(32 / (kColumns * sizeof(T)), 1, 8);
+
   if (addends.has_long_runs) {
+    constexpr int kStride = 8;
     for (std::int64_t i = 0; i < count;) {
+      const std::uint32_t slot = slots[i];
       T* const to = sums(i);
       auto sum = hn::LoadU(d, to);
-      for (const std::uint32_t slot = slots[i]; i < count && slots[i] == slot; ++i) {
+      for (; i + kStride <= count && are_all<kStride>(slots + i, slot); i += kStride) {
         next_keys.fetch(i);
-        next_rows.fetch(i);
-        sum = hn::Add(sum, row(i));
+        for (int k = 0; k < kStride; k += kFetchEvery) next_rows.fetch(i + k);
+        for (int k = 0; k < kStride; ++k) sum = hn::Add(sum, row(i + k));
       }
+      next_keys.fetch(i);
+      next_rows.fetch(i);
+      for (; i < count && slots[i] == slot; ++i) sum = hn::Add(sum, row(i));
       hn::StoreU(sum, d, to);
     }
     return;
@@ -111,7 +143,6 @@ void add_narrow(const Addends addends, T* table) {
   // A batch is loaded before its first sum is stored, as a load that follows a store may have to
   // wait for that store's address: 0.73 against 1.15 ns a row on Ice Lake.
   constexpr int kBatch = 8;
-  constexpr int kFetchEvery = std::clamp<int>(32 / (kColumns * sizeof(T)), 1, kBatch);
   const bool looks_ahead = next_keys.has_input() || next_rows.has_input();
   std::int64_t i = 0;
   for (; i + kBatch <= count; i += kBatch) {
@@ -131,14 +162,16 @@ void add_narrow(const Addends addends, T* table) {
   for (; i < count; ++i) add(row(i), sums(i));
 }
 
-template <typename T, typename Sum, int kColumns = 4 * kLanes<Sum>>
+/// Has a kernel for each power of two up to 32 bytes of sums, and each multiple up to 128.
+template <typename T, typename Sum, int kColumns = 128 / sizeof(Sum)>
 void add(const Addends& addends, const Table& table) {
-  if constexpr (!std::is_same_v<T, Sum> || kColumns == 0) {
+  constexpr int kStep = 32 / sizeof(Sum);
+  if constexpr (kColumns == 0) {
     add_wide<T, Sum>(addends, table);
-  } else if (table.columns != kColumns || table.slot_stride != kColumns * sizeof(T)) {
-    add<T, Sum, kColumns / 2>(addends, table);
-  } else if constexpr (kColumns > kLanes<T>) {
-    add_vectors<T, kColumns>(addends, table.cells<T>(0, 0));
+  } else if (table.columns != kColumns || table.slot_stride != kColumns * sizeof(Sum)) {
+    add<T, Sum, (kColumns > kStep ? kColumns - kStep : kColumns / 2)>(addends, table);
+  } else if constexpr (kColumns > kLanes<Sum> || !std::is_same_v<T, Sum>) {
+    add_vectors<T, Sum, kColumns>(addends, table.cells<Sum>(0, 0));
   } else {
     const auto kernel = addends.rows.list.numbers != nullptr ? add_narrow<T, kColumns, true>
                                                              : add_narrow<T, kColumns, false>;
@@ -146,11 +179,57 @@ void add(const Addends& addends, const Table& table) {
   }
 }
 
+/// Each float addition to a slot in memory waits a dozen cycles for the one before. So the common
+/// slot's sum is kept in a register, and its rows' updates go to spare cells, all without a branch.
 template <typename T, typename Sum>
-HWY_FLATTEN void add_groups(const PlainRows& plain, const core::Groups& groups, core::Range range,
-                            const Table& table) {
+HWY_FLATTEN std::int64_t add_beside_common(const PlainIds& ids, const T* values, Sum* sums) {
+  static constexpr T kNothing = -0.0;
+  const std::uint64_t common = *ids.common;
+  Sum sum = sums[common];
+  Sum spare[8] = {};
+  const auto add = [&](std::uint64_t slot, std::int64_t row, int turn) HWY_ATTR {
+    *(slot == common ? spare + turn : sums + slot) += values[row];
+    asm("" : "+r"(slot));  // Or the compiler makes one branch of the two choices.
+    const T* addend = slot == common ? values + row : &kNothing;
+    asm("" : "+r"(addend));
+    sum += *addend;
+  };
+  const std::int64_t count = for_each_inside(ids, {sums, sizeof(Sum), values, sizeof(T)}, add);
+  sums[common] = sum;
+  return count;
+}
+
+template <typename T, typename Sum, int kColumns = kMaxPlainSlotBytes / sizeof(Sum)>
+HWY_FLATTEN std::int64_t add_plain(const PlainIds& ids, const void* any_rows, std::int64_t width,
+                                   const Table& table) {
+  if constexpr (kColumns > 1) {
+    if (table.slot_stride < std::int64_t{kColumns * sizeof(Sum)}) {
+      return add_plain<T, Sum, kColumns / 2>(ids, any_rows, width, table);
+    }
+  }
+  const auto* const rows = static_cast<const T*>(any_rows);
+  auto* const sums = table.cells<Sum>(0, 0);
+  if constexpr (kColumns == 1 && std::is_floating_point_v<T>) {
+    if (ids.common && *ids.common < ids.bins) return add_beside_common(ids, rows, sums);
+  }
+  const std::int64_t stride = kColumns > 2 ? width : kColumns;
+  const auto add = [=](std::uint64_t slot, std::int64_t row, int /*turn*/) HWY_ATTR {
+    if constexpr (kColumns == 1 && sizeof(T) > 2) {
+      sums[slot] += rows[row];
+    } else {
+      add_row(rows + row * stride, sums + slot * kColumns, kColumns);
+    }
+  };
+  return for_each_inside(
+      ids, {sums, kColumns * sizeof(Sum), rows, stride * std::int64_t{sizeof(T)}}, add);
+}
+
+template <typename T, typename Sum>
+HWY_FLATTEN void add_groups(const PlainRows& plain, const GroupedRows& grouped, const Table& table) {
+  const core::Groups& groups = grouped.groups;
+  const core::Range range = grouped.range;
   const std::int64_t columns = table.columns;
-  if (columns * sizeof(T) >= 1024) return add_long_groups<T, Sum>(plain, groups, range, table);
+  if (columns * sizeof(T) >= kLongRowBytes) return add_long_groups<T, Sum>(plain, grouped, table);
   const T* const rows = plain.row<T>(0);
   const std::int64_t row_stride = plain.stride;
   const std::int64_t table_stride = table.slot_stride / sizeof(Sum);
@@ -160,6 +239,7 @@ HWY_FLATTEN void add_groups(const PlainRows& plain, const core::Groups& groups, 
   auto* sums = table.cells<Sum>(0, 0);
   std::int64_t i = groups.starts[range.first];
   for (std::int64_t group = range.first; group < range.end(); ++group, sums += table_stride) {
+    if (grouped.overwrites) std::fill_n(sums, columns, Sum{0});
     for (const std::int64_t end = groups.starts[group + 1]; i < end; ++i) {
       const T* const row = rows + order[i] * row_stride;
       // An early touch has the row's page looked up by the time that its other lines are fetched.
@@ -171,61 +251,70 @@ HWY_FLATTEN void add_groups(const PlainRows& plain, const core::Groups& groups, 
   }
 }
 
-template <typename T, typename Sum, int kColumns, bool kIsWeighted>
+/// For rows that `kVectors` vectors of `kWidth` lanes cover. The last may overlap the one before,
+/// and then finds the same sums for the columns that they share.
+template <typename T, typename Sum, int kWidth, int kVectors, bool kIsWeighted>
 HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRows grouped,
                                          const Table table) {
-  constexpr int kWidth = std::min<int>(std::bit_floor(unsigned{kColumns}), kLanes<Sum>);
-  constexpr int kVectors = kColumns / kWidth;
-  constexpr bool kHasTail = kColumns % kWidth != 0;
-  static_assert(kColumns % kWidth <= 1);
-  constexpr std::int64_t kAhead = 32;
+  constexpr int kLine = core::kCacheLineBytes / sizeof(T);
+  constexpr bool kSpansLines = kVectors * kWidth > kLine / 2;
   const hn::CappedTag<Sum, kWidth> d;
-  const hn::CappedTag<Sum, 1> d1;
+  const std::int64_t last_column = table.columns - kWidth;
+  const auto column_of = [last_column](int k) { return k + 1 < kVectors ? k * kWidth : last_column; };
   const std::uint32_t* const order = grouped.groups.order;
-  const std::uint32_t* const starts = grouped.groups.starts;
+  const std::uint32_t* const starts = grouped.groups.starts + grouped.range.first;
   const auto* const weights = static_cast<const Sum*>(grouped.weights);
-  const std::int64_t last_ahead = std::int64_t{starts[grouped.groups.count]} - kAhead;
-  std::int64_t i = starts[grouped.range.first];
+  const std::int64_t ahead = rows_ahead<T>(table.columns);
+  const std::int64_t last_ahead = grouped.groups.entries().end() - 3 * ahead;
+  std::int64_t i = starts[0];
   for (std::int64_t slot = 0; slot < grouped.range.size; ++slot) {
     Sum* const sums = table.cells<Sum>(slot, 0);
     hn::Vec<decltype(d)> totals[kVectors];
-    for (int k = 0; k < kVectors; ++k) totals[k] = hn::LoadU(d, sums + k * kWidth);
-    auto tail = hn::LoadU(d1, sums + kColumns - 1);
-    for (const std::int64_t end = starts[grouped.range.first + slot + 1]; i < end; ++i) {
+#pragma GCC unroll 16
+    for (int k = 0; k < kVectors; ++k) totals[k] = grouped.overwrites ? hn::Zero(d) : hn::LoadU(d, sums + column_of(k));
+    for (const std::int64_t end = starts[slot + 1]; i < end; ++i) {
       if (i < last_ahead) {
-        fetch_line(plain.row<T>(order[i + kAhead]));
-        if constexpr (kIsWeighted) fetch_line(weights + grouped.weight_order[i + kAhead]);
+        const T* const later_row = plain.row<T>(order[i + ahead]);
+        for (int column = 0; column < kVectors * kWidth; column += kLine) {
+          fetch_line(later_row + column);
+        }
+        if constexpr (kSpansLines) {
+          fetch_line(later_row + table.columns - 1);
+          // An early touch has the row's page looked up by the time that its lines are fetched.
+          fetch_line(plain.row<T>(order[i + 3 * ahead]));
+        }
+        if constexpr (kIsWeighted) fetch_line(weights + grouped.weight_order[i + ahead]);
       }
       const T* const row = plain.row<T>(order[i]);
-      const auto term = [&](auto tag, int column) HWY_ATTR {
-        if constexpr (kIsWeighted) {
-          return hn::Mul(load_as(tag, row + column),
-                         hn::Set(tag, weights[grouped.weight_order[i]]));
-        } else {
-          return load_as(tag, row + column);
-        }
-      };
-      for (int k = 0; k < kVectors; ++k) totals[k] = hn::Add(totals[k], term(d, k * kWidth));
-      if constexpr (kHasTail) tail = hn::Add(tail, term(d1, kColumns - 1));
+#pragma GCC unroll 16
+      for (int k = 0; k < kVectors; ++k) {
+        auto term = load_as(d, row + column_of(k));
+        if constexpr (kIsWeighted) term = hn::Mul(term, hn::Set(d, weights[grouped.weight_order[i]]));
+        totals[k] = hn::Add(totals[k], term);
+      }
     }
-    for (int k = 0; k < kVectors; ++k) hn::StoreU(totals[k], d, sums + k * kWidth);
-    if constexpr (kHasTail) hn::StoreU(tail, d1, sums + kColumns - 1);
+#pragma GCC unroll 16
+    for (int k = 0; k < kVectors; ++k) hn::StoreU(totals[k], d, sums + column_of(k));
   }
 }
 
-template <typename T, typename Sum, int kColumns = 16>
+/// Takes the widest vector that fits a row, and as many as cover it.
+template <typename T, typename Sum, int kWidth = kLanes<Sum>, int kVectors = 1>
 bool add_short_groups(const PlainRows& rows, const GroupedRows& grouped, const Table& table) {
-  if constexpr (kColumns > 0 && sizeof(T) > 2) {
-    if (table.columns != kColumns) {
-      constexpr int kFewer = kColumns > 4 ? kColumns / 2 : kColumns - 1;
-      return add_short_groups<T, Sum, kFewer>(rows, grouped, table);
+  constexpr int kMostVectors = kWidth < kLanes<Sum> ? 2 : 16;
+  if constexpr (kWidth > 1 && kVectors == 1) {
+    if (table.columns < kWidth) return add_short_groups<T, Sum, kWidth / 2>(rows, grouped, table);
+  }
+  if constexpr (kVectors <= kMostVectors && kVectors * kWidth * sizeof(T) < kLongRowBytes) {
+    if (table.columns > kVectors * kWidth) {
+      return add_short_groups<T, Sum, kWidth, kVectors + 1>(rows, grouped, table);
     }
     if (grouped.weights == nullptr) {
-      add_groups_in_registers<T, Sum, kColumns, false>(rows, grouped, table);
+      add_groups_in_registers<T, Sum, kWidth, kVectors, false>(rows, grouped, table);
       return true;
     }
     if constexpr (std::is_floating_point_v<T> && std::is_same_v<T, Sum>) {
-      add_groups_in_registers<T, Sum, kColumns, true>(rows, grouped, table);
+      add_groups_in_registers<T, Sum, kWidth, kVectors, true>(rows, grouped, table);
       return true;
     }
   }
@@ -233,7 +322,8 @@ bool add_short_groups(const PlainRows& rows, const GroupedRows& grouped, const T
 }
 
 template <typename T, typename Sum>
-constexpr SumKernels kKernels{add<T, Sum>, add_groups<T, Sum>, add_short_groups<T, Sum>};
+constexpr SumKernels kKernels{add<T, Sum>, add_plain<T, Sum>, add_groups<T, Sum>,
+                              add_short_groups<T, Sum>};
 
 std::optional<SumKernels> find_sum_kernels(DType data, DType sums) {
   // Integers are added as unsigned ones, which may wrap.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/groups.h"
+#include "cpu/keys/plain_ids.h"
 #include "cpu/tables/reducer_kernels.h"
 #include "segbin/dtype.h"
 
@@ -19,16 +20,24 @@ struct GroupedRows {
   /// `weights[weight_order[i]]`.
   const void* weights = nullptr;
   const std::uint32_t* weight_order = nullptr;
+  /// Whether the sums start from zero, whatever the table holds.
+  bool overwrites = false;
 };
+
+inline constexpr std::int64_t kMaxPlainSlotBytes = 32;
 
 struct SumKernels {
   /// As `ReducerKernels::add`.
   void (*add)(const Addends& addends, const Table& table);
 
-  /// Adds the rows of each group in `range` to the table, whose first slot is the first group's.
+  /// Adds a row of `width` values for each id, and returns as `for_each_inside` does. A slot's size
+  /// is a power of two, and as many values are read as fill it.
+  std::int64_t (*add_plain)(const PlainIds& ids, const void* rows, std::int64_t width,
+                            const Table& table);
+
+  /// Adds the rows of each group, without weights, to the table, whose first slot is the first group's.
   /// The groups have an order, which takes the place of the list of `rows`.
-  void (*add_groups)(const PlainRows& rows, const core::Groups& groups, core::Range range,
-                     const Table& table);
+  void (*add_groups)(const PlainRows& rows, const GroupedRows& grouped, const Table& table);
 
   /// The same for a width whose sums stay in registers. Returns false for any other.
   bool (*add_short_groups)(const PlainRows& rows, const GroupedRows& grouped, const Table& table);
