@@ -24,7 +24,10 @@ add_library(
   core/tuning.cc
   cpu/bincount/bincount.cc
   cpu/bytes/byte_histogram.cc
+  cpu/bytes/pack.cc
+  cpu/bytes/pair_table.cc
   cpu/bytes/popcount.cc
+  cpu/bytes/rounds.cc
   cpu/bytes/tables.cc
   cpu/compare/relative_errors.cc
   cpu/exp_segsum/backward.cc

@@ -57,6 +57,7 @@ segbin_add_test_program(
   ops/every_operator_test.cc
   ops/graph_test.cc
   ops/long_counts_test.cc
+  ops/pair_table_test.cc
   ops/segment_reduce_test.cc
   ops/segment_reductions_test.cc
   ops/segments_test.cc

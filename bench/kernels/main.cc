@@ -150,6 +150,8 @@ bool force_strategy(std::string_view flag) {
     tuning.stream_strategy = core::StreamStrategy::kSplit;
   } else if (flag == "--tables") {
     tuning.byte_strategy = core::ByteStrategy::kTables;
+  } else if (flag == "--pairs") {
+    tuning.byte_strategy = core::ByteStrategy::kPairs;
   } else if (flag == "--popcount") {
     tuning.byte_strategy = core::ByteStrategy::kPopcount;
   } else {
@@ -162,7 +164,7 @@ void print_help() {
   std::cout << "Verifies and times each case. The limit is the time to read its inputs once and\n"
                "store over its output. SEGBIN_ISA and OMP_NUM_THREADS apply.\n\n"
                "To force a strategy: --stream or --grouped for reductions, --tiles or --split\n"
-               "for the stream engine, --tables or --popcount for bytes.\n\n";
+               "for the stream engine, --tables, --pairs or --popcount for bytes.\n\n";
   benchmark::PrintDefaultHelp();
 }
 

@@ -18,6 +18,7 @@ enum class StreamStrategy {
 
 enum class ByteStrategy {
   kTables,    ///< Scalar increments into several tables.
+  kPairs,     ///< One increment for two bytes, where the data allows.
   kPopcount,  ///< Positional population counts on AVX-512.
 };
 

@@ -55,6 +55,54 @@ TEST(ByteHistogram, IsRightOnOneToEightThreadsForEveryDistribution) {
   }
 }
 
+// These lead to counters of 4, 8 and 16 bits for pairs, and the last to none.
+TEST(ByteHistogram, IsRightForAlphabetsOfAnySize) {
+  Random random;
+  for (const int values : {256, 100, 12, 3}) {
+    EXPECT_TRUE(is_right(ByteHistogram{random.ids(kUInt8, {700'001}, values)})) << values;
+  }
+}
+
+TEST(ByteHistogram, IsRightWhereOneValueIsCommonForAWhile) {
+  Random random;
+  for (const int period : {2, 10, 5000}) {
+    for (const int others : {1, 255}) {
+      // The common value changes, vanishes and comes back.
+      Array data = random.ids(kUInt8, {400'003}, others);
+      for (std::int64_t i = 0; i < data.size(); ++i) {
+        const std::int64_t part = i / 90'000;
+        if (part != 2 && !random.one_in(period)) data.set(i, part == 1 ? 0 : 255);
+      }
+      ByteHistogram op{data};
+      if (random.one_in(2)) op.mask = random.mask(kBool, data.shape());
+      EXPECT_TRUE(is_right(op)) << "one in " << period << " is one of " << others;
+    }
+  }
+}
+
+// Every value is as common as any other, and no pattern is short enough to be noticed.
+TEST(ByteHistogram, LosesNoCountWhereAFewPairsMakeUpEverything) {
+  Random random;
+  Array data = random.values(kUInt8, {600'000});
+  constexpr int kHalfBlock = 8 << 10;
+  for (std::int64_t i = kHalfBlock; i < data.size(); ++i) data.set(i, data[i - kHalfBlock]);
+  EXPECT_TRUE(is_right(ByteHistogram{data}, Configs::kAll));
+}
+
+TEST(ByteHistogram, IsRightWhereTheDataChangesItsKind) {
+  Random random;
+  for (const int longest : {3000, 200'000}) {
+    Array data(kUInt8, {900'000});
+    for (std::int64_t i = 0; i < data.size();) {
+      const std::int64_t size = std::min(random.between(1, longest), data.size() - i);
+      const Array piece = random.any_ids(kUInt8, {size}, random.pick({256, 256, 60, 9, 2}));
+      for (std::int64_t j = 0; j < size; ++j) data.set(i++, piece[j]);
+    }
+    EXPECT_TRUE(is_right(ByteHistogram{data}));
+    EXPECT_TRUE(is_right(ByteHistogram{data, random.mask(kUInt8, data.shape())}));
+  }
+}
+
 TEST(ByteHistogram, AgreesWithTheReferenceOnRandomCalls) {
   EXPECT_TRUE(is_right_for_seeds(100, [](Random& random) {
     const Dims shape = random.shape(random.pick({1, 1, 2, 3}), 200'000);

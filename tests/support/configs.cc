@@ -35,6 +35,7 @@ std::vector<NamedTuning> strategies_of(Family family) {
   }
   if (family == Family::kBytes) {
     add("tables").byte_strategy = core::ByteStrategy::kTables;
+    add("pairs").byte_strategy = core::ByteStrategy::kPairs;
     add("popcount").byte_strategy = core::ByteStrategy::kPopcount;
   }
   return strategies;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "core/elements.h"
@@ -7,6 +6,8 @@
 #include "core/scratch.h"
 #include "cpu/backend.h"
 #include "cpu/bytes/counters.h"
+#include "cpu/bytes/rounds.h"
+#include "cpu/bytes/tables.h"
 #include "cpu/tables/exact_totals.h"
 
 namespace segbin::cpu {
@@ -50,8 +51,9 @@ core::Elements in_memory_order(const TensorView& view, const TensorView& model) 
   return core::Elements(TensorView(data, shape, strides));
 }
 
-void count_run(const core::Elements& data, const core::Elements* mask, Range run,
-               std::int64_t* counts) {
+/// Not inlined, so that its buffers do not lie on the stack beneath those of `count_in_rounds`.
+[[gnu::noinline]] void count_in_blocks(const core::Elements& data, const core::Elements* mask,
+                                       Range run, std::int64_t* counts) {
   const Counter counter = choose_counter(run.size);
   std::uint8_t data_buffer[kBlockBytes];
   std::uint8_t mask_buffer[kBlockBytes];
@@ -59,7 +61,7 @@ void count_run(const core::Elements& data, const core::Elements* mask, Range run
     const std::uint8_t* bytes = data.view_bits(block, data_buffer);
     if (mask != nullptr) {
       counter(bytes, mask->view_bits(block, mask_buffer), block.size, counts);
-    } else if (std::memcmp(bytes, bytes + 1, block.size - 1) == 0) {  // Blank areas are common.
+    } else if (is_blank(bytes, block.size)) {
       counts[bytes[0]] += block.size;
     } else {
       counter(bytes, nullptr, block.size, counts);
@@ -73,8 +75,17 @@ Outcome count(const ByteHistogramProblem& problem, core::Threads threads, std::i
   if (problem.mask != nullptr) mask = in_memory_order(*problem.mask, problem.data);
 
   std::fill_n(counts, threads.count() * kByteValues, 0);
-  core::parallel_runs(threads, data.size(), [&](Range run, int worker) {
-    count_run(data, mask ? &*mask : nullptr, run, counts + worker * kByteValues);
+  const std::int64_t bytes_each = data.size() / threads.count();
+  const bool has_rounds = prefers_rounds(bytes_each, mask.has_value());
+  std::int64_t runs = std::min<std::int64_t>(threads.balanced_tasks(), data.size());
+  if (has_rounds) {  // Each run learns its data anew, and so should be long.
+    constexpr std::int64_t kLongRunBytes = 512 << 10;
+    runs = std::min(runs, threads.count() * std::max<std::int64_t>(bytes_each / kLongRunBytes, 1));
+  }
+  const auto count_run = has_rounds ? count_in_rounds : count_in_blocks;
+  core::parallel_for(threads, runs, [&](std::int64_t run, int worker) {
+    count_run(data, mask ? &*mask : nullptr, Range{0, data.size()}.part(run, runs),
+              counts + worker * kByteValues);
   });
   for (int worker = 1; worker < threads.count(); ++worker) {
     for (int i = 0; i < kByteValues; ++i) counts[i] += counts[worker * kByteValues + i];
