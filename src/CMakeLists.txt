@@ -33,6 +33,7 @@ add_library(
   cpu/exp_segsum/backward.cc
   cpu/exp_segsum/forward.cc
   cpu/exp_segsum/forward_kernels.cc
+  cpu/exp_segsum/small_matrices.cc
   cpu/graph/aggregate.cc
   cpu/graph/edge_sums.cc
   cpu/graph/kernels.cc

@@ -50,9 +50,9 @@ HWY_INLINE hn::Vec<D> exp_series(D d, hn::Vec<D> r) {
   }
 }
 
-/// Within a few units in the last place, and exactly 1 at 0. Subnormal results are flushed to 0.
+/// As `exp`, for arguments from `kLeast` to `kMost`.
 template <typename D>
-HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
+HWY_INLINE hn::Vec<D> exp_in_range(D d, hn::Vec<D> x) {
   using T = hn::TFromD<D>;
   using Constants = ExpConstants<T>;
   constexpr int kMantissaBits = std::numeric_limits<T>::digits - 1;
@@ -65,8 +65,15 @@ HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
   const auto r = hn::NegMulAdd(n, hn::Set(d, Constants::kLn2Low),
                                hn::NegMulAdd(n, hn::Set(d, Constants::kLn2High), x));
   const auto exponent = hn::ShiftLeft<kMantissaBits>(hn::BitCast(du, shifted));
-  const auto y = hn::BitCast(d, hn::Add(hn::BitCast(du, exp_series(d, r)), exponent));
+  return hn::BitCast(d, hn::Add(hn::BitCast(du, exp_series(d, r)), exponent));
+}
 
+/// Within a few units in the last place, and exactly 1 at 0. Subnormal results are flushed to 0.
+template <typename D>
+HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
+  using T = hn::TFromD<D>;
+  using Constants = ExpConstants<T>;
+  const auto y = exp_in_range(d, x);
   const auto infinity_or_nan = hn::Add(x, hn::Set(d, std::numeric_limits<T>::infinity()));
   return hn::IfThenZeroElse(
       hn::Lt(x, hn::Set(d, Constants::kLeast)),

@@ -147,6 +147,51 @@ TEST(ExpSegsum, IsRightAtLengthsAroundEveryTile) {
   }
 }
 
+TEST(ExpSegsum, IsRightForManyMatricesOfEachShortLength) {
+  Random random;
+  for (std::int64_t n = 1; n <= 50; ++n) {
+    const Dims shape{3 + 4500 / (n * n), n};
+    for (const DType dtype : kFloatTypes) {
+      ASSERT_TRUE(is_right(ExpSegsum{random.uniform(dtype, shape, -0.3, 0)}));
+    }
+    ASSERT_TRUE(is_right(gentle_decay(random, random.pick(kFloatTypes), shape)));
+  }
+}
+
+// Quicker paths serve inputs that can neither underflow nor overflow.
+TEST(ExpSegsum, IsRightOnEachSideOfTheRangeOfExp) {
+  for (const DType dtype : kFloatTypes) {
+    const Number limit = dtype == kFloat64 ? 708.4 : 87.3;
+    for (const int n : {7, 16, 24, 47}) {
+      for (const Number share : {-1.04, -0.99, -0.9, 0.9, 1.04}) {
+        ASSERT_TRUE(is_right(ExpSegsum{Array(dtype, {3, n}, share * limit / (n - 1))}));
+      }
+    }
+  }
+}
+
+TEST(ExpSegsum, ConfinesASpecialValueToItsOwnMatrix) {
+  Random random;
+  for (const DType dtype : kFloatTypes) {
+    for (const int n : {3, 9, 19, 33}) {
+      const Array x = random.uniform(dtype, {11, n}, -0.3, 0);
+      for (const Number special : {kNaN, kInf, -kInf, 1.0L}) {
+        ASSERT_TRUE(is_right(ExpSegsum{x.with(random.between(0, x.size() - 1), special)}));
+      }
+    }
+  }
+}
+
+// Threads that start within a matrix take other paths through it.
+TEST(ExpSegsum, GivesTheSameBitsForDecaysOnOneToEightThreads) {
+  Random random;
+  for (const DType dtype : kFloatTypes) {
+    for (const Dims& shape : {Dims{700, 3}, Dims{90, 9}, Dims{13, 23}, Dims{5, 48}, Dims{2, 100}}) {
+      EXPECT_TRUE(is_right(ExpSegsum{random.uniform(dtype, shape, -2, 0)}, Configs::kAll));
+    }
+  }
+}
+
 TEST(ExpSegsum, GivesTheSameBitsOnOneToEightThreads) {
   Random random;
   for (const DType dtype : kFloatTypes) {

@@ -14,7 +14,7 @@ auto with_plan(const ExpSegsumProblem& problem, const Context& context, const Fi
   const core::Elements x(problem.x);
   const core::MutableElements y(problem.result);
   const std::int64_t n = problem.x.shape().back();
-  const auto threads = core::Threads(context).for_work(0.2 * y.size() + 3.0 * x.size());
+  const auto threads = core::Threads(context).for_work(0.12 * y.size() + 2.0 * x.size());
   if (n <= kMaxSmallMatrix || y.size() == 0) {
     return finish(0, [&](const core::Scratch& /*scratch*/) {
       core::parallel_runs(threads, n == 0 ? 0 : x.size() / n, [&](Range matrices, int /*worker*/) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <type_traits>
 
 #include "core/memory.h"
@@ -15,57 +16,64 @@
 #define HWY_TARGET_INCLUDE "cpu/exp_segsum/forward_kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "core/exp-inl.h"
-#include "core/vectors-inl.h"
+#include "cpu/exp_segsum/triangles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using core::Range;
-using core::HWY_NAMESPACE::exp;
-using core::HWY_NAMESPACE::kLanes;
-using core::HWY_NAMESPACE::store_as;
 
-using Wide = hn::ScalableTag<double>;
-
-/// The type in which the exponentials of `T` are taken.
-template <typename T>
-using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
-
-/// A vector of running sums. For a float64 result, float64 alone would drift too far, so the
-/// rounding error of each addition is carried along (Knuth's two-sum).
-template <typename R>
-struct Sums {
-  static constexpr bool kCompensated = std::is_same_v<R, double>;
-
-  HWY_INLINE void add(hn::Vec<Wide> x) {
-    const auto sum = hn::Add(rounded, x);
-    if constexpr (kCompensated) {
-      const auto added = hn::Sub(sum, rounded);
-      error = hn::Add(error, hn::Add(hn::Sub(rounded, hn::Sub(sum, added)), hn::Sub(x, added)));
-    }
-    rounded = sum;
-  }
-
-  HWY_INLINE auto value() const {
-    if constexpr (kCompensated) {
-      return hn::Add(rounded, hn::IfThenElseZero(hn::IsFinite(rounded), error));
-    } else {
-      return hn::DemoteTo(hn::Rebind<float, Wide>(), rounded);
-    }
-  }
-
-  hn::Vec<Wide> rounded;
-  hn::Vec<Wide> error;
+/// The sum of the inputs from a band's second row down to some row.
+struct Lead {
+  double rounded = 0;
+  double error = 0;
 };
 
-/// One matrix, walked from the top in bands.
+/// What a band's own inputs give.
+struct Corner {
+  /// Sums the inputs `x` of the band's rows into a triangle. `x` goes on to the next band's first.
+  template <typename R>
+  HWY_NOINLINE void sum(const double* x, R* packed) {
+    Columns<R, kBand> columns;
+    columns.pack(x, rows.size, packed, [&](int row) HWY_ATTR {
+      leads[row].rounded = hn::GetLane(columns.sums[0].rounded);
+      if constexpr (Sums<R>::kCompensated) leads[row].error = hn::GetLane(columns.sums[0].error);
+    });
+    if (is_last) return;
+    columns.add(kBand, x[kBand]);
+#pragma GCC unroll 16
+    for (int i = 0; i < columns.kVectors; ++i) {
+      hn::Store(columns.sums[i].rounded, Wide(), rounded + i * kLanes<double>);
+      if constexpr (Sums<R>::kCompensated) {
+        hn::Store(columns.sums[i].error, Wide(), errors + i * kLanes<double>);
+      }
+    }
+  }
+
+  HWY_ALIGN double rounded[kBand];  // The sums of its columns at the next band's first row.
+  HWY_ALIGN double errors[kBand];
+  Lead leads[kBand];
+  Range rows;
+  std::int64_t top;  // Its first row and column within the matrix.
+  bool is_last;      // Whether no later band of the matrix is wanted.
+  int packed_at;
+};
+
+/// The columns left of the corners, as the bands move down a matrix.
 template <typename T>
 class Bands {
  public:
   using R = Real<T>;
+
+  /// A corner's exponentials, before and after they are narrowed.
+  struct Triangle {
+    /// That of the lead of `row`.
+    R factor(int row) const { return row == 0 ? 1 : exponentials[triangle_size(row)]; }
+
+    const R* exponentials;
+    const T* results;
+  };
 
   /// `memory` has three arrays of `stride`.
   Bands(std::int64_t n, double* memory, std::int64_t stride)
@@ -74,120 +82,185 @@ class Bands {
         errors_(memory + stride),
         decays_(reinterpret_cast<R*>(memory + 2 * stride)) {}
 
-  /// Moves to the band whose first row is `top`, from the one above it. `x` holds the inputs of its
-  /// rows and of the next one.
-  HWY_INLINE void enter(std::int64_t top, const double* x) {
-    const Wide d;
-    top_ = top;
-    // The band above left its corner's first column where the columns before it can add it.
-    for (std::int64_t column = 0; column < top - kBand; column += kLanes<double>) {
-      store(total(column, {rounded_[top - kBand], errors_[top - kBand]}), column);
+  /// Moves to the band below `corner`.
+  HWY_INLINE void pass(const Corner& corner) const {
+    constexpr bool kCompensated = Sums<R>::kCompensated;
+    const Lead lead{corner.rounded[0], kCompensated ? corner.errors[0] : 0};
+    const std::int64_t top = corner.top;
+    for (std::int64_t column = 0; column < top; column += kLanes<double>) {
+      const Sums<R> sums = total(column, lead);
+      hn::Store(sums.rounded, Wide(), rounded_ + column);
+      if constexpr (kCompensated) hn::Store(sums.error, Wide(), errors_ + column);
     }
-    for (int column = 0; column < kBand; column += kLanes<double>) {
-      Sums<R> sums{hn::Zero(d), hn::Zero(d)};
-      for (int row = column + 1; row < kBand; ++row) {
-        sums.add(hn::IfThenElseZero(hn::FirstN(d, row - column), hn::Set(d, x[row])));
-        hn::Store(sums.value(), hn::Rebind<R, Wide>(), &corner_sums_[row][column]);
-        if (column == 0) leads_[row] = {hn::GetLane(sums.rounded), hn::GetLane(sums.error)};
+    for (int i = 0; i < kBand; i += kLanes<double>) {
+      hn::Store(hn::Load(Wide(), corner.rounded + i), Wide(), rounded_ + top + i);
+      if constexpr (kCompensated) {
+        hn::Store(hn::Load(Wide(), corner.errors + i), Wide(), errors_ + top + i);
       }
-      sums.add(hn::Set(d, x[kBand]));
-      store(sums, top + column);
     }
   }
 
-  /// Takes the band's exponentials. Needed before `write_row`.
-  HWY_INLINE void exponentiate() {
+  /// Takes the exponentials of the columns left of `corner`. Needed before its band is written.
+  HWY_INLINE void find_decays(const Corner& corner, const Extent& inputs) {
+    const std::int64_t top = corner.top;
+    has_plain_products_ = top == 0;
+    if (top == 0) return;
     const hn::ScalableTag<R> d;
-    for (int row = 0; row < kBand && top_ + row < n_; ++row) {
-      for (int column = 0; column <= row; column += kLanes<R>) {
-        const auto all = exp(d, hn::Load(d, &corner_sums_[row][column]));
-        hn::Store(hn::IfThenElseZero(hn::FirstN(d, row - column + 1), all), d,
-                  &corner_[row][column]);
-      }
-    }
+    const double last_lead = std::min(corner.leads[corner.rows.size - 1].rounded, 0.0);
+    const auto least = hn::Set(d, static_cast<R>(ExpConstants<R>::kLeast + 1 - last_lead));
+    R* const decays = decays_;
     auto grows = hn::FirstN(d, 0);
-    for (std::int64_t column = 0; column < top_; column += kLanes<R>) {
-      const auto sums = values(column, {});
+    auto are_normal = hn::Not(grows);
+    for (std::int64_t column = 0; column < top; column += kLanes<R>) {
+      const auto sums = values([&](int i) HWY_ATTR { return load(column + i); });
       grows = hn::Or(grows, hn::Gt(sums, hn::Zero(d)));
-      hn::Store(exp(d, sums), d, decays_ + column);
+      are_normal = hn::And(are_normal, hn::Ge(sums, least));
+      hn::Store(sums, d, decays + column);
     }
     only_decays_ = hn::AllFalse(d, grows);
+    const bool are_in_range = only_decays_ && hn::AllTrue(d, are_normal);
+    // If no input is positive, the last row's products are the least.
+    has_plain_products_ = are_in_range && inputs.never_grows;
+    // In a loop of their own, as the processor overlaps short chains better than long ones.
+    with_exp(d, are_in_range, [&](const auto& exponential) HWY_ATTR {
+      for (std::int64_t column = 0; column < top; column += kLanes<R>) {
+        hn::Store(exponential(hn::Load(d, decays + column)), d, decays + column);
+      }
+    });
   }
 
-  /// Writes a row of the band to `y`, and on to the next multiple of `kBand` columns.
-  template <bool kStreams>
-  HWY_INLINE void write_row(std::int64_t row, T* y) const {
+  /// Whether `write_strips` can serve, and is the quicker.
+  bool suits_strips() const {
+    // Longer rows wait for memory, which serves them best in order.
+    constexpr int kMaxColumns = sizeof(T) == 2 ? 128 : 192 / sizeof(T);
+    return has_plain_products_ && kLanes<R> > 1 && n_ <= kMaxColumns;
+  }
+
+  /// As `write_rows` for the first `rows`, but down `kBand` columns at a time, as short rows would
+  /// spend more on their loops than on their entries. It goes from right to left, over what the
+  /// rows have spilt.
+  HWY_NOINLINE void write_strips(const Corner& corner, int rows, Triangle triangle, T* y) const {
     const hn::ScalableTag<R> d;
-    const std::int64_t top = top_;
-    const auto write = [&](std::int64_t column, auto results) HWY_ATTR {
-      if constexpr (!kStreams) core::prepare_to_write(y + column);
-      store_as<kStreams>(d, results, y + column);
+    const std::int64_t n = n_;
+    const std::int64_t top = corner.top;
+    std::int64_t ahead = kBand * n * sizeof(T) + 2048;
+    const auto write_strip = [&](std::int64_t left, const auto& write) HWY_ATTR {
+      T* to = y + left;
+      // Prefetches take the next band in order, which the strips' own stores would not.
+      for (int i = 0; i < kBand * kBand; i += core::kCacheLineBytes / sizeof(T)) {
+        __builtin_prefetch(core::address_ahead(y, ahead + i * sizeof(T)), 1, 2);
+      }
+      ahead += rows * kBand * sizeof(T);
+#pragma GCC unroll 16
+      for (int row = 0; row < kBand; ++row, to += n) {
+        write(row, to);
+        if (row + 1 == rows) break;
+      }
     };
-    if (only_decays_ && leads_[row].rounded <= 0) {
-      // Neither factor is above 1, so one that has underflowed belongs to a product that does.
-      // Those products are dropped beforehand, as subnormal arithmetic is very slow.
-      const R* const decays = decays_;
-      const auto factor = hn::Set(d, corner_[row][0]);
-      const auto least = hn::Set(d, std::numeric_limits<R>::min() / corner_[row][0]);
-      for (std::int64_t column = 0; column < top; column += kLanes<R>) {
-        const auto decay = hn::Load(d, decays + column);
-        write(column, hn::Mul(hn::IfThenZeroElse(hn::Lt(decay, least), decay), factor));
-      }
-    } else {
-      for (std::int64_t column = 0; column < top; column += kLanes<R>) {
-        write(column, exp(d, values(column, leads_[row])));
-      }
+    for (std::int64_t left = (n - 1) / kBand * kBand; left > top; left -= kBand) {
+      write_strip(left, [&](int /*row*/, T* to) HWY_ATTR {
+        store_results(to, [&](int /*i*/) HWY_ATTR { return hn::Zero(d); });
+      });
     }
-    for (int column = 0; column < kBand; column += kLanes<R>) {
-      write(top + column, hn::Load(d, &corner_[row][column]));
+    const auto write_corner = [&](int row, T* to) HWY_ATTR {
+      unpack_row<kBand>(triangle.results + triangle_size(row), row, to);
+    };
+    write_strip(top, write_corner);
+    for (std::int64_t left = top - kBand; left >= 0; left -= kBand) {
+      hn::Vec<decltype(d)> decays[kBand / kLanes<R>];
+      for (int i = 0; i < kBand; i += kLanes<R>) {
+        decays[i / kLanes<R>] = hn::Load(d, decays_ + left + i);
+      }
+      write_strip(left, [&](int row, T* to) HWY_ATTR {
+        const auto factor = hn::Set(d, triangle.factor(row));
+        store_results(to, [&](int i) HWY_ATTR { return hn::Mul(decays[i / kLanes<R>], factor); });
+      });
     }
-    for (std::int64_t left = top + kBand, n = n_; left < n; left += kBand) {
-      for (int column = 0; column < kBand; column += kLanes<R>) write(left + column, hn::Zero(d));
+  }
+
+  /// Writes `rows` of a band to `y`, the last one on to the next multiple of `kBand` columns.
+  template <bool kStreams>
+  HWY_NOINLINE void write_rows(const Corner& corner, Range rows, Triangle triangle, T* y) const {
+    const hn::ScalableTag<R> d;
+    const std::int64_t n = n_;
+    const std::int64_t top = corner.top;
+    const R* const decays = decays_;
+    const bool only_decays = only_decays_;
+    const auto prepare = [](const T* to) {
+      for (int i = 0; !kStreams && i < kBand; i += core::kCacheLineBytes / sizeof(T)) {
+        core::prepare_to_write(to + i);
+      }
+    };
+    const bool has_plain_products = has_plain_products_;
+    for (int row = rows.first; row < rows.end(); ++row, y += n) {
+      const auto write_left = [&](const auto& entries) HWY_ATTR {
+        for (std::int64_t left = 0; left < top; left += kBand) {
+          prepare(y + left);
+          store_results<kStreams>(y + left, [&](int i) HWY_ATTR { return entries(left + i); });
+        }
+      };
+      const auto factor = hn::Set(d, triangle.factor(row));
+      if (has_plain_products) {
+        write_left([&](std::int64_t column)
+                       HWY_ATTR { return hn::Mul(hn::Load(d, decays + column), factor); });
+      } else if (only_decays && corner.leads[row].rounded <= 0) {
+        // Neither factor is above 1, so one that has underflowed belongs to a product that does.
+        // Those products are dropped beforehand, as subnormal arithmetic is very slow.
+        const auto least = hn::Set(d, std::numeric_limits<R>::min() / triangle.factor(row));
+        write_left([&](std::int64_t column) HWY_ATTR {
+          const auto decay = hn::Load(d, decays + column);
+          return hn::Mul(hn::IfThenZeroElse(hn::Lt(decay, least), decay), factor);
+        });
+      } else {
+        const Lead lead = corner.leads[row];
+        write_left([&](std::int64_t column) HWY_ATTR {
+          return exp(d, values([&](int i) HWY_ATTR { return total(column + i, lead); }));
+        });
+      }
+      prepare(y + top);
+      unpack_row<kBand, kStreams>(triangle.results + triangle_size(row), row, y + top);
+      for (std::int64_t left = top + kBand; left < n; left += kBand) {
+        prepare(y + left);
+        store_results<kStreams>(y + left, [&](int /*i*/) HWY_ATTR { return hn::Zero(d); });
+      }
     }
   }
 
  private:
-  /// The sum of the inputs from the band's second row down to some row.
-  struct Lead {
-    double rounded = 0;
-    double error = 0;
-  };
+  HWY_INLINE Sums<R> load(std::int64_t column) const {
+    const Wide d;
+    return {hn::Load(d, rounded_ + column),
+            Sums<R>::kCompensated ? hn::Load(d, errors_ + column) : hn::Zero(d)};
+  }
 
   HWY_INLINE Sums<R> total(std::int64_t column, Lead lead) const {
     const Wide d;
-    Sums<R> sums{hn::Load(d, rounded_ + column), hn::Zero(d)};
-    if constexpr (sums.kCompensated)
-      sums.error = hn::Add(hn::Load(d, errors_ + column), hn::Set(d, lead.error));
+    Sums<R> sums = load(column);
+    if constexpr (sums.kCompensated) sums.error = hn::Add(sums.error, hn::Set(d, lead.error));
     sums.add(hn::Set(d, lead.rounded));
     return sums;
   }
 
-  HWY_INLINE void store(Sums<R> sums, std::int64_t column) const {
-    hn::Store(sums.rounded, Wide(), rounded_ + column);
-    hn::Store(sums.error, Wide(), errors_ + column);
-  }
-
-  /// A full vector of totals.
-  HWY_INLINE auto values(std::int64_t column, Lead lead) const {
-    const auto lower = total(column, lead).value();
+  /// A full vector of the values that `sums(i)` gives from lane `i` on.
+  template <typename SumsAt>
+  static HWY_INLINE auto values(const SumsAt& sums) {
+    const auto lower = sums(0).value();
     if constexpr (kLanes<R> == kLanes<double>) {
       return lower;
     } else {
 #if HWY_TARGET != HWY_SCALAR  // Which has one lane of each, and no Combine.
-      return hn::Combine(hn::ScalableTag<R>(), total(column + kLanes<double>, lead).value(), lower);
+      return hn::Combine(hn::ScalableTag<R>(), sums(kLanes<double>).value(), lower);
 #endif
     }
   }
 
-  HWY_ALIGN R corner_sums_[kBand][kBand] = {};
-  HWY_ALIGN R corner_[kBand][kBand] = {};
-  Lead leads_[kBand];
   std::int64_t n_;
-  std::int64_t top_ = 0;
   double* rounded_;  // The sums of the columns left of the band, at its first row.
   double* errors_;
-  R* decays_;  // Their exponentials.
-  bool only_decays_ = false;
+  R* decays_;                 // Their exponentials.
+  bool only_decays_ = false;  // Whether none of them is above 1.
+  // Whether each entry left of the corner is a product that cannot underflow.
+  bool has_plain_products_ = false;
 };
 
 template <typename T>
@@ -195,10 +268,8 @@ void write_rows(const core::Elements& x, const core::MutableElements& y, std::in
                 double* memory) {
   const std::int64_t stride = array_stride(n);
   T* const dense = static_cast<T*>(y.data());
-  double* const inputs = memory;
-  T* const row_buffer = reinterpret_cast<T*>(memory + stride);
-  Bands<T> bands(n, memory + 2 * stride, stride);
-  std::fill(inputs + n, inputs + stride, 0);
+  T* const row_buffer = reinterpret_cast<T*>(memory);
+  Bands<T> bands(n, memory + stride, stride);
   // Unless it is a whole number of bands long, a row spills into the next. The last one then goes
   // through the buffer.
   const bool spills = n % kBand != 0;
@@ -206,69 +277,57 @@ void write_rows(const core::Elements& x, const core::MutableElements& y, std::in
   const bool streams =
       y.prefers_streaming() && !spills && core::is_aligned(y.data(), core::kCacheLineBytes);
 
-  for (std::int64_t first = rows.first / n * n; first < rows.end(); first += n) {
-    x.read({first, n}, inputs);
-    for (const Range band : core::Chunks({first, std::min(n, rows.end() - first)}, kBand)) {
-      bands.enter(band.first - first, inputs + (band.first - first));
-      if (band.end() <= rows.first) continue;
-      bands.exponentiate();
-      for (std::int64_t row = std::max(band.first, rows.first); row < band.end(); ++row) {
+  // Each step is taken for several corners at once, so that it need not wait for the step before.
+  constexpr int kCorners = 8;
+  Corner corners[kCorners];
+  double buffer[kCorners * kBand + 1];
+  HWY_ALIGN Real<T> sums[kCorners * triangle_size(kBand) + kSlack] = {};
+  HWY_ALIGN T results[std::size(sums)] = {};
+
+  std::int64_t top = 0;
+  for (std::int64_t next = rows.first / n * n; next < rows.end();) {
+    const Range inputs{next, std::min(std::ssize(buffer), rows.end() - next)};
+    const double* const from = x.view(inputs, buffer);
+    int count = 0;
+    int packed = 0;
+    for (; count < kCorners && next < rows.end(); ++count) {
+      Corner& corner = corners[count];
+      corner.rows = {next, std::min({std::int64_t{kBand}, n - top, rows.end() - next})};
+      corner.top = top;
+      corner.is_last = top + kBand >= n || corner.rows.end() == rows.end();
+      corner.packed_at = packed;
+      corner.sum(from + (next - inputs.first), sums + packed);
+      next = corner.rows.end();
+      top = corner.is_last ? 0 : top + kBand;
+      if (next > rows.first) packed += triangle_size(corner.rows.size);
+    }
+    const Extent extent = extent_of<Real<T>>({from, from + inputs.size}, kBand);
+    exponentiate(sums, packed, extent.is_in_range, results);
+
+    for (const Corner& corner : std::span(corners, count)) {
+      const typename Bands<T>::Triangle triangle{sums + corner.packed_at,
+                                                 results + corner.packed_at};
+      const std::int64_t first = std::max(corner.rows.first, rows.first);
+      const std::int64_t end = corner.rows.end();
+      if (first < end) bands.find_decays(corner, extent);
+      if (const Range direct{first - corner.rows.first, std::min(end, direct_end) - first};
+          direct.size > 0) {
         if (streams) {
-          bands.template write_row<true>(row - band.first, dense + row * n);
+          bands.template write_rows<true>(corner, direct, triangle, dense + first * n);
+        } else if (direct.first == 0 && bands.suits_strips()) {
+          bands.write_strips(corner, direct.size, triangle, dense + first * n);
         } else {
-          const bool is_direct = row < direct_end;
-          bands.template write_row<false>(row - band.first,
-                                          is_direct ? dense + row * n : row_buffer);
-          if (!is_direct) y.write({row * n, n}, row_buffer);
+          bands.template write_rows<false>(corner, direct, triangle, dense + first * n);
         }
       }
-    }
-  }
-}
-
-/// The sums of many matrices are laid end to end, with minus infinity above the diagonal, and
-/// exponentiated together.
-template <typename R>
-void write_small_matrices(const core::Elements& x, const core::MutableElements& y, std::int64_t n,
-                          Range matrices) {
-  constexpr std::int64_t kCapacity = 1024;
-  const hn::ScalableTag<R> d;
-  const Wide wide;
-  const hn::Rebind<R, Wide> narrow;
-  HWY_ALIGN R sums[kCapacity + kLanes<double>];
-  HWY_ALIGN R results[kCapacity];
-  double buffer[kCapacity];
-
-  const std::int64_t per_block = std::min(kCapacity / (n * n), matrices.size);
-  std::fill_n(sums, core::round_up(per_block * n * n, kLanes<R>),
-              -std::numeric_limits<R>::infinity());
-  for (std::int64_t matrix = 0; matrix < per_block; ++matrix) {
-    for (std::int64_t i = 0; i < n; ++i) sums[(matrix * n + i) * n + i] = 0;
-  }
-
-  for (const Range block : core::Chunks(matrices, per_block)) {
-    const double* const inputs = x.view({block.first * n, block.size * n}, buffer);
-    for (std::int64_t column = 0; column + 1 < n; column += kLanes<double>) {
-      for (std::int64_t top = 0; top < block.size * n; top += n) {
-        Sums<R> sum{hn::Zero(wide), hn::Zero(wide)};
-        for (std::int64_t row = column + 1; row < n; ++row) {
-          sum.add(
-              hn::IfThenElseZero(hn::FirstN(wide, row - column), hn::Set(wide, inputs[top + row])));
-          hn::BlendedStore(sum.value(), hn::FirstN(narrow, row - column), narrow,
-                           sums + (top + row) * n + column);
-        }
+      for (std::int64_t row = std::max(first, direct_end); row < end; ++row) {
+        bands.template write_rows<false>(corner, {row - corner.rows.first, 1}, triangle,
+                                         row_buffer);
+        y.write({row * n, n}, row_buffer);
       }
+      if (!corner.is_last) bands.pass(corner);
     }
-    const Range elements{block.first * n * n, block.size * n * n};
-    for (std::int64_t i = 0; i < elements.size; i += kLanes<R>) {
-      hn::Store(exp(d, hn::Load(d, sums + i)), d, results + i);
-    }
-    y.write(elements, results);
   }
-}
-
-auto small_matrix_writer(DType dtype) {
-  return dtype == DType::kFloat64 ? write_small_matrices<double> : write_small_matrices<float>;
 }
 
 auto row_writer(DType dtype) {
@@ -283,11 +342,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace segbin::cpu {
-
-void write_small_matrices(const core::Elements& x, const core::MutableElements& y, std::int64_t n,
-                          core::Range matrices) {
-  SEGBIN_DISPATCH(small_matrix_writer)(y.dtype())(x, y, n, matrices);
-}
 
 void write_rows(const core::Elements& x, const core::MutableElements& y, std::int64_t n,
                 core::Range rows, double* memory) {
