@@ -16,9 +16,9 @@ HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
+#if HWY_TARGET != HWY_SCALAR
 namespace hn = hwy::HWY_NAMESPACE;
 
-#if HWY_TARGET != HWY_SCALAR
 /// For each eight bits, the places of those that are set.
 constexpr auto kPlaces = [] {
   std::array<std::array<std::uint8_t, 8>, 256> places{};

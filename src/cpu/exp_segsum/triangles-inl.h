@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "core/exp-inl.h"
 #include "core/vectors-inl.h"
@@ -69,6 +70,12 @@ template <typename R, int kMaxRows>
 struct Columns {
   static constexpr int kVectors = core::ceil_div(kMaxRows, kLanes<double>);
 
+  // Written out, as GCC compiles an implicit constructor without the target's instructions.
+  template <std::size_t... kIndices>
+  HWY_INLINE explicit Columns(std::index_sequence<kIndices...> /*vectors*/)
+      : sums{(void(kIndices), Sums<R>{hn::Zero(Wide()), hn::Zero(Wide())})...} {}
+  HWY_INLINE Columns() : Columns(std::make_index_sequence<kVectors>()) {}
+
   /// Adds `x` to the columns left of `row`, which should be a constant.
   HWY_INLINE void add(int row, double x) {
     const Wide d;
@@ -85,9 +92,7 @@ struct Columns {
   /// Packs the sums of `rows` inputs, and calls `after_row(row)` for all but the first.
   template <typename AfterRow>
   HWY_INLINE void pack(const double* x, int rows, R* packed, const AfterRow& after_row) {
-#pragma GCC unroll 32
-    for (Sums<R>& sum : sums) sum = {hn::Zero(Wide()), hn::Zero(Wide())};
-      // Unrolled, so that the sums stay in registers and the masks are constants.
+    // Unrolled, so that the sums stay in registers and the masks are constants.
 #pragma GCC unroll 32
     for (int row = 1; row < kMaxRows; ++row) {
       if (row == rows) return;
