@@ -46,6 +46,7 @@ add_library(
   cpu/keys/slots.cc
   cpu/keys/sorted_ids.cc
   cpu/reduce/backward.cc
+  cpu/reduce/broadcast.cc
   cpu/reduce/engine.cc
   cpu/reduce/partial.cc
   cpu/reduce/reduce.cc
@@ -72,6 +73,7 @@ add_library(
   cpu/stream/stream.cc
   cpu/stream/tile_filler.cc
   cpu/stream/tiles.cc
+  cpu/tables/column_kernels.cc
   cpu/tables/reducer_kernels.cc
   cpu/tables/row_adder.cc
   cpu/tables/slot_outputs.cc

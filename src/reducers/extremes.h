@@ -31,6 +31,10 @@ struct Extreme {
       return !is_within & (extreme == extreme);  // NOLINT(misc-redundant-expression): not NaN.
     }
 
+    static constexpr bool keeps(const State& state, T value) {
+      return kIsMax ? value <= std::get<0>(state) : value >= std::get<0>(state);
+    }
+
     static constexpr void add(State& state, T value, Position<T> /*position*/) {
       auto& [extreme] = state;
       extreme = is_beyond(value, extreme) ? value : extreme;
@@ -57,6 +61,10 @@ struct ArgExtreme {
     using State = std::tuple<T, Position<T>>;
 
     static constexpr State init() { return {std::get<0>(Values::init()), -1}; }
+
+    static constexpr bool keeps(const State& state, T value) {
+      return kIsMax ? value < std::get<0>(state) : value > std::get<0>(state);
+    }
 
     static constexpr void add(State& state, T value, Position<T> position) {
       auto& [extreme, at] = state;

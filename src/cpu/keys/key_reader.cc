@@ -16,6 +16,7 @@ namespace {
 using core::Range;
 
 constexpr double kNanosecondsPerIdRead = 0.25;
+constexpr std::int64_t kFewKeys = 2 * kBlockKeys;  // A look at so few would not be repaid.
 
 /// uint64 ids are read as int64: those that turn negative were out of range before as well.
 const std::int64_t* view_64_bits(const core::Elements& ids, Range block, std::int64_t* buffer) {
@@ -57,6 +58,11 @@ KeyReader::KeyReader(const Keys& keys) : keys_(keys) {
   if (keys.ids != nullptr) ids_.emplace(*keys.ids);
   if (keys.mask != nullptr) companion_.emplace(*keys.mask);
   if (keys.pairs != nullptr) companion_.emplace(keys.pairs->second);
+  if (keys.rows() <= kFewKeys && has_plain_ids()) plain_blocks_ = kFewKeys / kBlockKeys;
+}
+
+bool KeyReader::has_plain_ids() const {
+  return ids_ && !companion_ && ids_->is_dense() && bytes_per_key(keys_) >= 4;
 }
 
 IdBlock KeyReader::load_pairs(Range block, const core::Elements& first) {
@@ -118,9 +124,8 @@ Entries KeyReader::select_with_values(Range block, Range window, const void*& va
 
 void KeyReader::look_at(const Entries& entries, Range block) {
   constexpr int kBlocksBetweenLooks = 32;
-  const bool are_plain = ids_ && !companion_ && ids_->is_dense() && bytes_per_key(keys_) >= 4;
   plain_blocks_ = 0;
-  if (!are_plain || entries.count < block.size || entries.has_long_runs()) return;
+  if (!has_plain_ids() || entries.count < block.size || entries.has_long_runs()) return;
   plain_blocks_ = kBlocksBetweenLooks;
   common_slot_ = find_common_slot(entries);
 }

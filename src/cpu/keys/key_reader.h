@@ -92,9 +92,11 @@ class KeyReader {
   Entries select_labelled(core::Range block, core::Range window, const void* labels);
   /// Decides whether the next blocks are offered as plain ids.
   void look_at(const Entries& entries, core::Range block);
+  bool has_plain_ids() const;
 
   PlainIds plain_ids(core::Range block, core::Range window) const {
     const std::int64_t bytes = size_of(ids_->dtype());
+    if (block.first >= keys_.rows()) block.first %= keys_.rows();
     return {.data = static_cast<const std::byte*>(ids_->data()) + block.first * bytes,
             .is_wide = bytes == 8,
             .count = block.size,

@@ -5,6 +5,7 @@
 #include "cpu/backend.h"
 #include "cpu/grouped/grouping.h"
 #include "cpu/grouped/reduce.h"
+#include "cpu/reduce/broadcast.h"
 #include "cpu/reduce/engine.h"
 #include "cpu/reduce/touched_slots.h"
 #include "cpu/stream/row_accumulator.h"
@@ -74,6 +75,31 @@ auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const
   });
 }
 
+/// All the columns of a slot have one count, so it is found once.
+template <typename Finish>
+auto count_once(const ReduceProblem& problem, core::Threads threads, const Finish& finish) {
+  const auto with_column = [&](std::int64_t* counts, const auto& use) {
+    const MutableTensorView view(counts, DType::kInt64, Dims{problem.keys.slots()});
+    return use(ReduceProblem{problem.op, problem.data, problem.keys, 1, problem.reducer,
+                             reducers::Output{reducers::kCount, &view}});
+  };
+  const std::size_t bytes = with_column(
+      nullptr, [&](const ReduceProblem& column) { return scratch_bytes(column, threads.context()); });
+  core::ScratchLayout layout;
+  const std::int64_t counts_at = layout.reserve(core::Int128{problem.keys.slots()} * sizeof(std::int64_t));
+  const std::int64_t offset = layout.reserve(bytes);
+  return finish(layout.bytes(), [&](const Scratch& scratch) {
+    auto* const counts = scratch.at<std::int64_t>(counts_at);
+    const Outcome outcome = with_column(counts, [&](const ReduceProblem& column) {
+      return run(column, scratch.lend(offset, bytes, threads));
+    });
+    if (outcome == Outcome::kDone) {
+      broadcast_counts(counts, *problem.outputs[0].view, problem.width, threads);
+    }
+    return outcome;
+  });
+}
+
 template <typename Finish>
 auto with_plan(const ReduceProblem& problem, const Context& context, const Finish& finish) {
   const core::Threads threads(context);
@@ -81,6 +107,11 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
   if (keys.slots() == 0 || problem.width == 0) {
     return finish(0, [&](const Scratch& /*scratch*/) { return check_ids(keys, threads); });
   }
+
+  const bool is_count = problem.reducer.fields().count == 0 && problem.outputs.size() == 1 &&
+                        !problem.outputs[0].fill && !problem.accumulate;
+  const bool may_use_scratch = !problem.is_scratch_optional || core::spare_bytes(context) == SIZE_MAX;
+  if (is_count && problem.width > 1 && may_use_scratch) return count_once(problem, threads, finish);
 
   const RowAdder adder(problem.data, problem.width, problem.reducer);
   const SlotOutputs outputs(problem.reducer, problem.outputs, problem.width, problem.accumulate);

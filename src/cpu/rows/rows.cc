@@ -154,6 +154,19 @@ PlainRows Rows::view(RowList list, Range columns, DType dtype, void* buffer) con
   return PlainRows::packed(buffer, list.count, columns.size);
 }
 
+const void* Rows::view_column(Range rows, std::int64_t column, DType dtype, void* buffer) const {
+  if (width_ == 1) return elements_.view(rows, dtype, buffer);
+  const std::int64_t bytes = size_of(this->dtype());
+  if (!is_plain({column, 1}) || row_axes_.axes[0].stride != bytes) {
+    read(RowList::of(rows), {column, 1}, dtype, buffer);
+    return buffer;
+  }
+  const std::byte* const first = data() + column_axes_.offset(column) + rows.first * bytes;
+  if (dtype == this->dtype()) return first;
+  core::convert(this->dtype(), first, dtype, buffer, rows.size);
+  return buffer;
+}
+
 void MutableRows::write(RowList list, Range columns, DType dtype, const void* buffer) const {
   transfer<true>(list, columns, dtype, static_cast<std::byte*>(const_cast<void*>(buffer)));
 }

@@ -110,10 +110,8 @@ class Rows {
   /// The rows as `dtype`: in place where they can be, and otherwise in `buffer`.
   PlainRows view(RowList list, core::Range columns, DType dtype, void* buffer) const;
 
-  /// As `view`, for rows of one value, and without gaps.
-  const void* view_column(core::Range rows, DType dtype, void* buffer) const {
-    return elements_.view(rows, dtype, buffer);
-  }
+  /// As `view`, for one column, and without gaps.
+  const void* view_column(core::Range rows, std::int64_t column, DType dtype, void* buffer) const;
 
   /// Spreads the fetching of as many rows as `rows`, from their end on, over `steps` steps.
   core::Lookahead lookahead(core::Range rows, core::Range columns, std::int64_t steps) const;

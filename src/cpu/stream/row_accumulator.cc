@@ -17,6 +17,20 @@ std::int64_t padded_bytes(std::int64_t row_bytes) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(row_bytes)));
 }
 
+Panels panels_for(const Rows& data, const Keys& keys) {
+  Panels panels = data.panels();
+  if (!panels.is_transposed) return panels;
+  // So few columns fill no vector, and each is a plain array.
+  if (panels.all_columns < 4) return {panels.all_columns, 1};
+  // With few rows and slots, most of a panel's time would go to starting and storing it.
+  const std::int64_t length = std::max(keys.rows(), keys.slots());
+  while (panels.width * std::max<std::int64_t>(length, 8) <= 1024 &&
+         panels.width * 16 <= panels.all_columns) {
+    panels.width *= 2;
+  }
+  return panels;
+}
+
 }  // namespace
 
 RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const RowAdder& adder,
@@ -24,12 +38,12 @@ RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const Row
     : keys_(problem.keys),
       adder_(adder),
       outputs_(outputs),
-      panels_(adder.data().panels()),
+      panels_(panels_for(adder.data(), problem.keys)),
       first_position_(problem.first_position),
       field_stride_(panels_.width * outputs.field_bytes()) {
-  // A sum is padded so that whole vectors add a row. That pays once there are several rows for each
-  // slot that must be unpacked.
-  if (adder.is_sum() && !outputs.needs_counts() && keys_.length / 8 >= keys_.bins) {
+  // Fields are padded so that whole vectors add a row. That pays once there are several rows for
+  // each slot that must be unpacked.
+  if (keys_.length / 8 >= keys_.bins) {
     field_stride_ = padded_bytes(field_stride_);
   }
   const bool is_result = outputs.is_table() && panels_.count() == 1 &&
@@ -47,7 +61,7 @@ RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const Row
              .works_in_place = is_result,
              .resumes = outputs.resumes(),
              .mixes_batches = !keeps_positions};
-  traits_.takes_plain_ids = adder.takes_plain_ids(slot_bytes, outputs.needs_counts());
+  traits_.takes_plain_ids = adder.takes_plain_ids(panels_.width, slot_bytes, outputs.needs_counts());
 }
 
 Table RowAccumulator::table_at(const std::byte* data, std::int64_t columns) const {
@@ -73,24 +87,28 @@ void RowAccumulator::for_each_panel(Range slots, const std::byte* table, const B
 }
 
 void RowAccumulator::start(Range slots, bool is_first_part, std::byte* table) const {
+  const std::int64_t all_columns = field_stride_ / outputs_.field_bytes();
   if (!is_first_part || !outputs_.resumes()) {
-    return outputs_.clear(slots.size, table_at(table, panels_.width));
+    return outputs_.clear(slots.size, table_at(table, all_columns));
   }
   for_each_panel(slots, table, [&](Range some, Range columns, const Table& cells) {
-    // The last panel may be narrower than the table, all of which is merged.
-    if (columns.size < panels_.width)
-      outputs_.clear(some.size, table_at(cells.data, panels_.width));
+    // The padding, and what the last panel leaves of the table, is updated and merged too.
+    if (columns.size < all_columns) outputs_.clear(some.size, table_at(cells.data, all_columns));
     outputs_.start(some, columns, cells);
   });
 }
 
-void RowAccumulator::add(Range block, const Entries& entries, std::byte* table) const {
+RowAccumulator::Source RowAccumulator::source_of(Range block) const {
   const std::int64_t panel = block.first < keys_.rows() ? 0 : block.first / keys_.rows();
   const std::int64_t first = block.first - panel * keys_.rows();
-  const std::int64_t position =
-      first_position_ + (keys_.batches > 1 ? first % keys_.length : first);
-  const Range columns = panels_.columns(panel);
-  adder_.add({.rows = {nullptr, block.size, keys_.rows() - first, first},
+  return {{first, block.size},
+          panels_.columns(panel),
+          first_position_ + (keys_.batches > 1 ? first % keys_.length : first)};
+}
+
+void RowAccumulator::add(Range block, const Entries& entries, std::byte* table) const {
+  const auto [rows, columns, position] = source_of(block);
+  adder_.add({.rows = {nullptr, block.size, keys_.rows() - rows.first, rows.first},
               .among = entries.positions,
               .count = entries.count,
               .slots = entries.slots,
@@ -101,7 +119,8 @@ void RowAccumulator::add(Range block, const Entries& entries, std::byte* table) 
 }
 
 std::int64_t RowAccumulator::add_plain(Range block, const PlainIds& ids, std::byte* table) const {
-  return adder_.add_plain(block, ids, table_at(table, panels_.width));
+  const auto [rows, columns, position] = source_of(block);
+  return adder_.add_plain(rows, columns, ids, position, table_at(table, columns.size));
 }
 
 void RowAccumulator::read_and_add(Range rows, KeyReader& reader, Range window, std::byte* table,
@@ -112,7 +131,7 @@ void RowAccumulator::read_and_add(Range rows, KeyReader& reader, Range window, s
   // Values of four bytes are selected along with their keys, which saves a look-up for each.
   const auto select_and_add = [&](Range block) {
     Buffer buffer;
-    const void* values = adder_.data().view_column(block, adder_.working(), buffer.bytes);
+    const void* values = adder_.data().view_column(block, 0, adder_.working(), buffer.bytes);
     const Entries entries = reader.select_with_values(block, window, values);
     adder_.add(Addends{PlainRows::packed(values, entries.count, 1),
                        entries.slots,

@@ -28,6 +28,14 @@ class RowAccumulator final : public Accumulator {
   void store(core::Range slots, const std::byte* table) const override;
 
  private:
+  /// What a block of the repeated keys stands for.
+  struct Source {
+    core::Range rows;
+    core::Range columns;
+    std::int64_t first_position;
+  };
+
+  Source source_of(core::Range block) const;
   Table table_at(const std::byte* data, std::int64_t columns) const;
 
   /// Calls `body(slots, columns, table)` for each panel that `slots` reaches into.

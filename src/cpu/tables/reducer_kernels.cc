@@ -1,10 +1,9 @@
 #include "cpu/tables/reducer_kernels.h"
 
 #include <algorithm>
-#include <tuple>
-#include <utility>
 
 #include "core/simd.h"
+#include "cpu/tables/slot.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tables/reducer_kernels.cc"
@@ -21,31 +20,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
-
-/// The states of one slot, a column at a time.
-template <typename In, typename = std::make_index_sequence<std::tuple_size_v<typename In::State>>>
-class Slot;
-
-template <typename In, std::size_t... kField>
-class Slot<In, std::index_sequence<kField...>> {
- public:
-  using State = typename In::State;
-
-  HWY_INLINE Slot([[maybe_unused]] const Table& table, [[maybe_unused]] std::int64_t slot)
-      : fields_{table.cells<std::tuple_element_t<kField, State>>(slot, kField)...} {}
-
-  HWY_INLINE State load([[maybe_unused]] std::int64_t column) const {
-    return {std::get<kField>(fields_)[column]...};
-  }
-
-  HWY_INLINE void store([[maybe_unused]] std::int64_t column,
-                        [[maybe_unused]] const State& state) const {
-    ((std::get<kField>(fields_)[column] = std::get<kField>(state)), ...);
-  }
-
- private:
-  std::tuple<std::tuple_element_t<kField, State>*...> fields_;
-};
 
 /// Adds `kCount` columns from `first` on, with one vector where that is a whole one.
 template <int kCount, typename In, typename Fields, typename T>
@@ -105,26 +79,6 @@ HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
   }
 }
 
-/// For one column. Keeps a slot in registers while its run of rows lasts.
-template <typename In, typename T>
-HWY_FLATTEN void add_runs(const Addends addends, const Table table) {
-  const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
-  for (std::int64_t i = 0; i < rows.list.count;) {
-    const std::int64_t first = i;
-    const std::uint32_t number = slots[i];
-    const Slot<In> slot(table, number);
-    typename In::State state = slot.load(0);
-    for (; i < rows.list.count && slots[i] == number; ++i) {
-      next_keys.fetch(i);
-      next_rows.fetch(i);
-      In::add(state, *rows.template row<T>(rows.list[i]),
-              static_cast<reducers::Position<T>>(positions[i]));
-    }
-    slot.store(0, state);
-    if (table.counts != nullptr) table.count(number) += i - first;
-  }
-}
-
 /// `kIsDense` says that each row follows the one before without a gap.
 template <typename In, typename T, int kColumns, bool kIsDense>
 HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
@@ -162,8 +116,6 @@ void add(const Addends& addends, const Table& table) {
     add_wide<In, T>(addends, table);
   } else if (table.columns != kColumns) {
     add<In, T, kColumns == 8 ? 4 : kColumns - 1>(addends, table);
-  } else if (kColumns == 1 && addends.has_long_runs) {
-    add_runs<In, T>(addends, table);
   } else if (addends.rows.list.numbers == nullptr && addends.rows.stride == kColumns) {
     add_narrow<In, T, kColumns, true>(addends, table);
   } else {

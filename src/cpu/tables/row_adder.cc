@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/keys/count_slots.h"
+
 namespace segbin::cpu {
 namespace {
 
@@ -21,7 +23,8 @@ RowAdder::RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer
     : data_(data, width),
       working_(reducer.working),
       reads_rows_(reducer.fields().count > 0),
-      kernels_(reducer_kernels(reducer)) {
+      kernels_(reducer_kernels(reducer)),
+      column_kernels_(column_kernels(reducer)) {
   if (!reducer.traits().is_sum) return;
   sums_ = find_sum_kernels(working_, working_);
   if (data.dtype() != working_) converting_sums_ = find_sum_kernels(data.dtype(), working_);
@@ -44,13 +47,13 @@ std::int64_t RowAdder::block_rows(Range columns) const {
 
 void RowAdder::add_with(const SumKernels* sums, const Addends& addends, const Table& table,
                         bool may_pad) const {
-  if (sums == nullptr) return kernels_.add(addends, table);
   Table padded = table;
   if (may_pad) padded.columns = table.field_stride / size_of(working_);
   const bool is_one_vector = table.slot_stride == padded.columns * size_of(working_) &&
                              (padded.columns & (padded.columns - 1)) == 0;
-  if (is_narrow(table.columns) && (!is_one_vector || table.counts != nullptr)) {
-    return kernels_.add(addends, table);
+  if (sums == nullptr || (is_narrow(padded.columns) && (!is_one_vector || table.counts != nullptr))) {
+    const bool adds_runs = padded.columns == 1 && addends.has_long_runs;
+    return (adds_runs ? column_kernels_.add_runs : kernels_.add)(addends, padded);
   }
   sums->add(addends, padded);
   if (table.counts == nullptr) return;
@@ -64,8 +67,10 @@ void RowAdder::add(const Addends& addends, const Table& table) const {
 void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) const {
   if (choice.count == 0) return;
   if (!reads_rows_) {
-    for (std::int64_t i = 0; table.counts != nullptr && i < choice.count; ++i)
-      ++table.count(choice.slots[i]);
+    // Without fields, the counts are a plain array.
+    if (table.counts != nullptr) {
+      count_slots({choice.slots, nullptr, choice.count, 0, choice.next_keys}, table.plain_counts());
+    }
     return;
   }
   const SumKernels* const sums = sums_ ? &*sums_ : nullptr;
@@ -111,32 +116,37 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
   }
 }
 
-bool RowAdder::takes_plain_ids(std::int64_t slot_bytes, bool has_counts) const {
-  if (!reads_rows_) return data_.width() == 1;
-  if (!sums_ || has_counts) return false;
-  return data_.width() == 1 ||
-         (data_.is_dense() && (data_.dtype() == working_ || converting_sums_) &&
-          slot_bytes <= kMaxPlainSlotBytes && std::has_single_bit(std::uint64_t(slot_bytes)));
+bool RowAdder::takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes, bool has_counts) const {
+  if (columns == 1) return true;
+  return sums_ && !has_counts && data_.is_dense() && (data_.dtype() == working_ || converting_sums_) &&
+         slot_bytes <= kMaxPlainSlotBytes && std::has_single_bit(std::uint64_t(slot_bytes));
 }
 
-std::int64_t RowAdder::add_plain(Range rows, const PlainIds& ids, const Table& table) const {
+std::int64_t RowAdder::add_plain(Range rows, Range columns, const PlainIds& ids,
+                                 std::int64_t first_position, const Table& table) const {
+  if (columns.size > 1) {
+    // The padding is filled from the start of the next row, where there is one.
+    if (ids.known == ids.count && table.field_stride > columns.size * size_of(working_)) return 0;
+    const std::byte* const first = data_.data() + rows.first * columns.size * size_of(data_.dtype());
+    return (converting_sums_ ? converting_sums_ : sums_)->add_plain(ids, first, columns.size, table);
+  }
   if (!reads_rows_) {
     std::int64_t* const counts = table.plain_counts();
     return for_each_inside(ids, {counts, sizeof *counts},
                            [counts](std::uint64_t slot, auto...) { ++counts[slot]; });
   }
-  const std::int64_t width = data_.width();
-  // 16-bit floats are quicker converted in bulk than one by one.
-  const bool converts = converting_sums_ && (width > 1 || size_of(data_.dtype()) > 2);
-  const SumKernels& sums = converts ? *converting_sums_ : *sums_;
-  if (width == 1) {
-    Buffer buffer;
-    const DType dtype = converts ? data_.dtype() : working_;
-    return sums.add_plain(ids, data_.view_column(rows, dtype, buffer.bytes), 1, table);
+  Buffer buffer;
+  const auto values_as = [&](DType dtype) {
+    return data_.view_column(rows, columns.first, dtype, buffer.bytes);
+  };
+  if (!sums_ || table.counts != nullptr) {
+    return column_kernels_.add_plain(ids, values_as(working_), first_position, table);
   }
-  // The padding is filled from the start of the next row, where there is one.
-  if (ids.known == ids.count && table.slot_stride > width * size_of(working_)) return 0;
-  return sums.add_plain(ids, data_.data() + rows.first * width * size_of(data_.dtype()), width, table);
+  // 16-bit floats are quicker converted in bulk than one by one.
+  if (converting_sums_ && size_of(data_.dtype()) > 2) {
+    return converting_sums_->add_plain(ids, values_as(data_.dtype()), 1, table);
+  }
+  return sums_->add_plain(ids, values_as(working_), 1, table);
 }
 
 bool RowAdder::add_groups(const GroupedRows& grouped, Range columns, const Table& table) const {

@@ -7,6 +7,7 @@
 
 #include "cpu/keys/key_reader.h"
 #include "cpu/rows/rows.h"
+#include "cpu/tables/column_kernels.h"
 #include "cpu/tables/reducer_kernels.h"
 #include "cpu/tables/sum_kernels.h"
 
@@ -36,18 +37,19 @@ class RowAdder {
   /// The most rows that `add` takes at once.
   std::int64_t block_rows(core::Range columns) const;
 
-  /// Adds `columns` of the rows to a table with that many. A sum's slots may be padded, and the
+  /// Adds `columns` of the rows to a table with that many. The fields may be padded, and the
   /// padding then receives arbitrary values.
   void add(const RowChoice& choice, core::Range columns, const Table& table) const;
 
   /// For rows that are in a buffer already.
   void add(const Addends& addends, const Table& table) const;
 
-  /// Whether `add_plain` has a kernel for whole rows and such slots.
-  bool takes_plain_ids(std::int64_t slot_bytes, bool has_counts) const;
+  /// Whether `add_plain` has a kernel for so many columns and such slots.
+  bool takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes, bool has_counts) const;
 
   /// Adds rows from the first of `rows` on, and returns how many, as `for_each_inside` does.
-  std::int64_t add_plain(core::Range rows, const PlainIds& ids, const Table& table) const;
+  std::int64_t add_plain(core::Range rows, core::Range columns, const PlainIds& ids,
+                         std::int64_t first_position, const Table& table) const;
 
   /// Adds the rows of each group in `range`, if there is a kernel that is quicker for knowing where
   /// the groups end. Returns whether there was. The rows are not counted.
@@ -64,6 +66,7 @@ class RowAdder {
   DType working_;
   bool reads_rows_;  // A reducer without fields only counts them.
   ReducerKernels kernels_;
+  ColumnKernels column_kernels_;
   std::optional<SumKernels> sums_;
   std::optional<SumKernels> converting_sums_;
 };

@@ -1,0 +1,41 @@
+#include "cpu/reduce/broadcast.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <functional>
+#include <numeric>
+#include <span>
+
+#include "core/elements.h"
+
+namespace segbin::cpu {
+
+void broadcast_counts(const std::int64_t* counts, const MutableTensorView& result,
+                      std::int64_t width, core::Threads threads) {
+  constexpr std::int64_t kBlock = 2048;
+  // Both arrays are walked in the order of the result's memory.
+  std::array<int, kMaxRank> all_axes{};
+  const std::span axes = std::span(all_axes).first(result.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, std::greater(), [&](int axis) { return std::abs(result.byte_strides()[axis]); });
+  Dims shape;
+  Dims count_strides;
+  Dims result_strides;
+  for (const int axis : axes) {
+    const std::int64_t step = std::accumulate(result.shape().begin() + axis + 1, result.shape().end(),
+                                              std::int64_t{1}, std::multiplies());
+    shape.push_back(result.shape()[axis]);
+    count_strides.push_back(step / width);  // 0 along the columns.
+    result_strides.push_back(result.byte_strides()[axis]);
+  }
+  const core::Elements from(TensorView(counts, shape, count_strides));
+  const core::MutableElements to(TensorView::from_byte_strides(
+      result.data(), result.dtype(), shape, result_strides, result.byte_order()));
+  core::parallel_runs(threads.for_work(0.5 * to.size()), to.size(), [&](core::Range run, int) {
+    std::int64_t buffer[kBlock];
+    for (const core::Range block : core::Chunks(run, kBlock)) to.write(block, from.view(block, buffer));
+  });
+}
+
+}  // namespace segbin::cpu

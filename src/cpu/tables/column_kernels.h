@@ -1,0 +1,24 @@
+// The loops that apply any reducer to rows of one value. They have no use for vectors, so all
+// instruction sets share them.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/keys/plain_ids.h"
+#include "cpu/tables/reducer_kernels.h"
+
+namespace segbin::cpu {
+
+/// Each also counts the rows, if the table keeps counts, which must then lie within its slots.
+struct ColumnKernels {
+  /// As `ReducerKernels::add`, for addends that have long runs.
+  void (*add_runs)(const Addends& addends, const Table& table);
+
+  /// Adds a value for each id, and returns as `for_each_inside` does.
+  std::int64_t (*add_plain)(const PlainIds& ids, const void* values, std::int64_t first_position,
+                            const Table& table);
+};
+
+const ColumnKernels& column_kernels(reducers::Reducer reducer);
+
+}  // namespace segbin::cpu
