@@ -16,8 +16,12 @@ nanobind_add_module(
   src/module.cc
   src/numpy_arrays.cc
   src/options.cc
+  src/recorder.cc
+  src/reduction_passes.cc
   src/reductions.cc
   src/scans.cc
+  src/small_calls.cc
+  src/small_kernels.cc
   src/torch_tensors.cc)
 segbin_compile_options(_core)
 target_link_libraries(_core PRIVATE segbin::segbin Python::NumPy)

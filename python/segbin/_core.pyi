@@ -4,8 +4,8 @@ An operator takes the parameters of its row in ``_table``. Given a ``Placeholder
 it only checks them, and gives the name of a dtype in the place of each result.
 """
 
-from collections.abc import Sequence
-from typing import SupportsIndex, TypeAlias, final
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, SupportsIndex, TypeAlias, final
 
 from segbin._groupings import Graph, SegmentIds
 from segbin._runtime import Info
@@ -14,6 +14,7 @@ from segbin._types import Array, ArrayLike, Axis, DTypeLike
 __version__: str
 REDUCTIONS: tuple[str, ...]
 NEEDS_GRADIENT: int
+NEEDS_OPERATOR: int
 
 @final
 class Placeholder:
@@ -238,7 +239,18 @@ def set_num_threads(n: SupportsIndex) -> None: ...
 def release_memory() -> None: ...
 def get_num_threads() -> int: ...
 def torch_needs(arrays: tuple[object, ...], /) -> int:
-    """Gives 0 if torch has nothing to do, and ``NEEDS_GRADIENT`` if only that is to be recorded."""
+    """The number of a ``Need``, which ``dispatch.h`` describes."""
+
+class Passes:
+    def __init__(self, description: object) -> None: ...
+    def record(self, values: tuple[object, ...], /) -> Any: ...
+
+def make_recorder(
+    signature: object, passes: Mapping[str | None, Passes], otherwise: Callable[..., Any], /
+) -> Callable[..., Any]: ...
+
+recorded_forward: Callable[..., Any]
+recorded_backward: Callable[..., Any]
 
 def is_plain_tensor(value: object, /) -> bool:
     """Whether it is a tensor with its elements in memory, and no subclass gives them a meaning."""

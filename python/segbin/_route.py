@@ -1,7 +1,7 @@
 """Chooses between calling ``_core`` directly and going through torch."""
 
 import sys
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from numpy import ndarray
@@ -10,32 +10,37 @@ from segbin import _core
 from segbin._columns import is_columnar
 from segbin._errors import NamingNulls
 
+_quickest: dict[int, Any] = {0: _core}
+"""For what ``_core.torch_needs`` gives where there are only tensors and groupings."""
+
 
 def route(*arrays: Any) -> Any:
-    """Returns ``_core`` or torch's operators, whose functions take the same arguments.
+    """Returns ``_core`` or a counterpart, whose functions take the same arguments.
 
-    The second costs several times more than a small call, so it is used only where torch has
-    something to do: to record a gradient, to trace, or to apply a transform or a subclass.
+    torch's operators cost several times more than a small call, so they are used only where torch
+    has more to do than to record a gradient: to trace, or to apply a transform or a subclass.
     """
     chosen: Any = _core
     for array in arrays:
         if array is None or type(array) is ndarray:
             continue
-        torch = sys.modules.get("torch")
-        # Another thread may still be importing it.
-        if torch is None or not hasattr(torch, "compiler"):
+        # Another thread may still be importing torch.
+        compiler = getattr(sys.modules.get("torch"), "compiler", None)
+        if compiler is None:
             break
-        is_traced = torch.compiler.is_dynamo_compiling()
-        if is_traced:  # Dynamo cannot look into _core.
-            if not isinstance(array, torch.Tensor):
+        if compiler.is_dynamo_compiling():  # Dynamo cannot look into _core.
+            if not is_tensor(array):
                 continue
-        elif not _core.torch_needs(arrays):
-            break
-        import segbin.torch._registry as registry  # Far quicker to repeat than `from`.
+            import segbin.torch._registry as registry
 
-        if is_traced:
             return registry.OPERATORS
-        chosen = registry.OPERATORS
+        needs = _core.torch_needs(arrays)
+        if quickest := _quickest.get(needs):
+            return quickest
+        if needs == _core.NEEDS_GRADIENT:
+            return _quickest.setdefault(needs, _load_registry().RECORDERS)
+        if needs == _core.NEEDS_OPERATOR:
+            chosen = _load_registry().OPERATORS
         break
     else:
         return _core
@@ -44,6 +49,13 @@ def route(*arrays: Any) -> Any:
         if array is not None and _may_hold_nulls(cls):
             return NamingNulls(chosen)
     return chosen
+
+
+@cache
+def _load_registry() -> Any:
+    from segbin.torch import _registry
+
+    return _registry
 
 
 @lru_cache

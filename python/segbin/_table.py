@@ -39,6 +39,10 @@ class Parameter:
     default: Any = REQUIRED
     list_kind: ListKind = "any"
 
+    @property
+    def holds_arrays(self) -> bool:
+        return self.kind in ("array", "segment_ids", "graph")
+
 
 @dataclass(frozen=True)
 class Result:
@@ -90,6 +94,11 @@ class Row:
     may_synchronise: bool = False
     reduce: str | None = None
     merging: Literal["segments", "bins", "dense_bins", "counts"] | None = None
+
+    @property
+    def no_destination(self) -> tuple[Any, ...]:
+        """The ``out`` and ``accumulate`` that it takes, for a result that is to be new."""
+        return (None, False)[: self.takes_out + self.accumulates]
 
     def bind(self, **given: Any) -> Arguments:
         """The arguments of a call, with defaults for those that are not given."""

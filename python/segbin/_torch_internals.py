@@ -7,6 +7,7 @@ the same values. That route costs time, and for ``AUTOGRAD`` some kinds of deriv
 import contextlib
 import functools
 import importlib
+import operator
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -17,7 +18,7 @@ from torch.autograd import forward_ad
 
 def _probe(module: str, name: str, default: Any = None) -> Any:
     try:
-        return getattr(importlib.import_module(module), name)
+        return operator.attrgetter(name)(importlib.import_module(module))
     except (ImportError, AttributeError):
         return default
 
@@ -41,11 +42,15 @@ _is_jit_tracing = _probe("torch._C", "_is_tracing", _assume_so)
 OBSERVERS = (is_transformed, _has_function_mode, _has_dispatch_mode, _is_jit_tracing)
 """Each tells whether something wants to see every operator."""
 
+empty_on_cpu = _probe("torch._C._dynamo.guards", "_empty_strided_cpu")
+"""Takes sizes, strides and a dtype, and makes a tensor without the dispatcher. It may be None."""
+
 forward_level: Callable[[], int] = functools.partial(getattr, forward_ad, "_current_level", 0)
 """Is negative if no tensor can have a tangent."""
 
 AUTOGRAD = _probe_all(
     function=("torch.autograd.function", "_SingleLevelFunction"),
+    to_save=("torch._C", "_FunctionBase.to_save"),  # `_core` sets it, as `save_for_backward` does.
     allow_single_level=("torch._functorch.utils", "enable_single_level_autograd_function"),
     is_forward_mode_enabled=("torch._C", "_is_fwd_grad_enabled"),
     set_forward_mode=("torch.autograd.forward_ad", "_set_fwd_grad_enabled"),
@@ -53,6 +58,19 @@ AUTOGRAD = _probe_all(
     keys_below=("torch._C", "_after_autograd_keyset"),
 )
 """What an autograd kernel takes that is to act as those of torch's own operators do."""
+
+
+def autograd_function(forward: Any, backward: Any) -> Any:
+    """The ``apply`` of a function that shows in a graph as ``SegbinBackward``.
+
+    It needs ``AUTOGRAD``, and a ``backward`` that is bound as a method is.
+    """
+    passes = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    function: Any = type("Segbin", (AUTOGRAD.function,), passes)
+    if node := getattr(function, "_backward_cls", None):
+        node.apply = backward  # torch's own looks for `backward` anew in each call.
+    return function.apply
+
 
 _FUNCTORCH = _probe_all(
     tracks_gradient=("torch._C._functorch", "is_gradtrackingtensor"),

@@ -20,6 +20,20 @@ inline std::string describe(nb::handle value) { return nb::str(value).c_str(); }
 
 inline nb::object to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
 
+/// A name that is quick to look up, and is never released.
+inline nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }
+
+/// Its items are `item_at(place)`.
+template <typename ItemAt>
+nb::tuple tuple_of(std::size_t size, const ItemAt& item_at) {
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(size)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (std::size_t place = 0; place < size; ++place) {
+    PyTuple_SET_ITEM(tuple.ptr(), place, nb::borrow(item_at(place)).release().ptr());
+  }
+  return tuple;
+}
+
 /// Calls a function of `segbin._arrays`, which converts the rarer forms of array.
 template <typename... Arguments>
 nb::object convert_in_python(const char* name, const Arguments&... arguments) {

@@ -14,46 +14,15 @@ namespace {
 
 using nb::handle;
 
-/// What torch has to do with the arguments of a call, besides lending their memory.
-enum Need {
-  kNothing,
-  kGradient,    ///< To record a backward pass.
-  kDispatcher,  ///< To trace, apply a transform, a mode or a subclass, or copy a list to a GPU.
-};
-
 bool is_list(handle value) {
   return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr());
 }
 
-/// Whether `value` is a grouping whose tensors only torch can read.
-bool is_traced_grouping(handle value) {
-  if (!is_grouping(value) || !value.attr("_checked").is_none()) return false;
-  const nb::object offsets = value.attr("_arrays")[0];
+/// Whether only torch can read the tensors of `grouping`.
+bool is_traced(handle grouping) {
+  if (!checked_of(grouping).is_none()) return false;
+  const nb::object offsets = grouping.attr("_arrays")[0];
   return !torch::is_plain(offsets) || !torch::is_on_cpu(offsets);
-}
-
-int torch_needs(const nb::tuple& arrays) {
-  bool has_tensor = false;
-  bool has_cuda_tensor = false;
-  bool needs_gradient = false;
-  for (const handle array : arrays) {
-    if (array.is_none()) continue;
-    if (!torch::is_tensor(array)) {
-      if (is_traced_grouping(array)) return kDispatcher;
-      continue;
-    }
-    has_tensor = true;
-    if (!torch::is_plain(array)) return kDispatcher;
-    if (!torch::is_on_cpu(array)) {
-      if (!torch::is_on_cuda(array)) return kDispatcher;
-      has_cuda_tensor = true;
-    }
-    needs_gradient = needs_gradient || torch::needs_gradient(array);
-  }
-  if (!has_tensor) return kNothing;
-  if (has_cuda_tensor && std::any_of(arrays.begin(), arrays.end(), is_list)) return kDispatcher;
-  if (torch::is_observed()) return kDispatcher;
-  return needs_gradient ? kGradient : kNothing;
 }
 
 nb::object to_dtype_name(const Argument& dtype) { return to_str(name_of(to_dtype(dtype))); }
@@ -82,6 +51,37 @@ void define_converter(nb::module_& module, const char* name) {
 
 }  // namespace
 
+Need torch_needs(const nb::tuple& arrays) {
+  bool has_tensor = false;
+  bool has_cuda_tensor = false;
+  bool has_other = false;
+  bool requires_grad = false;
+  for (const handle array : arrays) {
+    if (array.is_none()) continue;
+    if (!torch::is_tensor(array)) {
+      if (!is_grouping(array)) {
+        has_other = true;
+      } else if (is_traced(array)) {
+        return Need::kOperator;
+      }
+      continue;
+    }
+    has_tensor = true;
+    if (!torch::is_plain(array)) return Need::kOperator;
+    if (!torch::is_on_cpu(array)) {
+      if (!torch::is_on_cuda(array)) return Need::kOperator;
+      has_cuda_tensor = true;
+    }
+    requires_grad = requires_grad || torch::requires_grad(array);
+  }
+  if (has_cuda_tensor && std::any_of(arrays.begin(), arrays.end(), is_list)) return Need::kOperator;
+  if (has_tensor && torch::is_observed()) return Need::kOperator;
+  if (requires_grad && torch::is_grad_enabled()) {
+    return has_other || torch::is_profiled() ? Need::kOperator : Need::kGradient;
+  }
+  return has_other ? Need::kConversion : Need::kNothing;
+}
+
 void define_dispatch(nb::module_& module) {
   nb::class_<Placeholder>(module, "Placeholder")
       .def(
@@ -91,8 +91,10 @@ void define_dispatch(nb::module_& module) {
                                     to_shape({"segbin", "a tensor", shape})}};
           },
           nb::arg("dtype"), nb::arg("shape"));
-  module.attr("NEEDS_GRADIENT") = static_cast<int>(kGradient);
-  module.def("torch_needs", torch_needs);
+  module.attr("NEEDS_GRADIENT") = static_cast<int>(Need::kGradient);
+  module.attr("NEEDS_OPERATOR") = static_cast<int>(Need::kOperator);
+  module.def("torch_needs",
+             [](const nb::tuple& arrays) { return static_cast<int>(torch_needs(arrays)); });
   module.def("is_plain_tensor",
              [](handle value) { return torch::is_tensor(value) && torch::is_plain(value); });
   define_converter<to_size>(module, "to_size");

@@ -65,6 +65,12 @@ void raise_from(const Error& error, const nb::python_error& cause) {
   throw nb::python_error();
 }
 
+void raise_in_python(const std::exception_ptr& thrown) {
+  // nanobind translates only what leaves one of its own functions.
+  const nb::object rethrow = nb::cpp_function([&thrown] { std::rethrow_exception(thrown); });
+  Py_XDECREF(PyObject_CallNoArgs(rethrow.ptr()));
+}
+
 void translate_errors() {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 
 #include "argument.h"
@@ -12,6 +13,9 @@ namespace segbin::python {
 
 /// Raises `error` from `cause`, as Python's `raise ... from` does.
 [[noreturn]] void raise_from(const Error& error, const nb::python_error& cause);
+
+/// Does for a function that is bound by hand what nanobind does with an exception.
+void raise_in_python(const std::exception_ptr& thrown);
 
 /// Makes every `Error` that leaves the module a built-in exception, with its fields as attributes.
 void translate_errors();

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <exception>
+#include <span>
 #include <thread>
 
 namespace segbin::python {
@@ -28,6 +29,15 @@ auto or_sleep_at_exit(const Function& function) {
 template <typename... Arguments>
 nanobind::object call_python(nanobind::handle function, const Arguments&... arguments) {
   return or_sleep_at_exit([&] { return function(arguments...); });
+}
+
+inline nanobind::object call_python_with(nanobind::handle function,
+                                         std::span<PyObject* const> arguments) {
+  PyObject* const result = or_sleep_at_exit([&] {
+    return PyObject_Vectorcall(function.ptr(), arguments.data(), arguments.size(), nullptr);
+  });
+  if (result == nullptr) throw nanobind::python_error();
+  return nanobind::steal(result);
 }
 
 class GilReleased {

@@ -15,6 +15,7 @@ using nb::handle;
 struct Classes {
   handle segments;
   handle graph;
+  handle checked_name;
 };
 
 // The GIL guards it. The guard of a static would deadlock with a thread that waits for the GIL.
@@ -23,7 +24,7 @@ const Classes& classes() {
   if (!found.graph) {
     const nb::object module = nb::module_::import_("segbin._groupings");
     found = {nb::object(module.attr("Segments")).release(),
-             nb::object(module.attr("Graph")).release()};
+             nb::object(module.attr("Graph")).release(), intern("_checked")};
   }
   return found;
 }
@@ -70,7 +71,7 @@ class StoredArrays {
 };
 
 Segments to_segments(const Argument& segments, const Context& context) {
-  const nb::object checked = segments.value.attr("_checked");
+  const nb::object checked = checked_of(segments.value);
   if (!checked.is_none()) return nb::cast<const Segments&>(checked);
   const StoredArrays stored(segments);
   const Segments::Arrays arrays{stored[0], stored.optional(1), stored.optional(2)};
@@ -120,6 +121,14 @@ bool is_grouping(handle value) {
   return is_instance(value, classes().segments) || is_instance(value, classes().graph);
 }
 
+nb::object checked_of(handle grouping) { return nb::getattr(grouping, classes().checked_name); }
+
+const Segments* checked_segments(handle value) {
+  if (!is_instance(value, classes().segments)) return nullptr;
+  const nb::object checked = checked_of(value);
+  return checked.is_none() ? nullptr : &nb::cast<const Segments&>(checked);
+}
+
 SegmentArguments::SegmentArguments(Invocation& call, handle segment_ids, handle num_segments,
                                    handle out_of_range) {
   const Argument count = call.argument("num_segments", num_segments);
@@ -140,7 +149,7 @@ Graph to_graph(const Argument& graph) {
     graph.refuse(ErrorCode::kInvalidDType,
                  "must be a segbin.Graph, got " + describe(graph.value.type().attr("__name__")));
   }
-  const nb::object checked = graph.value.attr("_checked");
+  const nb::object checked = checked_of(graph.value);
   if (!checked.is_none()) return nb::cast<const Graph&>(checked);
   const StoredArrays stored(graph);
   return Graph::view_of({{stored[0], stored[1], stored[2]}, {stored[3], stored[4], stored[5]}});

@@ -18,6 +18,12 @@ void define_groupings(nb::module_& module);
 /// Whether `value` is a `segbin.Segments` or a `segbin.Graph`.
 bool is_grouping(nb::handle value);
 
+/// The `_checked` of one.
+nb::object checked_of(nb::handle grouping);
+
+/// The checked object of `value`, which keeps it alive, if that is a `segbin.Segments` with one.
+const Segments* checked_segments(nb::handle value);
+
 /// The arguments that say which segment each element is in. Make it while holding the GIL.
 class SegmentArguments {
  public:

@@ -15,6 +15,7 @@
 #include "numpy_arrays.h"
 #include "operators.h"
 #include "options.h"
+#include "recorder.h"
 #include "segbin/compare.h"
 #include "segbin/runtime.h"
 
@@ -74,6 +75,7 @@ NB_MODULE(_core, module) {
   define_groupings(module);
   define_combiner(module);
   define_dispatch(module);
+  define_recorder(module);
   define(module, "compare", call_compare, "actual", "golden", "dtype");
   define(module, "set_num_threads", call_set_num_threads, "n");
   define(module, "get_num_threads", call_get_num_threads);

@@ -138,11 +138,13 @@ Dims to_shape(const Argument& argument) {
   return integers_or_refuse(argument, "an integer or a tuple of integers", ErrorCode::kOutOfMemory);
 }
 
+nb::object to_tuple(const Dims& dims) {
+  return tuple_of(dims.size(),
+                  [&](std::size_t axis) { return nb::int_(dims[static_cast<int>(axis)]); });
+}
+
 nb::object tuple_or_none(const std::optional<Dims>& dims) {
-  if (!dims) return nb::none();
-  nb::list values;
-  for (const std::int64_t value : *dims) values.append(value);
-  return nb::tuple(values);
+  return dims ? to_tuple(*dims) : nb::none();
 }
 
 Scalar to_scalar(const Argument& argument) {

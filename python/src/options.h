@@ -40,6 +40,7 @@ Axes to_axes(const Argument& argument);
 /// Takes an integer, or a tuple or list of them.
 Dims to_shape(const Argument& argument);
 
+nb::object to_tuple(const Dims& dims);
 nb::object tuple_or_none(const std::optional<Dims>& dims);
 
 /// Takes whatever has `__index__` or `__float__`.

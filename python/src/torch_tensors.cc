@@ -19,8 +19,6 @@
 namespace segbin::python::torch {
 namespace {
 
-nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }
-
 // What each call needs of the torch module, looked up once. The references are never released,
 // because a static's destructor runs after the interpreter has gone.
 struct Library {
@@ -44,6 +42,8 @@ struct Library {
   nb::handle internals = keep(nb::module_::import_("segbin._torch_internals"));
   nb::handle observers = keep(internals.attr("OBSERVERS"));
   nb::handle forward_level = keep(internals.attr("forward_level"));
+  nb::handle is_profiled = keep(internals.attr("is_profiled"));
+  nb::handle empty_on_cpu = keep(internals.attr("empty_on_cpu"));
   nb::handle current_stream = keep(internals.attr("current_stream"));
   std::array<nb::handle, kDTypeCount> dtypes;
   struct {
@@ -65,20 +65,35 @@ struct Library {
   } names;
 };
 
-// Null until torch has been imported. The GIL guards it.
-const Library* library() {
-  static std::optional<Library> found;
-  if (!found) {
-    static const nb::handle name = intern("torch");
-    const nb::handle module = PyDict_GetItem(PyImport_GetModuleDict(), name.ptr());
-    // Another thread may be importing it, and `vmap` comes after all that `Library` reads.
-    if (!module || !nb::hasattr(module, "vmap")) return nullptr;
-    found = Library(module);
-  }
-  return &*found;
+std::optional<Library> found_library;  // The GIL guards it.
+
+[[gnu::noinline]] const Library* find_library() {
+  static const nb::handle name = intern("torch");
+  const nb::handle module = PyDict_GetItem(PyImport_GetModuleDict(), name.ptr());
+  // Another thread may be importing it, and `vmap` comes after all that `Library` reads.
+  if (!module || !nb::hasattr(module, "vmap")) return nullptr;
+  return &*(found_library = Library(module));
 }
 
-bool is_true(const nb::object& value) { return PyObject_IsTrue(value.ptr()) == 1; }
+/// Null until torch has been imported.
+const Library* library() { return found_library ? &*found_library : find_library(); }
+
+bool is_true(const nb::object& value) {
+  return !value.is(Py_False) && (value.is(Py_True) || PyObject_IsTrue(value.ptr()) == 1);
+}
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+// These two go to Python without the steps that nanobind adds, as each call asks many times.
+
+bool has(nb::handle tensor, nb::handle flag) {
+  return is_true(checked(PyObject_GetAttr(tensor.ptr(), flag.ptr())));
+}
+
+bool says_so(nb::handle function) { return is_true(checked(PyObject_CallNoArgs(function.ptr()))); }
 
 void* to_pointer(const nb::object& address) { return PyLong_AsVoidPtr(address.ptr()); }
 
@@ -183,6 +198,25 @@ bool lacks_memory(nb::handle tensor, const void* data) {
          ask(names.numel) > 0;
 }
 
+/// Under half the time of `new_empty`, which goes through the dispatcher twice.
+nb::object new_plain_on_cpu(const Plan& plan) {
+  Dims strides = plan.shape;
+  for (std::int64_t axis = strides.size() - 1, stride = 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= std::max<std::int64_t>(plan.shape[axis], 1);
+  }
+  const nb::tuple arguments = nb::make_tuple(to_tuple(plan.shape), to_tuple(strides),
+                                             library()->dtypes[static_cast<int>(plan.dtype)]);
+  return checked(or_sleep_at_exit(
+      [&] { return PyObject_Call(library()->empty_on_cpu.ptr(), arguments.ptr(), nullptr); }));
+}
+
+nb::object allocate_small(nb::handle like, const Plan& plan) {
+  const bool is_quick = plan.device.kind == DeviceKind::kCpu && is_of_plain_type(like) &&
+                        !library()->empty_on_cpu.is_none() && !is_profiled();
+  return is_quick ? new_plain_on_cpu(plan) : new_empty(like, plan.dtype, plan.shape);
+}
+
 constexpr std::int64_t kLeastPooledBytes = 4 << 20;
 
 /// They are far quicker to clear than as many small pages. Advice may be declined without harm.
@@ -238,28 +272,47 @@ bool is_plain(nb::handle tensor) {
   }
 }
 
-bool is_on_cpu(nb::handle tensor) { return is_true(tensor.attr(library()->names.is_cpu)); }
+bool is_on_cpu(nb::handle tensor) { return has(tensor, library()->names.is_cpu); }
 
-bool needs_gradient(nb::handle tensor) {
-  return is_true(tensor.attr(library()->names.requires_grad)) &&
-         is_true(library()->is_grad_enabled());
+bool requires_grad(nb::handle value) {
+  return is_tensor(value) && has(value, library()->names.requires_grad);
 }
 
+bool is_grad_enabled() { return says_so(library()->is_grad_enabled); }
+
+bool is_profiled() { return says_so(library()->is_profiled); }
+
 bool is_observed() {
-  if (nb::cast<int>(library()->forward_level()) >= 0) return true;
+  if (PyLong_AsLong(checked(PyObject_CallNoArgs(library()->forward_level.ptr())).ptr()) >= 0) {
+    return true;
+  }
   const auto observers = nb::borrow<nb::tuple>(library()->observers);
-  return std::any_of(observers.begin(), observers.end(),
-                     [](nb::handle ask) { return is_true(ask()); });
+  return std::any_of(observers.begin(), observers.end(), says_so);
 }
 
 bool is_lazily_negated(nb::handle tensor) {
-  return is_true(tensor.attr(library()->names.is_neg)());
+  return is_true(checked(PyObject_CallMethodNoArgs(tensor.ptr(), library()->names.is_neg.ptr())));
 }
 
 TensorView view(const Argument& tensor) {
   if (const std::optional<TensorView> stored = view_if_stored(tensor)) return *stored;
   refuse_as_torch_does(tensor,
                        "has elements but no memory for them, as when its storage was freed");
+}
+
+std::optional<nb::dlpack::dltensor> describe_on_cpu(nb::handle value) {
+  if (!is_of_plain_type(value) || !is_on_cpu(value) || is_lazily_negated(value))
+    return std::nullopt;
+  const auto found = describe_quickly(value);
+  return found && !lacks_memory(value, found->data) ? found : std::nullopt;
+}
+
+nb::object outline(nb::handle tensor) {
+  const auto& names = library()->names;
+  const nb::object dtype = tensor.attr(names.dtype);
+  const auto found = describe_quickly(tensor);
+  return nb::make_tuple(
+      dtype, found ? to_tuple(std::span(found->shape, found->ndim)) : tensor.attr(names.shape));
 }
 
 nb::object with_zeros_stored(nb::handle tensor) {
@@ -327,8 +380,7 @@ nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
       std::accumulate(plan.shape.begin(), plan.shape.end(), size_of(plan.dtype), std::multiplies());
   const bool is_large = plan.device.kind == DeviceKind::kCpu && bytes >= kLeastPooledBytes;
   try {
-    return is_large ? allocate_large(operation, like, plan, bytes)
-                    : new_empty(like, plan.dtype, plan.shape);
+    return is_large ? allocate_large(operation, like, plan, bytes) : allocate_small(like, plan);
   } catch (const nb::python_error& error) {
     if (!is_lack_of_memory(error, like)) throw;
     raise_from(lack_of_memory(operation, describe_result(plan)), error);
@@ -348,8 +400,13 @@ void* ScratchAllocator::do_allocate(std::size_t bytes, std::size_t /*alignment*/
   return data_of(block_);
 }
 
+void* data_of_new(nb::handle tensor) {
+  const auto found = describe_quickly(tensor);
+  return found ? found->data : data_of(tensor);
+}
+
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan) {
-  return MutableTensorView(data_of(tensor), plan.dtype, plan.shape).on(plan.device);
+  return MutableTensorView(data_of_new(tensor), plan.dtype, plan.shape).on(plan.device);
 }
 
 void mark_written(nb::handle tensor) { call_python(library()->increment_version, tensor); }

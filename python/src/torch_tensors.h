@@ -1,6 +1,8 @@
 // torch tensors, through their Python attributes alone, so that one build serves every release.
 #pragma once
 
+#include <nanobind/ndarray.h>
+
 #include <cstddef>
 #include <memory_resource>
 #include <optional>
@@ -20,8 +22,12 @@ bool is_plain(nb::handle tensor);
 
 bool is_on_cpu(nb::handle tensor);
 
-/// Whether autograd would record an operator on `tensor` for a backward pass.
-bool needs_gradient(nb::handle tensor);
+/// Whether `value` is a tensor for which autograd records operators, if `is_grad_enabled`.
+bool requires_grad(nb::handle value);
+
+bool is_grad_enabled();
+
+bool is_profiled();
 
 /// Whether a tracer, a transform, a mode or forward differentiation wants to see every operator.
 bool is_observed();
@@ -34,6 +40,13 @@ TensorView view(const Argument& tensor);
 
 /// The same, but none for a tensor that has elements and no memory for them.
 std::optional<TensorView> view_if_stored(const Argument& tensor);
+
+/// Where the elements of `value` lie, if it is a plain tensor on the CPU whose memory holds their
+/// values, and torch can tell so quickly. The sizes and strides are valid until Python runs again.
+std::optional<nb::dlpack::dltensor> describe_on_cpu(nb::handle value);
+
+/// The pair of `tensor`'s dtype and shape.
+nb::object outline(nb::handle tensor);
 
 /// A copy if `tensor` is one of those that stand for zeros without memory, and otherwise itself.
 nb::object with_zeros_stored(nb::handle tensor);
@@ -73,6 +86,9 @@ class ScratchAllocator : public std::pmr::memory_resource {
   // A call holds one block at a time. It is kept until the next, to spare taking the GIL again.
   nb::object block_;
 };
+
+/// For a tensor that `allocate` returned.
+void* data_of_new(nb::handle tensor);
 
 /// For a tensor that `allocate` returned for `plan`.
 MutableTensorView view_of_new(nb::handle tensor, const Plan& plan);

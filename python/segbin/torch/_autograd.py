@@ -49,9 +49,11 @@ DerivativesFor: TypeAlias = Callable[[Arguments], Derivatives | None]
 """Gives those of a call, or None if its results are constant."""
 
 
-class _Unsaved(NamedTuple):
+class Outline(NamedTuple):
+    """What remains of a tensor that is not saved."""
+
     dtype: torch.dtype
-    shape: torch.Size
+    shape: Sequence[int]
 
 
 def _save(
@@ -66,7 +68,7 @@ def _save(
         values["result"] = results[0]
     tensors = {name: value for name, value in values.items() if isinstance(value, torch.Tensor)}
     ctx.derivatives = derivatives
-    ctx.unsaved = values | {name: _Unsaved(t.dtype, t.shape) for name, t in tensors.items()}
+    ctx.unsaved = values | {name: Outline(t.dtype, t.shape) for name, t in tensors.items()}
     saved = [tensors.get(name) for name in derivatives.saved]
     for_backward = saved
     if derivatives.only_for:
@@ -82,10 +84,14 @@ def _restore(ctx: Any, saved: Iterable[torch.Tensor | None]) -> Arguments:
     return Arguments(**ctx.unsaved | {name: value for name, value in pairs if value is not None})
 
 
-def _gradients(ctx: Any, *grads: Any) -> Any:
-    grads = grads[:1] if ctx.has_index else grads
+def gradients(derivatives: Derivatives, arguments: Arguments, grads: Iterable[Any]) -> Any:
     dense = [g if g is None or g.layout == torch.strided else g.to_dense() for g in grads]
-    return ctx.derivatives.backward(_restore(ctx, ctx.saved_tensors), *dense)
+    return derivatives.backward(arguments, *dense)
+
+
+def _gradients(ctx: Any, *grads: Any) -> Any:
+    arguments = _restore(ctx, ctx.saved_tensors)
+    return gradients(ctx.derivatives, arguments, grads[:1] if ctx.has_index else grads)
 
 
 def _unpack(tensor: torch.Tensor) -> forward_ad.UnpackedDualTensor:
@@ -123,12 +129,7 @@ def _holds_floats(value: object) -> bool:
     return isinstance(value, torch.Tensor) and value.is_floating_point()
 
 
-def can_skip_dispatcher() -> bool:
-    """Whether ``record`` may serve a call by itself. A profiler is to see the operator's name."""
-    return AUTOGRAD is not None and not _torch_internals.is_profiled()
-
-
-def record(
+def _record(
     derivatives_for: DerivativesFor, arguments: Arguments, compute: Callable[[], Any]
 ) -> Any:
     """Gives ``compute()``, with its derivatives."""
@@ -161,7 +162,7 @@ def register(
     def kernel(keys: Any, *items: Any) -> Any:
         modes = torch.is_grad_enabled(), AUTOGRAD.is_forward_mode_enabled()
         with AUTOGRAD.allow_single_level():
-            return record(derivatives_for, bind(items), partial(below, keys, items, *modes))
+            return _record(derivatives_for, bind(items), partial(below, keys, items, *modes))
 
     LIBRARY.impl(op, kernel, "Autograd", with_keyset=True)
     return None

@@ -1,7 +1,6 @@
 """Makes a torch operator of a row of the table."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -10,10 +9,12 @@ from segbin import _core
 from segbin._groupings import Graph
 from segbin._shapes import Arguments
 from segbin._table import EXTREMES, Parameter, Row
+from segbin._torch_internals import AUTOGRAD
 from segbin.torch import _autograd, _released
 from segbin.torch._autograd import DerivativesFor
 from segbin.torch._fake import fake_results, require_all_meta_or_none
 from segbin.torch._fitting import fit
+from segbin.torch._recording import Recorder
 from segbin.torch._schema import LIBRARY, TAGS, Schema
 from segbin.torch._vmap import call_for_each_sample, call_once
 
@@ -36,12 +37,11 @@ class Operator:
         self._kernel = kernel or getattr(_core, row.name)
         self._schema = Schema(row)
         self._names = [parameter.name for parameter in row.parameters]
-        self._arrays_at = [
-            i for i, p in enumerate(row.parameters) if p.kind in ("array", "segment_ids", "graph")
-        ]
+        self._arrays_at = [i for i, p in enumerate(row.parameters) if p.holds_arrays]
         self._flag_at = self._names.index("return_index") if "return_index" in self._names else None
-        self._no_destination = (None, False)[: row.takes_out + row.accumulates]
+        self._no_destination = row.no_destination
         self._tags = TAGS + _NOT_CAPTURED if row.may_synchronise else TAGS
+        self._recorder = AUTOGRAD and Recorder(row, self._kernel, derivatives)
 
         start, with_edges = (
             released.get(row.name) for released in (_released.STARTS_OF_ROWS, _released.WITH_EDGES)
@@ -59,7 +59,7 @@ class Operator:
         out = given[len(values)] if row.takes_out else None
         accumulate = row.accumulates and fit(row.name, _ACCUMULATE, given[-1:])[0]
         if out is None and not accumulate:
-            return self._as_core_gives(self._results(values), values)
+            return self._results(values)
         if not isinstance(out, torch.Tensor):
             _autograd.refuse_derivatives(row.name, values)
             return self._kernel(*given)
@@ -71,14 +71,17 @@ class Operator:
         self._write(out, accumulate, self._schema.items(values))
         return out, index
 
+    def for_plain_tensors(self) -> Callable[..., Any]:
+        """Does the same far sooner, for a call that ``_core`` finds to need only a gradient."""
+        return self._recorder.function(self) if self._recorder else self
+
     def _results(self, values: list[Any]) -> Any:
         if not torch.compiler.is_dynamo_compiling():
             needs = _core.torch_needs(tuple([values[i] for i in self._arrays_at]))
-            if needs == _core.NEEDS_GRADIENT and _autograd.can_skip_dispatcher():
-                compute = partial(self._compute, values)
-                return _autograd.record(self._derivatives, self._bind(values), compute)
+            if needs == _core.NEEDS_GRADIENT and self._recorder:
+                return self._recorder.record(values)
             _autograd.refuse_lost_tangents(self._row.name, values)
-        return self._dispatch(self._schema.items(values))
+        return self._as_core_gives(self._dispatch(self._schema.items(values)), values)
 
     def _as_core_gives(self, results: Any, values: list[Any]) -> Any:
         if self._flag_at is not None:

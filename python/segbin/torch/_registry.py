@@ -10,3 +10,8 @@ OPERATORS = SimpleNamespace(
     **{name: Operator(row, derivatives_of(row)) for name, row in TABLE.items()}
 )
 """The counterpart of ``segbin._core``."""
+
+RECORDERS = SimpleNamespace(
+    **{name: op.for_plain_tensors() for name, op in vars(OPERATORS).items()}
+)
+"""The same, where ``_core.torch_needs`` gives ``NEEDS_GRADIENT``."""
