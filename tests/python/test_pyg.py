@@ -150,6 +150,29 @@ def test_gat_returns_its_attention():
     assert_agree(layers("GATConv", heads=2), features(), edges(), return_attention_weights=True)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"dropout": 0.5}, {"add_self_loops": False}, {"concat": False, "residual": True}],
+    ids=str,
+)
+def test_gat_hides_that_it_sorts_many_edges(options, monkeypatch):
+    monkeypatch.setattr(segbin.pyg._gat, "_LEAST_SORTED_EDGES", 1)
+    pair = layers("GATConv", heads=2, **options)
+    assert_agree(pair, features(), edges(), return_attention_weights=True)
+    assert_agree(pair, (features(), features(20)), edges(NODES, 20))
+
+
+@pytest.mark.parametrize("outputs", [1, 20])
+@pytest.mark.parametrize("is_learnt", [False, True])
+def test_gat_agrees_whether_it_scores_features_or_their_products(outputs, is_learnt):
+    pair = layers("GATConv", outputs=outputs, heads=3, residual=True)
+    x = features().requires_grad_(is_learnt)
+    assert_agree(pair, x, edges())
+    for layer in pair:
+        layer.lin.register_forward_hook(lambda module, inputs, result: result.tanh())
+    assert_agree(pair, x, edges())
+
+
 @pytest.mark.filterwarnings("ignore:Sparse")
 @every_layer
 def test_what_cannot_be_fused_takes_pygs_path(name, calls):

@@ -98,12 +98,17 @@ def _computes_in_float16(weight: Tensor) -> bool:
     return is_cast or weight.dtype == torch.float16
 
 
+def is_plain_linear(module: Any) -> bool:
+    """Whether its weight matrix can be used without a call of it."""
+    # The weight is of another type while it is lazy.
+    return is_unmodified(module, Linear) and type(module.weight) is torch.nn.Parameter
+
+
 def commutes(layer: MessagePassing, linear: Any) -> bool:
     """Whether the weight matrix of ``linear`` can be applied before or after the aggregation."""
     return (
         _REDUCTIONS[layer.aggr] in ("sum", "mean")
-        and is_unmodified(linear, Linear)
-        and type(linear.weight) is torch.nn.Parameter  # It is not while it is lazy.
+        and is_plain_linear(linear)
         and not _computes_in_float16(linear.weight)  # It may overflow in one order alone.
     )
 
