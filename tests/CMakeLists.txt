@@ -61,6 +61,7 @@ segbin_add_test_program(
   ops/segment_reduce_test.cc
   ops/segment_reductions_test.cc
   ops/segments_test.cc
+  ops/shortcuts_test.cc
   ops/ssd_scan_test.cc)
 set_property(SOURCE ops/every_operator_test.cc
              PROPERTY COMPILE_DEFINITIONS SEGBIN_HEADER_DIR="${PROJECT_SOURCE_DIR}/include/segbin")

@@ -1,6 +1,7 @@
-// After a parallel region, as after each operator of torch, OpenMP's threads spin on their cores for
-// milliseconds. A call that follows at once can have those cores only by using those threads. At any
-// other time they are best left alone: a region waits for every thread, even one that has no core.
+// After a parallel region, as after each operator of torch, OpenMP's threads spin on their cores
+// for milliseconds. A call that follows at once can have those cores only by using those threads.
+// At any other time they are best left alone: a region waits for every thread, even one that has no
+// core.
 #pragma once
 
 #include <ctime>

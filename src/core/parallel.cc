@@ -64,7 +64,8 @@ Helpers* obtain_helpers() {
   };
   if (helpers != nullptr) return helpers;
   helpers = new (std::nothrow) Helpers;
-  if (helpers != nullptr) [[maybe_unused]] thread_local const Owner owner;
+  if (helpers != nullptr) [[maybe_unused]]
+    thread_local const Owner owner;
   return helpers;
 }
 

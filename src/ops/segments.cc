@@ -60,7 +60,8 @@ Segments::Segments(const TensorView& segment_ids, std::int64_t num_segments,
   }
   keys.ids = &ids;
   keys.out_of_range = OutOfRange::kDrop;
-  cpu::group(kOp, keys, ops::writable_numbers(order), ops::writable_numbers(offsets), core::with_free_threads(context));
+  cpu::group(kOp, keys, ops::writable_numbers(order), ops::writable_numbers(offsets),
+             core::with_free_threads(context));
   stored->arrays.order =
       TensorView(order.data(), DType::kInt32, {offsets.values<std::int32_t>().back()});
   stored_ = stored;

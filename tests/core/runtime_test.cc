@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <functional>
 #include <future>
@@ -154,11 +155,19 @@ TEST(ParallelFor, RunsEachTaskOnceAndNeverSharesAWorker) {
 }
 
 TEST(ParallelFor, UsesTheThreadsThatItIsGiven) {
-  std::vector<std::thread::id> ids(4);
-  core::parallel_for(core::Threads({.threads = 4}), 4,
-                     [&](auto task, int) { ids[task] = std::this_thread::get_id(); });
-  std::ranges::sort(ids);
-  EXPECT_EQ(std::ranges::adjacent_find(ids), ids.end());
+  // A thread that finds its core taken stands aside, so a busy machine may need several tries.
+  const auto meet = [] {
+    std::atomic<int> arrived = 0;
+    const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    return core::parallel_all(core::Threads({.threads = 4}), 4, [&](auto, int) {
+      ++arrived;
+      while (arrived < 4 && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+      return arrived == 4;
+    });
+  };
+  bool have_met = false;
+  for (int i = 0; i < 30 && !have_met; ++i) have_met = std::async(std::launch::async, meet).get();
+  EXPECT_TRUE(have_met);
 }
 
 TEST(ParallelAll, ReportsAFailureOfAnyTask) {

@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <set>
 #include <string>
 #include <vector>
@@ -402,7 +403,11 @@ TEST(EveryOperator, NeitherFollowsNorChangesTheCallersFloatMode) {
       const Context context{.threads = config.threads > 1 ? UnusualFloatMode::kThreads : 1};
       const Array usual = call.result(context);
       const UnusualFloatMode mode;
-      if (call.result(context) != usual) return testing::AssertionFailure() << "gave other bits";
+      // The workers of a new thread start in its mode, and it starts in this one's.
+      const auto run = [&] { return call.result(context); };
+      if (run() != usual || std::async(std::launch::async, run).get() != usual) {
+        return testing::AssertionFailure() << "gave other bits";
+      }
       return testing::AssertionResult(UnusualFloatMode::is_in_force()) << "changed the mode";
     };
     EXPECT_TRUE(on_every_config(call.family, is_unaffected, Configs::kSample)) << call;

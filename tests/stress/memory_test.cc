@@ -12,12 +12,14 @@
 #include <list>
 #include <new>
 #include <set>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include "core/parallel.h"
 #include "segbin/segbin.h"
 #include "stress/heap.h"
+#include "stress/thread_ids.h"
 #include "support/checks.h"
 #include "support/samples.h"
 #include "support/segment_calls.h"
@@ -60,7 +62,7 @@ class AddressSpaceCap {
 /// The pool gives up what it keeps before it fails.
 void empty_the_pool() { EXPECT_THROW(Tensor(kUInt8, {1LL << 60}), Error); }
 
-/// OpenMP has no threads yet for a new thread.
+/// A new thread has no helpers yet.
 void on_a_new_thread(const std::function<void()>& body) { std::thread(body).join(); }
 
 /// Calls whose result and any scratch memory and groupings are each large enough to be mapped.
@@ -125,7 +127,7 @@ std::set<Ending> fail_each_allocation(const std::vector<TestCall>& calls, std::i
   for (const TestCall& call : calls) {
     for (const bool has_out : {true, false}) {
       Attempt attempt(call, has_out);
-      attempt.run({.threads = 3});  // So that OpenMP has its team.
+      attempt.run({.threads = 3});  // So that its threads have started.
       EXPECT_TRUE(attempt.ended_cleanly());
       empty_the_pool();
       bool has_refused = true;
@@ -205,7 +207,7 @@ TEST(AddressSpaceCap, EndsACallCleanly) {
   for (const TestCall& call : large_calls()) {
     for (const bool has_out : {true, false}) {
       Attempt attempt(call, has_out);
-      attempt.run({.threads = 3});  // So that OpenMP has its team.
+      attempt.run({.threads = 3});  // So that its threads have started.
       EXPECT_TRUE(attempt.ended_cleanly());
       empty_the_pool();
       const std::int64_t before = memory_in_use();
@@ -280,18 +282,17 @@ TEST(AddressSpaceCap, LeavesANestedRegionWithFewerThreads) {
 }
 
 TEST(AddressSpaceCap, LeavesRoomBesideTheThreadsAndSparesLaterCallers) {
-  const auto workers = [] {
-    std::vector<int> used(256);
-    core::parallel_for(core::Threads({.threads = 256}), 256,
-                       [&](auto, int worker) { used[worker] = 1; });
-    return std::ranges::count(used, 1);
+  const auto threads_started = [] {
+    const std::set<std::string> before = thread_ids();
+    core::parallel_for(core::Threads({.threads = 256}), 256, [](auto, int) {});
+    return std::ranges::count_if(thread_ids(), [&](auto& id) { return !before.contains(id); });
   };
   on_a_new_thread([&] {
     const AddressSpaceCap cap(400 * kMiB);
-    EXPECT_THAT(workers(), testing::AllOf(testing::Gt(1), testing::Lt(256)));
+    EXPECT_THAT(threads_started(), testing::AllOf(testing::Gt(0), testing::Lt(255)));
     EXPECT_NO_THROW(Tensor(kUInt8, {100 * kMiB}));
   });
-  on_a_new_thread([&] { EXPECT_EQ(workers(), 256); });
+  on_a_new_thread([&] { EXPECT_GE(threads_started(), 255); });
 }
 
 TEST(AMillionCalls, DoNotGrowTheProcess) {

@@ -4,14 +4,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <functional>
 #include <future>
 #include <latch>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "segbin/segbin.h"
+#include "stress/thread_ids.h"
 #include "support/checks.h"
 #include "support/samples.h"
 
@@ -41,19 +45,44 @@ bool holds_in_a_child(const std::function<bool()>& property) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
+/// Runs the jobs from last to first: all on the caller's thread, or each on a new one.
+class TestExecutor final : public Executor {
+ public:
+  TestExecutor(int threads, std::launch policy) : threads_(threads), policy_(policy) {}
+
+  int threads() const noexcept override { return threads_; }
+
+  void run(int jobs, const std::function<void(int)>& job) noexcept override {
+    most_jobs_ = std::max(most_jobs_, jobs);
+    std::vector<std::future<void>> running;
+    running.reserve(jobs);
+    while (jobs > 0) running.push_back(std::async(policy_, job, --jobs));
+    for (auto& one : running) one.get();
+  }
+
+  int most_jobs() const { return most_jobs_; }
+
+ private:
+  int threads_;
+  std::launch policy_;
+  int most_jobs_ = 0;
+};
+
 class SameBits : public testing::Test {
  protected:
   SameBits() {
     for (const TestCall& call : calls_) expected_.push_back(call.result({.threads = 1}));
   }
 
-  testing::AssertionResult on_threads(int threads) const {
+  testing::AssertionResult with(const Context& context) const {
     for (std::size_t i = 0; i < calls_.size(); ++i) {
-      if (calls_[i].result({.threads = threads}) == expected_[i]) continue;
-      return testing::AssertionFailure() << calls_[i] << " differs on " << threads << " threads";
+      if (calls_[i].result(context) == expected_[i]) continue;
+      return testing::AssertionFailure() << calls_[i] << " differs on " << context.threads;
     }
     return testing::AssertionSuccess();
   }
+
+  testing::AssertionResult on_threads(int threads) const { return with({.threads = threads}); }
 
  private:
   ScopedTuning scope_;
@@ -70,6 +99,40 @@ TEST_F(SameBits, WhenOpenMPChoosesTheNumberOfThreads) {
   omp_set_dynamic(1);
   EXPECT_TRUE(on_threads(2 * omp_get_num_procs() + 1));  // It grants no more than one a processor.
   omp_set_dynamic(before);
+}
+
+TEST_F(SameBits, OnAnExecutor) {
+  for (const int threads : {1, 2, 5}) {
+    TestExecutor executor(threads, std::launch::async);
+    EXPECT_TRUE(with({.executor = &executor}));
+    EXPECT_EQ(executor.most_jobs(), threads == 1 ? 0 : threads);
+  }
+}
+
+TEST_F(SameBits, OnFewerThreadsThanTheExecutorHas) {
+  TestExecutor executor(8, std::launch::async);
+  EXPECT_TRUE(with({.threads = 3, .executor = &executor}));
+  EXPECT_EQ(executor.most_jobs(), 3);
+}
+
+TEST_F(SameBits, AndNoNewThreadOnAnExecutorThatStartsNone) {
+  set_num_threads(4);  // A step that lost the executor would start these.
+  const std::set<std::string> before = thread_ids();
+  TestExecutor executor(4, std::launch::deferred);
+  EXPECT_TRUE(with({.executor = &executor}));
+  EXPECT_TRUE(std::ranges::includes(before, thread_ids()));
+  EXPECT_EQ(executor.most_jobs(), 4);
+}
+
+TEST(Executor, NeedsNoMoreScratchThanItsPlanSays) {
+  const ScopedTuning scope;
+  TestExecutor executor(5, std::launch::deferred);
+  for (const TestCall& call : calls_on_every_path()) {
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    const Workspace workspace(call.plan(placed.views(), {.executor = &executor}).scratch_bytes);
+    const Context context{.workspace = workspace.bytes(), .executor = &executor};
+    EXPECT_EQ(to_array(call.run(placed.views(), context)), call.result({.threads = 1})) << call;
+  }
 }
 
 TEST_F(SameBits, FromSixteenThreadsAtOnce) {
@@ -107,6 +170,12 @@ TEST_F(SameBits, InAChildAndAGrandchild) {
   const auto same = [&] { return on_threads(3) && get_num_threads() == 1; };
   EXPECT_TRUE(holds_in_a_child([&] { return same() && holds_in_a_child(same); }));
   EXPECT_TRUE(on_threads(3));
+}
+
+TEST_F(SameBits, InAChildThatHasAnExecutor) {
+  TestExecutor executor(3, std::launch::deferred);
+  EXPECT_TRUE(
+      holds_in_a_child([&] { return with({.executor = &executor}) && executor.most_jobs() == 3; }));
 }
 
 // The child of a busy process inherits the locks of a sanitizer or an emulator, and hangs in those.

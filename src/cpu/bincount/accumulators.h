@@ -65,7 +65,8 @@ bool counts_in_registers([[maybe_unused]] std::int64_t bins, [[maybe_unused]] st
 template <typename Cell>
 class Counts final : public ExactAccumulator<Cell> {
  public:
-  Counts(const core::MutableElements& result, bool accumulate, std::int64_t length, std::int64_t bins)
+  Counts(const core::MutableElements& result, bool accumulate, std::int64_t length,
+         std::int64_t bins)
       : ExactAccumulator<Cell>(result, accumulate, length) {
     this->traits_.takes_plain_ids = !counts_in_registers<Cell>(bins, length);
   }
@@ -73,7 +74,8 @@ class Counts final : public ExactAccumulator<Cell> {
   std::int64_t add_plain(core::Range /*block*/, const PlainIds& ids,
                          std::byte* table) const override {
     auto* const counts = reinterpret_cast<Cell*>(table);
-    return for_each_inside(ids, {counts, sizeof(Cell)}, [counts](std::uint64_t slot, auto...) { counts[slot] += 1; });
+    return for_each_inside(ids, {counts, sizeof(Cell)},
+                           [counts](std::uint64_t slot, auto...) { counts[slot] += 1; });
   }
 
   void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {
@@ -159,7 +161,8 @@ class SpreadCounts final : public ExactAccumulator<std::int32_t> {
       if (entries.has_long_runs()) {
         add(block, entries, table);
       } else {
-        for_each_slot(entries, [&](std::uint32_t slot, int turn) { ++copies[turn % kCopies][slot]; });
+        for_each_slot(entries,
+                      [&](std::uint32_t slot, int turn) { ++copies[turn % kCopies][slot]; });
       }
       return entries;
     });
@@ -186,7 +189,8 @@ class Presence final : public ExactAccumulator<Cell> {
   std::int64_t add_plain(core::Range /*block*/, const PlainIds& ids,
                          std::byte* table) const override {
     auto* const cells = reinterpret_cast<Cell*>(table);
-    return for_each_inside(ids, {cells, sizeof(Cell)}, [cells](std::uint64_t slot, auto...) { cells[slot] = 1; });
+    return for_each_inside(ids, {cells, sizeof(Cell)},
+                           [cells](std::uint64_t slot, auto...) { cells[slot] = 1; });
   }
 
   void add(core::Range /*block*/, const Entries& entries, std::byte* table) const override {

@@ -42,7 +42,8 @@ auto with_counter(const BincountProblem& problem, const Use& use) {
   const bool is_sparse = bins > length && result.is_dense() && !accumulate;
   if (problem.is_binary) {
     // On Zen 3 a store of one byte takes twice as long as one of four.
-    return is_sparse || bins <= 4096 ? use(Presence<float>(result)) : use(Presence<std::uint8_t>(result));
+    return is_sparse || bins <= 4096 ? use(Presence<float>(result))
+                                     : use(Presence<std::uint8_t>(result));
   }
   const std::int64_t most = problem.keys.fold != core::Fold::kNone ? 2 * length : length;
   if (is_sparse && result.dtype() == DType::kFloat32 && most <= 1 << 24) {

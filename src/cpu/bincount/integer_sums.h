@@ -36,9 +36,8 @@ class IntegerSums final : public ExactAccumulator<Cell> {
     return with_weights(block, [&](const auto* weights) {
       auto* const sums = reinterpret_cast<Cell*>(table);
       return for_each_inside(ids, {sums, sizeof(Cell), weights, sizeof *weights},
-                             [=, add = adder()](std::uint64_t slot, std::int64_t row, int /*turn*/) {
-                               add(sums[slot], weights[row]);
-                             });
+                             [=, add = adder()](std::uint64_t slot, std::int64_t row,
+                                                int /*turn*/) { add(sums[slot], weights[row]); });
     });
   }
 

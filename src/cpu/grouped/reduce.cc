@@ -57,7 +57,8 @@ void sum_tile(const core::Groups& groups, const RowAdder& adder, const SlotOutpu
   const std::int64_t row_bytes = tile.columns.size * outputs.field_bytes();
   const std::optional<Table> own = outputs.cached_table(tile.groups, tile.columns);
   const Table table = own.value_or(Table{buffer.bytes, row_bytes, row_bytes, tile.columns.size});
-  if (!adder.add_groups({.groups = groups, .range = tile.groups, .overwrites = true}, tile.columns, table)) {
+  if (!adder.add_groups({.groups = groups, .range = tile.groups, .overwrites = true}, tile.columns,
+                        table)) {
     outputs.clear(tile.groups.size, table);
     add_entries(groups, groups.order, 0, adder, tile, groups.entries_of(tile.groups), table);
   }

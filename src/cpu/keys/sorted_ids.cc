@@ -47,7 +47,8 @@ bool seem_sorted(const core::Keys& keys) {
 core::Range rows_of_window(const core::Keys& keys, core::Range window) {
   const core::Elements ids(*keys.ids);
   const std::int64_t first = window.first == 0 ? 0 : first_row_from(ids, window.first);
-  const std::int64_t end = window.end() == keys.bins ? ids.size() : first_row_from(ids, window.end());
+  const std::int64_t end =
+      window.end() == keys.bins ? ids.size() : first_row_from(ids, window.end());
   return {first, end - first};
 }
 

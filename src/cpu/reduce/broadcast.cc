@@ -18,13 +18,15 @@ void broadcast_counts(const std::int64_t* counts, const MutableTensorView& resul
   std::array<int, kMaxRank> all_axes{};
   const std::span axes = std::span(all_axes).first(result.rank());
   std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::sort(axes, std::greater(), [&](int axis) { return std::abs(result.byte_strides()[axis]); });
+  std::ranges::sort(axes, std::greater(),
+                    [&](int axis) { return std::abs(result.byte_strides()[axis]); });
   Dims shape;
   Dims count_strides;
   Dims result_strides;
   for (const int axis : axes) {
-    const std::int64_t step = std::accumulate(result.shape().begin() + axis + 1, result.shape().end(),
-                                              std::int64_t{1}, std::multiplies());
+    const std::int64_t step =
+        std::accumulate(result.shape().begin() + axis + 1, result.shape().end(), std::int64_t{1},
+                        std::multiplies());
     shape.push_back(result.shape()[axis]);
     count_strides.push_back(step / width);  // 0 along the columns.
     result_strides.push_back(result.byte_strides()[axis]);
@@ -34,7 +36,8 @@ void broadcast_counts(const std::int64_t* counts, const MutableTensorView& resul
       result.data(), result.dtype(), shape, result_strides, result.byte_order()));
   core::parallel_runs(threads.for_work(0.5 * to.size()), to.size(), [&](core::Range run, int) {
     std::int64_t buffer[kBlock];
-    for (const core::Range block : core::Chunks(run, kBlock)) to.write(block, from.view(block, buffer));
+    for (const core::Range block : core::Chunks(run, kBlock))
+      to.write(block, from.view(block, buffer));
   });
 }
 

@@ -62,9 +62,8 @@ auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const
       small.outputs[i].view = &views[i].emplace(touched.view(copies[i], scratch));
     return use(small);
   };
-  const std::size_t bytes = with_small(nullptr, [&](const ReduceProblem& small) {
-    return scratch_bytes(small, threads.context());
-  });
+  const std::size_t bytes = with_small(
+      nullptr, [&](const ReduceProblem& small) { return scratch_bytes(small, threads.context()); });
   const std::int64_t offset = layout.reserve(bytes);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     return touched.run(std::span(copies).first(count), scratch, threads, [&] {
@@ -83,10 +82,12 @@ auto count_once(const ReduceProblem& problem, core::Threads threads, const Finis
     return use(ReduceProblem{problem.op, problem.data, problem.keys, 1, problem.reducer,
                              reducers::Output{reducers::kCount, &view}});
   };
-  const std::size_t bytes = with_column(
-      nullptr, [&](const ReduceProblem& column) { return scratch_bytes(column, threads.context()); });
+  const std::size_t bytes = with_column(nullptr, [&](const ReduceProblem& column) {
+    return scratch_bytes(column, threads.context());
+  });
   core::ScratchLayout layout;
-  const std::int64_t counts_at = layout.reserve(core::Int128{problem.keys.slots()} * sizeof(std::int64_t));
+  const std::int64_t counts_at =
+      layout.reserve(core::Int128{problem.keys.slots()} * sizeof(std::int64_t));
   const std::int64_t offset = layout.reserve(bytes);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     auto* const counts = scratch.at<std::int64_t>(counts_at);
@@ -110,7 +111,8 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
 
   const bool is_count = problem.reducer.fields().count == 0 && problem.outputs.size() == 1 &&
                         !problem.outputs[0].fill && !problem.accumulate;
-  const bool may_use_scratch = !problem.is_scratch_optional || core::spare_bytes(context) == SIZE_MAX;
+  const bool may_use_scratch =
+      !problem.is_scratch_optional || core::spare_bytes(context) == SIZE_MAX;
   if (is_count && problem.width > 1 && may_use_scratch) return count_once(problem, threads, finish);
 
   const RowAdder adder(problem.data, problem.width, problem.reducer);

@@ -56,8 +56,7 @@ StreamedSoftmax::StreamedSoftmax(const reducers::SoftmaxProblem& problem, core::
       terms_at_(layout.reserve(
           working_ == problem.data.dtype() ? 0 : problem.data.size() * size_of(working_))) {
   const auto plan = [&](const reducers::ReduceProblem& reduction) {
-    reduction_bytes_ =
-        std::max(reduction_bytes_, scratch_bytes(reduction, threads.context()));
+    reduction_bytes_ = std::max(reduction_bytes_, scratch_bytes(reduction, threads.context()));
   };
   with_reduction(terms(nullptr), kTotal, nullptr, plan);
   if (problem.grad == nullptr)

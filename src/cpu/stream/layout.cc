@@ -8,7 +8,8 @@ namespace segbin::cpu::stream {
 using core::ceil_div;
 using core::StreamStrategy;
 
-Layout::Layout(const Work& work, core::Threads available) : threads(available), worthwhile_threads(available) {
+Layout::Layout(const Work& work, core::Threads available)
+    : threads(available), worthwhile_threads(available) {
   const Accumulator::Traits& traits = work.accumulator.traits();
   const std::int64_t bins = work.bins();
   const Cuts cuts = choose_cuts(work, available);
@@ -57,7 +58,8 @@ Layout Layout::for_sorted_ids(const Work& work) const {
   if (windows >= worthwhile_threads.balanced_tasks()) return *this;
   Layout sorted = *this;
   sorted.threads = worthwhile_threads;
-  sorted.window_size = std::min(window_size, ceil_div(work.bins(), worthwhile_threads.balanced_tasks()));
+  sorted.window_size =
+      std::min(window_size, ceil_div(work.bins(), worthwhile_threads.balanced_tasks()));
   sorted.tiles = sorted.windows = ceil_div(work.bins(), sorted.window_size);
   sorted.window_gap = 0;
   if (strategy == StreamStrategy::kTiles && !is_in_place) {

@@ -54,14 +54,16 @@ RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const Row
   const bool keeps_positions = problem.reducer.traits().keeps_positions;
   traits_ = {.slot_bytes = slot_bytes,
              .row_bytes = panels_.width * size_of(adder.data().dtype()),
-             .nanoseconds_per_key = 0.55 + (adder.is_sum() ? 0.02 : 0.05) * static_cast<double>(slot_bytes),
+             .nanoseconds_per_key =
+                 0.55 + (adder.is_sum() ? 0.02 : 0.05) * static_cast<double>(slot_bytes),
              .block_keys = std::min(adder.block_rows(panels_.columns(0)),
                                     adder.block_rows(panels_.columns(panels_.count() - 1))),
              .parts = parts,
              .works_in_place = is_result,
              .resumes = outputs.resumes(),
              .mixes_batches = !keeps_positions};
-  traits_.takes_plain_ids = adder.takes_plain_ids(panels_.width, slot_bytes, outputs.needs_counts());
+  traits_.takes_plain_ids =
+      adder.takes_plain_ids(panels_.width, slot_bytes, outputs.needs_counts());
 }
 
 Table RowAccumulator::table_at(const std::byte* data, std::int64_t columns) const {
@@ -142,7 +144,9 @@ void RowAccumulator::read_and_add(Range rows, KeyReader& reader, Range window, s
                table_at(table, 1));
     return entries;
   };
-  const auto add_ids = [&](Range block, const PlainIds& ids) { return add_plain(block, ids, table); };
+  const auto add_ids = [&](Range block, const PlainIds& ids) {
+    return add_plain(block, ids, table);
+  };
   feed(rows, reader, window, add_ids, select_and_add);
 }
 

@@ -56,7 +56,8 @@ void TileFiller::add_short_batches(Range batches, Range window, std::byte* table
     const Range block{some.first * work_.keys.length, some.size * work_.keys.length};
     Entries entries = reader_.select(block, window);
     if (entries.positions == nullptr) {
-      std::transform(entries.slots, entries.slots + entries.count, batch_offsets_, slots, std::plus<>());
+      std::transform(entries.slots, entries.slots + entries.count, batch_offsets_, slots,
+                     std::plus<>());
     } else {
       for (std::int64_t i = 0; i < entries.count; ++i) {
         slots[i] = entries.slots[i] + batch_offsets_[entries.positions[i]];

@@ -51,7 +51,8 @@ void RowAdder::add_with(const SumKernels* sums, const Addends& addends, const Ta
   if (may_pad) padded.columns = table.field_stride / size_of(working_);
   const bool is_one_vector = table.slot_stride == padded.columns * size_of(working_) &&
                              (padded.columns & (padded.columns - 1)) == 0;
-  if (sums == nullptr || (is_narrow(padded.columns) && (!is_one_vector || table.counts != nullptr))) {
+  if (sums == nullptr ||
+      (is_narrow(padded.columns) && (!is_one_vector || table.counts != nullptr))) {
     const bool adds_runs = padded.columns == 1 && addends.has_long_runs;
     return (adds_runs ? column_kernels_.add_runs : kernels_.add)(addends, padded);
   }
@@ -116,10 +117,12 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
   }
 }
 
-bool RowAdder::takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes, bool has_counts) const {
+bool RowAdder::takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes,
+                               bool has_counts) const {
   if (columns == 1) return true;
-  return sums_ && !has_counts && data_.is_dense() && (data_.dtype() == working_ || converting_sums_) &&
-         slot_bytes <= kMaxPlainSlotBytes && std::has_single_bit(std::uint64_t(slot_bytes));
+  return sums_ && !has_counts && data_.is_dense() &&
+         (data_.dtype() == working_ || converting_sums_) && slot_bytes <= kMaxPlainSlotBytes &&
+         std::has_single_bit(std::uint64_t(slot_bytes));
 }
 
 std::int64_t RowAdder::add_plain(Range rows, Range columns, const PlainIds& ids,
@@ -127,8 +130,10 @@ std::int64_t RowAdder::add_plain(Range rows, Range columns, const PlainIds& ids,
   if (columns.size > 1) {
     // The padding is filled from the start of the next row, where there is one.
     if (ids.known == ids.count && table.field_stride > columns.size * size_of(working_)) return 0;
-    const std::byte* const first = data_.data() + rows.first * columns.size * size_of(data_.dtype());
-    return (converting_sums_ ? converting_sums_ : sums_)->add_plain(ids, first, columns.size, table);
+    const std::byte* const first =
+        data_.data() + rows.first * columns.size * size_of(data_.dtype());
+    return (converting_sums_ ? converting_sums_ : sums_)
+        ->add_plain(ids, first, columns.size, table);
   }
   if (!reads_rows_) {
     std::int64_t* const counts = table.plain_counts();

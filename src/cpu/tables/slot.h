@@ -18,7 +18,8 @@ class Slot<In, std::index_sequence<kField...>> {
  public:
   using State = typename In::State;
 
-  [[gnu::always_inline]] Slot([[maybe_unused]] const Table& table, [[maybe_unused]] std::int64_t slot)
+  [[gnu::always_inline]] Slot([[maybe_unused]] const Table& table,
+                              [[maybe_unused]] std::int64_t slot)
       : fields_{table.cells<std::tuple_element_t<kField, State>>(slot, kField)...} {}
 
   [[gnu::always_inline]] State load([[maybe_unused]] std::int64_t column) const {
@@ -26,7 +27,7 @@ class Slot<In, std::index_sequence<kField...>> {
   }
 
   [[gnu::always_inline]] void store([[maybe_unused]] std::int64_t column,
-                        [[maybe_unused]] const State& state) const {
+                                    [[maybe_unused]] const State& state) const {
     ((std::get<kField>(fields_)[column] = std::get<kField>(state)), ...);
   }
 

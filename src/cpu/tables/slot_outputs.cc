@@ -67,7 +67,8 @@ std::byte* SlotOutputs::table_data() const {
 }
 
 std::optional<Table> SlotOutputs::cached_table(Range slots, Range columns) const {
-  if (!is_table() || core::MutableElements(*outputs_[0].view).prefers_streaming()) return std::nullopt;
+  if (!is_table() || core::MutableElements(*outputs_[0].view).prefers_streaming())
+    return std::nullopt;
   const Table whole{table_data(), width_ * field_bytes(), columns.size * field_bytes(), width_};
   return whole.from_slot(slots.first).only(columns, field_bytes());
 }

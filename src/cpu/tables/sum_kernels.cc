@@ -55,7 +55,8 @@ HWY_INLINE std::int64_t add_few_rows(const PlainRows& rows, const std::uint32_t*
 
 /// The hardware follows a long row by itself, and prefetching it costs 5% where it is in the cache.
 template <typename T, typename Sum>
-HWY_FLATTEN void add_long_groups(const PlainRows rows, const GroupedRows grouped, const Table table) {
+HWY_FLATTEN void add_long_groups(const PlainRows rows, const GroupedRows grouped,
+                                 const Table table) {
   const core::Groups& groups = grouped.groups;
   for (std::int64_t slot = 0; slot < grouped.range.size; ++slot) {
     Sum* const sums = table.cells<Sum>(slot, 0);
@@ -225,7 +226,8 @@ HWY_FLATTEN std::int64_t add_plain(const PlainIds& ids, const void* any_rows, st
 }
 
 template <typename T, typename Sum>
-HWY_FLATTEN void add_groups(const PlainRows& plain, const GroupedRows& grouped, const Table& table) {
+HWY_FLATTEN void add_groups(const PlainRows& plain, const GroupedRows& grouped,
+                            const Table& table) {
   const core::Groups& groups = grouped.groups;
   const core::Range range = grouped.range;
   const std::int64_t columns = table.columns;
@@ -260,7 +262,9 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
   constexpr bool kSpansLines = kVectors * kWidth > kLine / 2;
   const hn::CappedTag<Sum, kWidth> d;
   const std::int64_t last_column = table.columns - kWidth;
-  const auto column_of = [last_column](int k) { return k + 1 < kVectors ? k * kWidth : last_column; };
+  const auto column_of = [last_column](int k) {
+    return k + 1 < kVectors ? k * kWidth : last_column;
+  };
   const std::uint32_t* const order = grouped.groups.order;
   const std::uint32_t* const starts = grouped.groups.starts + grouped.range.first;
   const auto* const weights = static_cast<const Sum*>(grouped.weights);
@@ -271,7 +275,8 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
     Sum* const sums = table.cells<Sum>(slot, 0);
     hn::Vec<decltype(d)> totals[kVectors];
 #pragma GCC unroll 16
-    for (int k = 0; k < kVectors; ++k) totals[k] = grouped.overwrites ? hn::Zero(d) : hn::LoadU(d, sums + column_of(k));
+    for (int k = 0; k < kVectors; ++k)
+      totals[k] = grouped.overwrites ? hn::Zero(d) : hn::LoadU(d, sums + column_of(k));
     for (const std::int64_t end = starts[slot + 1]; i < end; ++i) {
       if (i < last_ahead) {
         const T* const later_row = plain.row<T>(order[i + ahead]);
@@ -289,7 +294,8 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
 #pragma GCC unroll 16
       for (int k = 0; k < kVectors; ++k) {
         auto term = load_as(d, row + column_of(k));
-        if constexpr (kIsWeighted) term = hn::Mul(term, hn::Set(d, weights[grouped.weight_order[i]]));
+        if constexpr (kIsWeighted)
+          term = hn::Mul(term, hn::Set(d, weights[grouped.weight_order[i]]));
         totals[k] = hn::Add(totals[k], term);
       }
     }

@@ -35,8 +35,8 @@ struct SumKernels {
   std::int64_t (*add_plain)(const PlainIds& ids, const void* rows, std::int64_t width,
                             const Table& table);
 
-  /// Adds the rows of each group, without weights, to the table, whose first slot is the first group's.
-  /// The groups have an order, which takes the place of the list of `rows`.
+  /// Adds the rows of each group, without weights, to the table, whose first slot is the first
+  /// group's. The groups have an order, which takes the place of the list of `rows`.
   void (*add_groups)(const PlainRows& rows, const GroupedRows& grouped, const Table& table);
 
   /// The same for a width whose sums stay in registers. Returns false for any other.
