@@ -153,8 +153,8 @@ class OffsetSum(Reduction):
         data, ids = super().draw_inputs(rng)
         return data, np.searchsorted(ids, np.arange(self.segments + 1))
 
-    def reference(self, *inputs: Array) -> Array:
-        return super().reference(inputs[0], np.arange(self.segments).repeat(np.diff(inputs[1])))
+    def cells(self, ids: Array) -> Array:
+        return super().cells(np.arange(self.segments).repeat(np.diff(ids)))
 
 
 @dataclass(frozen=True)

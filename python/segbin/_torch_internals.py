@@ -114,6 +114,19 @@ def carries_derivative(tensor: torch.Tensor) -> bool:
     return False
 
 
+_unsafe_view = _probe("torch", "ops.aten._unsafe_view")
+
+
+def reshaped_as_new(tensor: torch.Tensor, shape: tuple[int, ...]) -> Any:
+    """Autograd restricts what can be done to a view, and does not take this for one.
+
+    Nothing else may use ``tensor`` afterwards, and it must not be saved for a backward pass.
+    """
+    if _unsafe_view is None:
+        return tensor.reshape(shape).clone()
+    return _unsafe_view(tensor.contiguous(), shape)
+
+
 def with_zeros_stored(tensor: torch.Tensor) -> torch.Tensor:
     """Autograd has tensors that stand for zeros, and have no memory until they are copied."""
     return tensor.clone() if getattr(tensor, "_is_zerotensor", bool)() else tensor

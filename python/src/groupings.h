@@ -18,7 +18,7 @@ void define_groupings(nb::module_& module);
 /// Whether `value` is a `segbin.Segments` or a `segbin.Graph`.
 bool is_grouping(nb::handle value);
 
-/// The `_checked` of one.
+/// A grouping's `_checked` attribute.
 nb::object checked_of(nb::handle grouping);
 
 /// The checked object of `value`, which keeps it alive, if that is a `segbin.Segments` with one.

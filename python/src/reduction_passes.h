@@ -12,7 +12,7 @@
 
 namespace segbin::python {
 
-/// Those of a call: one for each parameter, then its first result, and then any index.
+/// A call's values: one for each parameter, then its first result, and then any index.
 using Values = std::span<PyObject* const>;
 using Place = std::size_t;
 

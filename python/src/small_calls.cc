@@ -18,13 +18,14 @@ namespace {
 using nb::handle;
 using Description = nb::dlpack::dltensor;
 
-/// The data and the result each have fewer cells. From 2^16 on the library may cut a float64 sum
-/// into parts, which changes its bits. A plain sum is quicker here up to twice that, on Zen 3.
+/// The data and the result must each have fewer cells than this. From 2^16 on, the library may cut
+/// a mean or a weighted count into parts, which changes its bits. It never cuts a plain sum, whose
+/// limit is where the library becomes quicker.
 std::int64_t cell_limit(Reduction reduction) {
   return reduction == Reduction::kSum ? 1 << 17 : 1 << 16;
 }
 
-/// A gradient is only copied, which up to here one thread does as soon as two.
+/// A gradient is only copied. Up to this size, a second thread does not speed that up.
 constexpr std::int64_t kGradientCellLimit = 1 << 18;
 
 /// A tensor as rows of columns, with strides in elements.

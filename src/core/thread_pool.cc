@@ -124,7 +124,8 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
     int number = offer_;
     if (number <= kNone || !offer_.compare_exchange_strong(number, kBegun)) return;
     (*job_)(number);
-    offer_ = kNone;
+    int begun = kBegun;  // A signal handler may have called `exit`, and so ended the worker.
+    offer_.compare_exchange_strong(begun, kNone);
     pool_.job_done_.ring();
   }
 

@@ -8,8 +8,7 @@
 //     static void add(State&, T, Position<T>);       // One more element, later than the others
 //     static void merge(State&, const State& later);
 //     static T finish(const State&, int64 count);    // Only if the result is `kFinished`
-//     static bool keeps(const State&, T);            // Optional: true only if `add` would do
-//     nothing
+//     static bool keeps(const State&, T);            // Optional: true only if `add` does nothing
 //
 // The functions are constexpr, so that CUDA can call them too, and choose with `?:`, so that the
 // compiler can vectorise them.

@@ -41,8 +41,8 @@ TEST_P(Shortcut, OfUncheckedIdsEndsAtABadOne) {
         // The low half of the last is a good id.
         const Number bad = id_type == kInt32 ? random_.pick({-1, 9}) : 0x1'0000'0001;
         EXPECT_TRUE(is_right(reduce({ids.with(at, bad), 9, true}, data)));
-        EXPECT_TRUE(is_refused(with_out(reduce({ids.with(at, bad), 9}, data)), kIdOutOfRange,
-                               {std::to_string(at)}));
+        EXPECT_TRUE(
+            is_refused(reduce({ids.with(at, bad), 9}, data), kIdOutOfRange, {std::to_string(at)}));
       }
     }
   }
@@ -64,7 +64,7 @@ TEST_P(Shortcut, OfSortedIdsSurvivesOneOutOfPlace) {
   for (const auto& [at, id] : {std::pair(5, 699), std::pair(8990, 0), std::pair(4500, -1)}) {
     EXPECT_TRUE(is_right(reduce({ids.with(at, id), 700, true}, data)));
   }
-  EXPECT_TRUE(is_refused(with_out(reduce({ids.with(8990, 700), 700}, data)), kIdOutOfRange, {}));
+  EXPECT_TRUE(is_refused(reduce({ids.with(8990, 700), 700}, data), kIdOutOfRange, {"8990"}));
 }
 
 TEST_P(Shortcut, OfPaddedRowsHoldsAtEveryWidth) {
@@ -113,13 +113,17 @@ TEST(CopiesOfCounts, AreAllAddedUp) {
 
 TEST(IntegerWeights, MayPassTheRangeOfInt64OnTheWay) {
   const Array x(kInt32, {kRows}, 1);
-  const Array up = Array(kInt64, {kRows}, 0).with(1, kInt64Max).with(2, kInt64Max).with(3, 9);
-  const Array back = up.with(kRows - 2, -kInt64Max).with(kRows - 1, -kInt64Max);
-  EXPECT_TRUE(gives(Bincount{x, back}, longs({0, 9})));
-  EXPECT_TRUE(gives(Bincount{.x = x, .weights = back, .out = longs({4, 5}), .accumulate = true},
+  // Four of these wrap to 0 in 64 bits. Even numbers keep the reference exact.
+  constexpr Number kQuarter = 0x1p62L;
+  Array up = Array(kInt64, {kRows}, 0).with(4, 8);
+  for (int i = 0; i < 4; ++i) up.set(i, kQuarter);
+  Array back = up;
+  for (int i = 1; i <= 4; ++i) back.set(kRows - i, -kQuarter);
+  EXPECT_TRUE(gives(Bincount{x, back}, longs({0, 8})));
+  EXPECT_TRUE(gives(Bincount{.x = x, .weights = back, .out = longs({4, 6}), .accumulate = true},
                     longs({4, 14})));
-  // In 64 bits this total would wrap to 7.
-  EXPECT_TRUE(is_refused(with_out(Bincount{x, up}), kCountOverflow, {}));
+  EXPECT_TRUE(
+      is_refused(Bincount{.x = x, .weights = up, .out = longs({4, 6})}, kCountOverflow, {}));
 }
 
 }  // namespace

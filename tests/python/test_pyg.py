@@ -162,6 +162,27 @@ def test_gat_hides_that_it_sorts_many_edges(options, monkeypatch):
     assert_agree(pair, (features(), features(20)), edges(NODES, 20))
 
 
+@pytest.mark.parametrize("bias", [False, True])
+def test_gat_gives_a_tensor_that_can_be_changed_in_place(bias):
+    x, edge_index = features(), edges()
+    outcomes = []
+    for layer in layers("GATConv", heads=2, bias=bias):
+        (gradient,) = torch.autograd.grad(layer(x, edge_index).relu_().sum(), x)
+        with torch.no_grad():
+            frozen = layer(x, edge_index)
+        frozen += features(columns=10)[:1] * 0
+        outcomes.append((gradient, frozen.detach_()))
+    torch.testing.assert_close(*outcomes)
+
+
+def test_gat_promotes_attention_of_another_dtype():
+    pair = layers("GATConv", outputs=20, heads=2)
+    for layer in pair:
+        layer.lin.float()
+    x, edge_index = features().float(), edges()
+    torch.testing.assert_close(*(layer(x, edge_index) for layer in pair))
+
+
 @pytest.mark.parametrize("outputs", [1, 20])
 @pytest.mark.parametrize("is_learnt", [False, True])
 def test_gat_agrees_whether_it_scores_features_or_their_products(outputs, is_learnt):

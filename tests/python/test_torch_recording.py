@@ -185,6 +185,8 @@ def test_any_data_is_read_as_its_values(reduce, view):
         lambda x: segbin.bincount(segbin.Segments(IDS), x),
         lambda x: segbin.bincount(IDS, x[:, None]),
         lambda x: segbin.bincount(IDS, x, None),
+        lambda x: segbin.bincount(IDS, x, length=4, axis=()),
+        lambda x: segbin.bincount(IDS, x, length=6, axis=()),
         lambda x: segbin.bincount(IDS, x, mask=IDS > 0),
         lambda x: segbin.bincount(IDS.view(2, 2), x.view(2, 2), axis=0),
     ],

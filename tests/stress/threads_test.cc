@@ -115,12 +115,18 @@ TEST_F(SameBits, OnFewerThreadsThanTheExecutorHas) {
   EXPECT_EQ(executor.most_jobs(), 3);
 }
 
-TEST_F(SameBits, AndNoNewThreadOnAnExecutorThatStartsNone) {
-  set_num_threads(4);  // A step that lost the executor would start these.
-  const std::set<std::string> before = thread_ids();
+TEST(Executor, KeepsACallFromStartingThreads) {
+  const ScopedTuning scope;
   TestExecutor executor(4, std::launch::deferred);
-  EXPECT_TRUE(with({.executor = &executor}));
-  EXPECT_TRUE(std::ranges::includes(before, thread_ids()));
+  for (const TestCall& call : calls_on_every_path()) {
+    const auto starts_none = [&] {
+      omp_set_num_threads(4);  // A step that lost the executor would start these.
+      const std::set<std::string> before = thread_ids();
+      call.result({.executor = &executor});
+      return std::ranges::includes(before, thread_ids());
+    };
+    EXPECT_TRUE(std::async(std::launch::async, starts_none).get()) << call;
+  }
   EXPECT_EQ(executor.most_jobs(), 4);
 }
 

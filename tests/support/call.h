@@ -1,6 +1,7 @@
 // A call of any operator with its arguments, so that one check serves them all.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -75,6 +76,13 @@ TestCall with_out(TestCall call);
 TestCall giving_index(TestCall call, const Array& expected);
 
 std::optional<MutableTensorView> index_destination(const Views& views);
+
+/// For a grouping that is made on the way to a call: the call's threads, but not its scratch
+/// memory.
+inline Context threads_of(const Context& context) {
+  // A bad count is for the call to refuse.
+  return {.threads = std::max(context.threads, 0), .executor = context.executor};
+}
 
 inline OutOfRange out_of_range(bool drop) { return drop ? OutOfRange::kDrop : OutOfRange::kRaise; }
 

@@ -13,8 +13,7 @@ EdgeList edges_of(const OnGraph& on) {
 
 /// Made within each call, since making it is a call of the library too, and may fail like one.
 Graph graph_of(const OnGraph& on, const Context& context) {
-  const int threads = std::max(context.threads, 0);  // A bad count is for the call to refuse.
-  return Graph::bipartite(view_of(on.edge_index), on.sources, on.targets, {.threads = threads});
+  return Graph::bipartite(view_of(on.edge_index), on.sources, on.targets, threads_of(context));
 }
 
 /// Gives `call` the index that its forward pass would have found, if it needs one.

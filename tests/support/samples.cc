@@ -65,7 +65,7 @@ TestCall comparison(const Array& actual, const Array& golden) {
 TestCall graph_making(const OnGraph& on, const Array& x) {
   TestCall call("Graph", Family::kGraph, {{"edge_index", on.edge_index}, {"x", x}});
   call.run = [nodes = on.sources](const Views& views, const Context& context) {
-    const Graph graph(*views["edge_index"], nodes, {.threads = context.threads});
+    const Graph graph(*views["edge_index"], nodes, threads_of(context));
     return aggregate(*views["x"], graph, {.out = views.out}, context);
   };
   call.can_do_without_scratch = true;
@@ -77,7 +77,7 @@ TestCall graph_making(const OnGraph& on, const Array& x) {
 TestCall segments_making(const Array& ids, std::int64_t count, const Array& data) {
   TestCall call("Segments", Family::kReduce, {{"segment_ids", ids}, {"data", data}});
   const auto segments = [=](const Views& views, const Context& context) {
-    return Segments(*views["segment_ids"], count, OutOfRange::kRaise, {.threads = context.threads});
+    return Segments(*views["segment_ids"], count, OutOfRange::kRaise, threads_of(context));
   };
   call.run = [=](const Views& views, const Context& context) {
     return segment_max(*views["data"], segments(views, context), {.out = views.out}, context);

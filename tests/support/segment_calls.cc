@@ -10,7 +10,7 @@ namespace segbin::test {
 namespace {
 
 Segments segments_of(const ByIds& by, const Context& context) {
-  const Context threads{std::max(context.threads, 0)};  // A bad count is for the call to refuse.
+  const Context threads = threads_of(context);
   if (by.offsets) return Segments::from_offsets(view_of(*by.offsets), threads);
   return {view_of(by.ids), by.count, out_of_range(by.drop), threads};
 }

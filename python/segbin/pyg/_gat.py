@@ -1,3 +1,4 @@
+import math
 from typing import Any, NamedTuple
 
 import torch
@@ -7,7 +8,7 @@ from torch_geometric import nn
 from torch_geometric.utils import add_self_loops, remove_self_loops
 
 from segbin import Graph, Segments, segment_reduce_backward, segment_softmax
-from segbin._torch_internals import unwrapped
+from segbin._torch_internals import reshaped_as_new, unwrapped
 from segbin.pyg._fusion import (
     Adjacency,
     add_to_new,
@@ -95,7 +96,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
             out = add_to_new(out, self.res(targets).reshape(out.shape))
         if self.bias is not None:
             out = add_to_new(out, self.bias.view(out.shape[1:]))
-        out = out.flatten(1)
+        out = reshaped_as_new(out, (len(out), math.prod(out.shape[1:])))
         if return_attention_weights:
             if edges.order is not None:
                 alpha = torch.empty_like(alpha).index_copy(0, edges.order, alpha)
@@ -140,7 +141,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
         ``rows`` is ``linear(x)``, or None if that is not needed otherwise.
         """
         vectors = torch.cat(attentions)
-        if self._scores_features(linear, x, rows):
+        if vectors.dtype == x.dtype and self._scores_features(linear, x, rows):
             weight = linear.weight.view(self.heads, self.out_channels, -1)
             matrix = torch.bmm(vectors.transpose(0, 1), weight).transpose(0, 1)
             scores = functional.linear(x, matrix.flatten(0, 1))
@@ -162,7 +163,11 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
             return False
         if torch.is_autocast_enabled("cpu") or x.dtype not in (torch.float32, torch.float64):
             return False
-        is_training = torch.is_grad_enabled()
-        # In columns read or written. Adding to a gradient writes one, and then reads and writes it.
-        from_x = x.shape[1] * (1 + is_training + 3 * (is_training and x.requires_grad))
-        return rows is None or bool(from_x <= rows.shape[1] * (1 + 4 * is_training))
+        if rows is None:
+            return True
+        # Each way's cost is the columns that it reads or writes. Scoring reads them once, and its
+        # backward pass once more. Adding to their gradient writes one, and then reads and writes.
+        backward = torch.is_grad_enabled()
+        from_x = x.shape[1] * (1 + backward + 3 * (backward and x.requires_grad))
+        from_rows = rows.shape[1] * (1 + backward + 3 * backward)
+        return bool(from_x <= from_rows)

@@ -22,7 +22,7 @@ _APPLY = AUTOGRAD and autograd_function(_core.recorded_forward, _core.recorded_b
 
 
 class _Signature(NamedTuple):
-    """That of a row's function in ``_core``.
+    """The parameters of a row's function in ``_core``.
 
     Attributes:
         size: The number of the row's parameters.
@@ -62,10 +62,10 @@ class _Reduction(NamedTuple):
 
 
 class _Passes(NamedTuple):
-    """Those of a row, for one reduction.
+    """The forward and backward passes of a row, for one reduction.
 
     Attributes:
-        apply: That of the autograd function.
+        apply: The autograd function's ``apply``.
         general: The backward pass. It takes the context, the values and the results' gradients.
         needs_index: Whether the kernel is to give an index, even if the caller does not want it.
         inputs: The places of the tensors that the results can be differentiated for.
@@ -83,7 +83,7 @@ class _Passes(NamedTuple):
 
 
 class Recorder:
-    """It needs ``AUTOGRAD``."""
+    """Records the calls of one row. It needs ``AUTOGRAD``."""
 
     def __init__(self, row: Row, kernel: Any, derivatives_for: DerivativesFor) -> None:
         self._row, self._kernel = row, kernel
@@ -137,8 +137,9 @@ class Recorder:
             name, (data, ids, size) = reduce, ("data", "segment_ids", "num_segments")
         else:
             return None
-        read = data, ids, size, "axis", "out_of_range", "minlength", "fill"
-        others = [p for p in row.parameters if p.name not in (*read, "reduce", "return_index")]
+        read = [data, ids, size, "axis", "out_of_range", "minlength", "fill", "reduce"]
+        read += ["return_index"] if reduce in EXTREMES else []
+        others = [p for p in row.parameters if p.name not in read]
         return _Reduction(
             name=name,
             data=places[data],

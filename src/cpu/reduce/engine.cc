@@ -30,10 +30,10 @@ Engine choose_engine(const Workload& workload, core::Threads threads) {
   if (parts > 1) return Engine::kStream;
   // Rows that can be shared out in any way stream while each thread's table is small.
   if (!parts && table_bytes < cache_bytes / 2 && rows > 16 * keys.slots()) return Engine::kStream;
-  // Sorting costs a few nanoseconds a row, which a wide row repays. So does any row once there are
-  // so many threads that each one's scan of all the ids outlasts its share of the sort.
-  if (row_bytes >= 512 || (threads.count() >= 32 && rows > (1 << 16))) return Engine::kGrouped;
-  if (row_bytes >= 256 || (row_bytes >= 160 && threads.count() > 1)) return Engine::kGrouped;
+  // Sorting costs a few nanoseconds a row, which a wide row repays, and sooner where threads share
+  // the sort. So does any row once each thread's scan of all the ids outlasts its share.
+  if (row_bytes >= (threads.count() > 1 ? 160 : 256)) return Engine::kGrouped;
+  if (threads.count() >= 32 && rows > (1 << 16)) return Engine::kGrouped;
   const bool misses_cache = table_bytes > 2 * cache_bytes * threads.count();
   if (row_bytes < (!misses_cache ? 128 : keys.groups ? 32 : 64)) return Engine::kStream;
   if (keys.groups) return Engine::kGrouped;
