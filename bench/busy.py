@@ -136,8 +136,8 @@ def main(arguments: Sequence[str]) -> None:
     )
     add = parser.add_argument
     add("--cores", type=positive, default=2, help="to keep to (default: 2)")
-    add("--rounds", type=positive, default=3, help="more for steadier times")
-    add("--seconds", type=float, default=0.1, help="of calls in each round (default: 0.1)")
+    add("--rounds", type=positive, default=12, help="more for steadier times")
+    add("--seconds", type=float, default=0.05, help="of calls in each round (default: 0.05)")
     args = parser.parse_args(arguments)
     machine.keep_to_cores(args.cores)
     cores = len(os.sched_getaffinity(0))

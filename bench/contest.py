@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import statistics
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -24,7 +25,12 @@ Call = Callable[[], Sequence[Tensor]]
 
 def median_times(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     np.empty(32_000_000, np.uint8)  # Lets glibc keep freed blocks, as in a long-running process.
-    times = [[median_seconds(call, 0.1) for call in calls.values()] for _ in range(rounds)]
+    times: list[list[float]] = []
+    for _ in range(rounds):
+        # Short turns, so that a change in the machine's speed meets every way alike.
+        end = time.perf_counter() + 0.1 * len(calls)
+        while time.perf_counter() < end:
+            times.append([median_seconds(call, 0.01) for call in calls.values()])
     return dict(zip(calls, map(statistics.median, zip(*times, strict=True)), strict=True))
 
 
@@ -52,20 +58,24 @@ def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def measure(case: str, make_ways: Callable[[], dict[str, Call]], rounds: int) -> dict[str, str]:
+def measure(
+    case: str, make_ways: Callable[[], dict[str, Call]], rounds: int, *, peaks: bool
+) -> dict[str, str]:
     times = in_new_process(time_ways, make_ways, rounds)
     ours = times.pop("segbin")
     peer = min(times, key=times.__getitem__)
     print(f"{case}: {report.milliseconds(ours)} ms", file=sys.stderr)
-    return {
+    row = {
         "Case": case,
         "segbin (ms)": report.milliseconds(ours),
         "Fastest peer": peer,
         "Peer (ms)": report.milliseconds(times[peer]),
         "Speed-up": report.figure(times[peer] / ours, "x"),
-        "segbin's peak": report.size(in_new_process(peak_bytes, make_ways, "segbin")),
-        "Peer's peak": report.size(in_new_process(peak_bytes, make_ways, peer)),
     }
+    if peaks:
+        for head, way in {"segbin's peak": "segbin", "Peer's peak": peer}.items():
+            row[head] = report.size(in_new_process(peak_bytes, make_ways, way))
+    return row
 
 
 def make_parser(mode: str, description: str | None) -> argparse.ArgumentParser:
@@ -80,12 +90,12 @@ def make_parser(mode: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def table_of(cases: Mapping[str, Callable[[], dict[str, Call]]], args: argparse.Namespace) -> str:
+def table_of(cases: Mapping[str, Callable[[], dict[str, Call]]], args: argparse.Namespace, *, peaks: bool = True) -> str:
     """Each case makes its ways, of which one is named "segbin"."""
     machine.keep_to_cores(args.threads)
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
     try:
-        return report.table([measure(case, ways, args.rounds) for case, ways in cases.items()])
+        return report.table([measure(*case, args.rounds, peaks=peaks) for case in cases.items()])
     except BenchmarkError as error:
         sys.exit(f"bench: {error}")
 

@@ -123,4 +123,4 @@ def main(arguments: Sequence[str]) -> None:
         for keys in KEYS
     }
     cases |= {f"bincount of {size}": partial(bincount_ways, size) for size in BINCOUNT_SIZES}
-    print(f"\n{table_of(cases, args)}\n\n{footnote(args.threads)}")
+    print(f"\n{table_of(cases, args, peaks=False)}\n\n{footnote(args.threads)}")

@@ -26,7 +26,7 @@ std::int64_t cell_limit(Reduction reduction) {
 }
 
 /// A gradient is only copied. Up to this size, a second thread does not speed that up.
-constexpr std::int64_t kGradientCellLimit = 1 << 18;
+constexpr std::int64_t kGradientCellLimit = 1 << 17;
 
 /// A tensor as rows of columns, with strides in elements.
 struct Layout {

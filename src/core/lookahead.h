@@ -43,6 +43,14 @@ class Lookahead {
     }
   }
 
+  /// As `fetch`, for a loop that does so little that it waits for memory.
+  void fetch_far(Range steps) const {
+    const std::int64_t end = steps.end() * bytes_per_step_;
+    for (std::int64_t at = steps.first * bytes_per_step_; at < end; at += kCacheLineBytes) {
+      prepare_to_read(address_ahead(first_, at));
+    }
+  }
+
  private:
   static constexpr int kSecondLevelCache = 2;
   static constexpr char kAlwaysMapped = 0;  // Prefetching an unmapped page walks the page tables.

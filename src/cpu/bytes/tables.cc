@@ -24,6 +24,16 @@ void count_in_one_table(const std::uint8_t* bytes, const std::uint8_t* mask, cor
 
 }  // namespace
 
+bool is_blank(const std::uint8_t* bytes, std::int64_t size) {
+  for (const core::Range piece : core::Chunks({1, size - 1}, 512)) {
+    if (std::memcmp(bytes + piece.first - 1, bytes + piece.first, piece.size) != 0) return false;
+    for (std::int64_t at = piece.first; at < piece.end(); at += core::kCacheLineBytes) {
+      core::prepare_to_read(bytes + at);
+    }
+  }
+  return true;
+}
+
 void ByteTables::count(const std::uint8_t* bytes, std::int64_t size) {
   std::int64_t i = 0;
   for (; i + 2 * kTables <= size; i += 2 * kTables) {

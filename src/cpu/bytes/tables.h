@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "cpu/bytes/counters.h"
 
@@ -11,9 +10,7 @@ namespace segbin::cpu {
 inline constexpr std::int64_t kMinBytesForTables = 1024;
 
 /// Whether `size` bytes, of which there is at least one, are all equal. Blank areas are common.
-inline bool is_blank(const std::uint8_t* bytes, std::int64_t size) {
-  return std::memcmp(bytes, bytes + 1, size - 1) == 0;
-}
+bool is_blank(const std::uint8_t* bytes, std::int64_t size);
 
 /// One increment a byte, for fewer than 2^32 bytes. Neighbours go to different tables, so that
 /// equal bytes do not wait for each other's stores.

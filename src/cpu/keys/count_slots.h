@@ -53,7 +53,7 @@ void count_slots(const Entries& entries, Count* counts) {
   constexpr int kRun = 64;
   std::int64_t i = 0;
   for (; i + kRun <= entries.count; i += kRun) {
-    entries.next_keys.fetch({i, kRun});
+    entries.next_keys.fetch_far({i, kRun});
     count_runs<kRun>(entries.slots + i, counts);
   }
   for (; i < entries.count; ++i) counts[entries.slots[i]] += 1;

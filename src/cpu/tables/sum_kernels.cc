@@ -73,9 +73,17 @@ HWY_FLATTEN void add_long_groups(const PlainRows rows, const GroupedRows grouped
 template <typename T, typename Sum>
 HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
   const PlainRows& rows = addends.rows;
+  const bool is_one_array = rows.list.numbers == nullptr && rows.stride == table.columns;
   for (std::int64_t i = 0; i < rows.list.count; ++i) {
     addends.next_keys.fetch(i);
-    add_row(rows.row<T>(rows.list[i]), table.cells<Sum>(addends.slots[i], 0), table.columns);
+    const T* const row = rows.row<T>(rows.list[i]);
+    Sum* const sums = table.cells<Sum>(addends.slots[i], 0);
+    if (is_one_array) {
+      add_row(row, sums, table.columns,
+              [row](std::int64_t column) HWY_ATTR { core::prepare_to_read(row + column); });
+    } else {
+      add_row(row, sums, table.columns);
+    }
   }
 }
 
