@@ -69,7 +69,11 @@ MODES = {
         floors={name: task.floor for name, task in tasks.TASKS.items()},
     ),
     "sweep": Mode(
-        sweep.POINTS, [SEGBIN, SEGBIN_OUT], [*PEERS, "numbagg"], Effort(3, 0.006, 1), sweep.sweep_report
+        sweep.POINTS,
+        [SEGBIN, SEGBIN_OUT],
+        [*PEERS, "numbagg"],
+        Effort(3, 0.006, 1),
+        sweep.sweep_report,
     ),
     "scaling": Mode(CASES, [SEGBIN], [], Effort(3, 0.05, 0), scaling.scaling_report),
     "overhead": Mode(

@@ -90,7 +90,12 @@ def make_parser(mode: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def table_of(cases: Mapping[str, Callable[[], dict[str, Call]]], args: argparse.Namespace, *, peaks: bool = True) -> str:
+def table_of(
+    cases: Mapping[str, Callable[[], dict[str, Call]]],
+    args: argparse.Namespace,
+    *,
+    peaks: bool = True,
+) -> str:
     """Each case makes its ways, of which one is named "segbin"."""
     machine.keep_to_cores(args.threads)
     os.environ["OMP_NUM_THREADS"] = str(args.threads)

@@ -120,7 +120,10 @@ void return_pages(Pages pages) noexcept {
     return trim(0);
   }
 #ifdef MADV_FREE
-  madvise(pages.address, pages.bytes, MADV_FREE);  // The system takes them back if it runs short.
+  // The system takes them back if it runs short. That makes the next write to each page slower,
+  // which is not worth it for a block as small as those that malloc keeps.
+  constexpr std::int64_t kSmallBytes = 16 << 20;
+  if (pages.bytes > kSmallBytes) madvise(pages.address, pages.bytes, MADV_FREE);
 #endif
   for (std::size_t i = 0; i < kept.size() && pages.bytes > 0; ++i) std::swap(pages, kept[i]);
   unmap(pages);

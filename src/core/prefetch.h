@@ -17,7 +17,8 @@ inline void prepare_to_read(const void* address) {
   const auto at = reinterpret_cast<std::uintptr_t>(address);
   const std::uintptr_t page = at << 6 & 0x3000;
   const std::uintptr_t line = at >> 2 & 0xFC0;
-  __builtin_prefetch(address_ahead(nullptr, static_cast<std::int64_t>((at | 0x3FFF) + 1 + page + line)), 0, 2);
+  __builtin_prefetch(
+      address_ahead(nullptr, static_cast<std::int64_t>((at | 0x3FFF) + 1 + page + line)), 0, 2);
   asm volatile("");  // Or GCC finds that a lambda around this has no effect, and deletes its calls.
 }
 

@@ -101,6 +101,20 @@ TEST(SortedIds, AddEachRowOnceToWhatOutHeldThoughOneIsOutOfPlace) {
       Configs::kAll));
 }
 
+TEST(FewSegments, KeepTheirInfinitiesAndZerosToThemselves) {
+  Random random;
+  for (std::int64_t segments = 3; segments <= 18; ++segments) {
+    const DType dtype = segments % 3 == 0 ? kFloat64 : kFloat32;
+    // The first is common, the last has no row, and the one before it has only an infinity.
+    const Array ids = random.sprinkle(random.ids(kInt32, {kRows}, segments - 2), {0}, 2);
+    EXPECT_TRUE(is_right(SegmentSum{.data = random.values(dtype, {kRows}).with(3000, kInf),
+                                    .ids = ids.with(3000, segments - 2),
+                                    .segments = segments,
+                                    .out = Array(dtype, {segments}, -0.0L),
+                                    .accumulate = true}));
+  }
+}
+
 TEST(CopiesOfCounts, AreAllAddedUp) {
   Random random;
   for (const std::int64_t bins : {1, 17, 257, 1024}) {

@@ -23,22 +23,32 @@ void broadcast_counts(const std::int64_t* counts, const MutableTensorView& resul
   Dims shape;
   Dims count_strides;
   Dims result_strides;
+  std::int64_t period = 1;  // After which the counts repeat.
   for (const int axis : axes) {
     const std::int64_t step =
         std::accumulate(result.shape().begin() + axis + 1, result.shape().end(), std::int64_t{1},
                         std::multiplies());
     shape.push_back(result.shape()[axis]);
     count_strides.push_back(step / width);  // 0 along the columns.
+    if (step >= width || period > 1) period *= shape.back();
     result_strides.push_back(result.byte_strides()[axis]);
   }
   const core::Elements from(TensorView(counts, shape, count_strides));
   const core::MutableElements to(TensorView::from_byte_strides(
       result.data(), result.dtype(), shape, result_strides, result.byte_order()));
-  core::parallel_runs(threads.for_work(0.5 * to.size()), to.size(), [&](core::Range run, int) {
+  const bool are_blocks_alike = period <= kBlock;
+  const std::int64_t block_size = are_blocks_alike ? kBlock / period * period : kBlock;
+  const auto write = [&](core::Range blocks, int /*worker*/) {
     std::int64_t buffer[kBlock];
-    for (const core::Range block : core::Chunks(run, kBlock))
-      to.write(block, from.view(block, buffer));
-  });
+    const std::int64_t* values = nullptr;
+    for (std::int64_t i = blocks.first; i < blocks.end(); ++i) {
+      const core::Range block{i * block_size, std::min(block_size, to.size() - i * block_size)};
+      if (values == nullptr || !are_blocks_alike) values = from.view(block, buffer);
+      to.write(block, values);
+    }
+  };
+  core::parallel_runs(threads.for_work(0.5 * to.size()), core::ceil_div(to.size(), block_size),
+                      write);
 }
 
 }  // namespace segbin::cpu

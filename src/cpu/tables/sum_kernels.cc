@@ -1,6 +1,7 @@
 #include "cpu/tables/sum_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <type_traits>
 
@@ -73,12 +74,15 @@ HWY_FLATTEN void add_long_groups(const PlainRows rows, const GroupedRows grouped
 template <typename T, typename Sum>
 HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
   const PlainRows& rows = addends.rows;
-  const bool is_one_array = rows.list.numbers == nullptr && rows.stride == table.columns;
+  const std::int64_t row_bytes = table.columns * std::int64_t{sizeof(T)};
+  const bool waits_for_memory = rows.list.numbers == nullptr && rows.stride == table.columns &&
+                                row_bytes >= 512 &&
+                                rows.list.known * row_bytes > core::tuning().core_cache_bytes;
   for (std::int64_t i = 0; i < rows.list.count; ++i) {
     addends.next_keys.fetch(i);
     const T* const row = rows.row<T>(rows.list[i]);
     Sum* const sums = table.cells<Sum>(addends.slots[i], 0);
-    if (is_one_array) {
+    if (waits_for_memory) {
       add_row(row, sums, table.columns,
               [row](std::int64_t column) HWY_ATTR { core::prepare_to_read(row + column); });
     } else {
@@ -208,6 +212,37 @@ HWY_FLATTEN std::int64_t add_beside_common(const PlainIds& ids, const T* values,
   return count;
 }
 
+/// The same for a table that `kVectors` vectors hold. Each row adds -0, which changes nothing, to
+/// all lanes but its own. Vectors of 32 bytes add sooner than wider ones.
+template <int kVectors, typename T, typename Sum>
+HWY_FLATTEN std::int64_t add_in_lanes(const PlainIds& ids, const T* values, Sum* sums) {
+  const hn::CappedTag<Sum, 32 / sizeof(Sum)> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  constexpr int kWidth = hn::MaxLanes(d);
+  constexpr int kSlots = kVectors * kWidth;
+  using Bits = hn::TFromD<decltype(du)>;
+  alignas(core::kCacheLineBytes) static constexpr auto kOwnLane = [] {
+    std::array<Bits, std::size_t{kSlots} * kSlots> masks{};
+    for (int slot = 0; slot < kSlots; ++slot) masks[slot * kSlots + slot] = ~Bits{0};
+    return masks;
+  }();
+  Sum table[kSlots] = {};
+  std::copy_n(sums, ids.bins, table);
+  hn::Vec<decltype(d)> totals[kVectors];
+  for (int k = 0; k < kVectors; ++k) totals[k] = hn::LoadU(d, table + k * kWidth);
+  const auto add = [&](std::uint64_t slot, std::int64_t row, int /*turn*/) HWY_ATTR {
+    for (int k = 0; k < kVectors; ++k) {
+      const auto own = hn::BitCast(d, hn::Load(du, &kOwnLane[slot * kSlots + k * kWidth]));
+      const auto addend = hn::IfVecThenElse(own, hn::Set(d, values[row]), hn::SignBit(d));
+      totals[k] = hn::Add(totals[k], addend);
+    }
+  };
+  const std::int64_t count = for_each_inside(ids, {sums, 0, values, sizeof(T)}, add);
+  for (int k = 0; k < kVectors; ++k) hn::StoreU(totals[k], d, table + k * kWidth);
+  std::copy_n(table, ids.bins, sums);
+  return count;
+}
+
 template <typename T, typename Sum, int kColumns = kMaxPlainSlotBytes / sizeof(Sum)>
 HWY_FLATTEN std::int64_t add_plain(const PlainIds& ids, const void* any_rows, std::int64_t width,
                                    const Table& table) {
@@ -219,6 +254,10 @@ HWY_FLATTEN std::int64_t add_plain(const PlainIds& ids, const void* any_rows, st
   const auto* const rows = static_cast<const T*>(any_rows);
   auto* const sums = table.cells<Sum>(0, 0);
   if constexpr (kColumns == 1 && std::is_floating_point_v<T>) {
+    if (ids.common && ids.bins <= kLanes<Sum>) {
+      return ids.bins * sizeof(Sum) <= 32 ? add_in_lanes<1>(ids, rows, sums)
+                                          : add_in_lanes<2>(ids, rows, sums);
+    }
     if (ids.common && *ids.common < ids.bins) return add_beside_common(ids, rows, sums);
   }
   const std::int64_t stride = kColumns > 2 ? width : kColumns;
