@@ -165,14 +165,13 @@ def test_gat_hides_that_it_sorts_many_edges(options, monkeypatch):
 @pytest.mark.parametrize("bias", [False, True])
 def test_gat_gives_a_tensor_that_can_be_changed_in_place(bias):
     x, edge_index = features(), edges()
-    outcomes = []
-    for layer in layers("GATConv", heads=2, bias=bias):
-        (gradient,) = torch.autograd.grad(layer(x, edge_index).relu_().sum(), x)
-        with torch.no_grad():
-            frozen = layer(x, edge_index)
-        frozen += features(columns=10)[:1] * 0
-        outcomes.append((gradient, frozen.detach_()))
-    torch.testing.assert_close(*outcomes)
+    pair = layers("GATConv", heads=2, bias=bias)
+    gradients = (torch.autograd.grad(layer(x, edge_index).relu_().sum(), x) for layer in pair)
+    torch.testing.assert_close(*gradients)
+    with torch.no_grad():
+        expected, frozen = (layer(x, edge_index) for layer in pair)
+    addend = features(columns=10)
+    torch.testing.assert_close(frozen.add_(addend), expected + addend)
 
 
 def test_gat_promotes_attention_of_another_dtype():

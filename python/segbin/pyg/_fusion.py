@@ -39,7 +39,9 @@ class Adjacency(NamedTuple):
     weight: Tensor | None = None
 
     def aggregate(self, layer: MessagePassing, x: Tensor) -> Tensor:
-        if x.dtype == torch.float16:  # With wider weights, PyG's sums have their range.
+        # PyG's sums have the range and the precision of wider weights.
+        has_float64_weights = self.weight is not None and self.weight.dtype == torch.float64
+        if x.dtype == torch.float16 or has_float64_weights:
             x = promoted(x, self.weight)
         result: Tensor = aggregate(x, self.graph, self.weight, _REDUCTIONS[layer.aggr])
         return result
