@@ -22,6 +22,10 @@ Tuning measure_machine() {
     machine.shared_cache_bytes = std::min(bytes, 32L << 20);
   }
 #endif
+#ifdef __x86_64__
+  __builtin_cpu_init();  // This may run before the constructor that would call it.
+  machine.needs_prefetch_hints = !__builtin_cpu_is("amd");
+#endif
   return machine;
 }
 

@@ -29,6 +29,9 @@ struct Tuning {
   std::int64_t shared_cache_bytes;
   /// The least work that pays for one more thread. Tests set 1 to spread small inputs.
   std::int64_t min_nanoseconds_per_thread;
+  /// Whether it pays to prefetch a group's rows where they lie close together, and to touch a
+  /// row's page early. Xeons gain by both. Zen 3 reads such rows 1.5 times as fast unaided.
+  bool needs_prefetch_hints = true;
 
   // A forced engine or strategy is taken wherever it can give the promised result.
   std::optional<Engine> engine = std::nullopt;

@@ -57,6 +57,16 @@ TEST_P(Shortcut, OfOneCommonSlotKeepsTheOthers) {
   }
 }
 
+TEST_P(Shortcut, OfNearlyAllRowsInOneGroupKeepsTheirOrder) {
+  Array ids = random_.ids(kInt32, {kRows}, 300);
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    if (row % 23 != 0) ids.set(row, 7);
+  }
+  const Array data = values(kFloat32, {kRows, 5});
+  EXPECT_TRUE(is_right(reduce({ids, 300}, data)));
+  EXPECT_TRUE(is_right(reduce({ids.with(1500, -1), 300, true, Given::kSegments}, data)));
+}
+
 TEST_P(Shortcut, OfSortedIdsSurvivesOneOutOfPlace) {
   const Array data = values(kFloat32, {kRows});
   const Array ids = random_.ids(kInt64, {kRows}, 700, Ids::kSorted);
@@ -107,12 +117,25 @@ TEST(FewSegments, KeepTheirInfinitiesAndZerosToThemselves) {
     const DType dtype = segments % 3 == 0 ? kFloat64 : kFloat32;
     // The first is common, the last has no row, and the one before it has only an infinity.
     const Array ids = random.sprinkle(random.ids(kInt32, {kRows}, segments - 2), {0}, 2);
-    EXPECT_TRUE(is_right(SegmentSum{.data = random.values(dtype, {kRows}).with(3000, kInf),
-                                    .ids = ids.with(3000, segments - 2),
-                                    .segments = segments,
-                                    .out = Array(dtype, {segments}, -0.0L),
-                                    .accumulate = true}));
+    for (const Number zero : {0.0L, -0.0L}) {
+      EXPECT_TRUE(is_right(SegmentSum{.data = random.values(dtype, {kRows}).with(3000, kInf),
+                                      .ids = ids.with(3000, segments - 2),
+                                      .segments = segments,
+                                      .out = Array(dtype, {segments}, zero),
+                                      .accumulate = true}));
+    }
   }
+}
+
+TEST(ACommonSegment, OfNegativeZerosStaysNegative) {
+  Random random;
+  Array ids = random.ids(kInt32, {kRows}, 300);
+  for (std::int64_t row = 0; row < kRows; row += 2) ids.set(row, 7);
+  EXPECT_TRUE(is_right(SegmentSum{.data = Array(kFloat32, {kRows}, -0.0L),
+                                  .ids = ids,
+                                  .segments = 300,
+                                  .out = Array(kFloat32, {300}, -0.0L),
+                                  .accumulate = true}));
 }
 
 TEST(CopiesOfCounts, AreAllAddedUp) {

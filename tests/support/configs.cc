@@ -45,8 +45,10 @@ std::vector<NamedTuning> strategies_of(Family family) {
 struct Caches {
   std::int64_t core_bytes;
   std::int64_t shared_bytes;
+  bool need_hints;
 };
-constexpr Caches kCaches[] = {{1 << 20, 32 << 20}, {32 << 10, 256 << 10}, {1 << 10, 1 << 10}};
+constexpr Caches kCaches[] = {
+    {1 << 20, 32 << 20, true}, {32 << 10, 256 << 10, false}, {1 << 10, 1 << 10, true}};
 
 testing::AssertionResult run_catching(const ConfigCheck& check, const Config& config) {
   try {
@@ -90,6 +92,7 @@ testing::AssertionResult on_every_config(Family family, const ConfigCheck& check
           core::tuning() = tuning;
           core::tuning().core_cache_bytes = caches.core_bytes;
           core::tuning().shared_cache_bytes = caches.shared_bytes;
+          core::tuning().needs_prefetch_hints = caches.need_hints;
           if (testing::AssertionResult result = run_catching(check, {isa, threads}); !result) {
             return result << "\n  on " << core::name_of(isa) << ", " << name << " strategy, "
                           << caches.core_bytes << "-byte core cache, " << threads << " threads";

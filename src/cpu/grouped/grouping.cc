@@ -14,6 +14,39 @@ using core::Range;
 
 constexpr double kNanosecondsPerId = 1.5;  // In each of the two passes.
 
+void place_entries(const Entries& entries, std::int64_t first_row, std::uint32_t* next,
+                   std::uint32_t* order) {
+  // Two loops, so that no store with an address still unknown holds up the cursors' loads.
+  std::uint32_t places[kBlockKeys];
+  for (std::int64_t i = 0; i < entries.count; ++i) {
+    places[i] = next[entries.slots[i]]++;
+    __builtin_prefetch(order + places[i], 1);
+  }
+  for (std::int64_t i = 0; i < entries.count; ++i) {
+    order[places[i]] = static_cast<std::uint32_t>(first_row + entries.position(i));
+  }
+}
+
+/// For a block in which each entry of `common` would wait for the cursor of the one before.
+void place_beside_common(const Entries& entries, std::uint32_t common, std::int64_t first_row,
+                         std::uint32_t* next, std::uint32_t* order) {
+  std::uint32_t rows[kBlockKeys];
+  std::uint32_t other_slots[kBlockKeys];
+  std::uint32_t other_positions[kBlockKeys];
+  std::int64_t others = 0;
+  for (std::int64_t i = 0; i < entries.count; ++i) {
+    const std::uint32_t slot = entries.slots[i];
+    rows[i - others] = static_cast<std::uint32_t>(first_row + entries.position(i));
+    other_positions[others] = static_cast<std::uint32_t>(entries.position(i));
+    other_slots[others] = slot;
+    others += slot != common ? 1 : 0;
+  }
+  std::copy_n(rows, entries.count - others, order + next[common]);
+  next[common] += entries.count - others;
+  place_entries({other_slots, other_positions, others, entries.slot_count, {}}, first_row, next,
+                order);
+}
+
 }  // namespace
 
 bool Grouping::supports(const Keys& keys) {
@@ -89,14 +122,10 @@ void Grouping::place(const core::Scratch& scratch) const {
     const Range rows = Range{0, keys_.rows()}.part(part, parts_);
     for (const Range block : core::Chunks(rows, kBlockKeys)) {
       const Entries entries = reader.select_any(block);
-      // Two loops, so that no store with an address still unknown holds up the cursors' loads.
-      std::uint32_t places[kBlockKeys];
-      for (std::int64_t i = 0; i < entries.count; ++i) {
-        places[i] = next[entries.slots[i]]++;
-        __builtin_prefetch(order + places[i], 1);
-      }
-      for (std::int64_t i = 0; i < entries.count; ++i) {
-        order[places[i]] = static_cast<std::uint32_t>(block.first + entries.position(i));
+      if (const auto common = entries.has_long_runs() ? entries.common_slot(0.75) : std::nullopt) {
+        place_beside_common(entries, *common, block.first, next, order);
+      } else {
+        place_entries(entries, block.first, next, order);
       }
     }
   });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/tuning.h"
+
 namespace segbin::cpu::grouped::detail {
 namespace {
 
@@ -60,7 +62,9 @@ class TileTasks {
   std::int64_t strips_of(std::int64_t group, std::int64_t columns) const {
     const std::int64_t cost = cost_before(group + 1) - cost_before(group);
     const std::int64_t threads_worth = (cost * threads_ + total_cost_ / 2) / total_cost_;
-    const std::int64_t most = columns * shape_.cell_bytes / kMinStripBytes;
+    // Hardware that follows rows unaided fetches the lines between narrow strips as well.
+    const std::int64_t least_bytes = kMinStripBytes * (core::tuning().needs_prefetch_hints ? 1 : 4);
+    const std::int64_t most = columns * shape_.cell_bytes / least_bytes;
     return std::max<std::int64_t>(1, std::min({threads_worth, most, cost / task_cost_}));
   }
 

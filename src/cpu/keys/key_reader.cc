@@ -23,17 +23,6 @@ const std::int64_t* view_64_bits(const core::Elements& ids, Range block, std::in
   return size_of(ids.dtype()) == 8 ? ids.view_bits(block, buffer) : ids.view(block, buffer);
 }
 
-/// A slot that has a third of a sample of the entries.
-std::optional<std::uint32_t> find_common_slot(const Entries& entries) {
-  constexpr std::int64_t kCandidates = 8;
-  constexpr std::int64_t kSample = 96;
-  if (entries.count < kBlockKeys) return std::nullopt;
-  for (const std::uint32_t slot : std::span(entries.slots + kSample, kCandidates)) {
-    if (std::count(entries.slots, entries.slots + kSample, slot) >= kSample / 3) return slot;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 bool Entries::has_long_runs() const {
@@ -46,6 +35,17 @@ bool Entries::has_long_runs() const {
     runs += static_cast<int>(at[0] == at[kSpan / 2]) & static_cast<int>(at[0] == at[kSpan]);
   }
   return runs > kSamples / 2;
+}
+
+std::optional<std::uint32_t> Entries::common_slot(double share) const {
+  constexpr std::int64_t kCandidates = 8;
+  constexpr std::int64_t kSample = 96;
+  if (count < kBlockKeys) return std::nullopt;
+  const auto least = static_cast<std::int64_t>(share * kSample);
+  for (const std::uint32_t slot : std::span(slots + kSample, kCandidates)) {
+    if (std::count(slots, slots + kSample, slot) >= least) return slot;
+  }
+  return std::nullopt;
 }
 
 void Entries::list_all(std::int64_t size, std::uint32_t missing, std::uint32_t* all) const {
@@ -127,7 +127,7 @@ void KeyReader::look_at(const Entries& entries, Range block) {
   plain_blocks_ = 0;
   if (!has_plain_ids() || entries.count < block.size || entries.has_long_runs()) return;
   plain_blocks_ = kBlocksBetweenLooks;
-  common_slot_ = find_common_slot(entries);
+  common_slot_ = entries.common_slot(1.0 / 3);
 }
 
 Entries KeyReader::select_any(Range block) {

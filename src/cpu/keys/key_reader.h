@@ -30,6 +30,9 @@ struct Entries {
   /// would wait for the one before.
   bool has_long_runs() const;
 
+  /// A slot that has `share` of a sample of the entries, if they are a whole block.
+  std::optional<std::uint32_t> common_slot(double share) const;
+
   std::int64_t position(std::int64_t entry) const {
     return positions != nullptr ? positions[entry] : entry;
   }

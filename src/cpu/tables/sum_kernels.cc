@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <type_traits>
 
 #include "core/simd.h"
@@ -194,26 +195,29 @@ void add(const Addends& addends, const Table& table) {
 
 /// Each float addition to a slot in memory waits a dozen cycles for the one before. So the common
 /// slot's sum is kept in a register, and its rows' updates go to spare cells, all without a branch.
+/// The other rows add 0 to that sum, which must therefore not be -0.
 template <typename T, typename Sum>
 HWY_FLATTEN std::int64_t add_beside_common(const PlainIds& ids, const T* values, Sum* sums) {
-  static constexpr T kNothing = -0.0;
+  const hn::CappedTag<Sum, 1> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  using Bits = hn::TFromD<decltype(du)>;
+  static constexpr Bits kMasks[] = {0, ~Bits{0}};
   const std::uint64_t common = *ids.common;
-  Sum sum = sums[common];
+  auto sum = hn::Set(d, sums[common]);
   Sum spare[8] = {};
   const auto add = [&](std::uint64_t slot, std::int64_t row, int turn) HWY_ATTR {
     *(slot == common ? spare + turn : sums + slot) += values[row];
     asm("" : "+r"(slot));  // Or the compiler makes one branch of the two choices.
-    const T* addend = slot == common ? values + row : &kNothing;
-    asm("" : "+r"(addend));
-    sum += *addend;
+    const auto own = hn::BitCast(d, hn::LoadU(du, kMasks + (slot == common ? 1 : 0)));
+    sum = hn::Add(sum, hn::And(own, hn::Set(d, values[row])));
   };
   const std::int64_t count = for_each_inside(ids, {sums, sizeof(Sum), values, sizeof(T)}, add);
-  sums[common] = sum;
+  sums[common] = hn::GetLane(sum);
   return count;
 }
 
-/// The same for a table that `kVectors` vectors hold. Each row adds -0, which changes nothing, to
-/// all lanes but its own. Vectors of 32 bytes add sooner than wider ones.
+/// The same for a table that `kVectors` vectors hold. Each row adds 0 to all lanes but its own.
+/// Vectors of 32 bytes add sooner than wider ones.
 template <int kVectors, typename T, typename Sum>
 HWY_FLATTEN std::int64_t add_in_lanes(const PlainIds& ids, const T* values, Sum* sums) {
   const hn::CappedTag<Sum, 32 / sizeof(Sum)> d;
@@ -233,8 +237,7 @@ HWY_FLATTEN std::int64_t add_in_lanes(const PlainIds& ids, const T* values, Sum*
   const auto add = [&](std::uint64_t slot, std::int64_t row, int /*turn*/) HWY_ATTR {
     for (int k = 0; k < kVectors; ++k) {
       const auto own = hn::BitCast(d, hn::Load(du, &kOwnLane[slot * kSlots + k * kWidth]));
-      const auto addend = hn::IfVecThenElse(own, hn::Set(d, values[row]), hn::SignBit(d));
-      totals[k] = hn::Add(totals[k], addend);
+      totals[k] = hn::Add(totals[k], hn::And(own, hn::Set(d, values[row])));
     }
   };
   const std::int64_t count = for_each_inside(ids, {sums, 0, values, sizeof(T)}, add);
@@ -254,11 +257,16 @@ HWY_FLATTEN std::int64_t add_plain(const PlainIds& ids, const void* any_rows, st
   const auto* const rows = static_cast<const T*>(any_rows);
   auto* const sums = table.cells<Sum>(0, 0);
   if constexpr (kColumns == 1 && std::is_floating_point_v<T>) {
-    if (ids.common && ids.bins <= kLanes<Sum>) {
-      return ids.bins * sizeof(Sum) <= 32 ? add_in_lanes<1>(ids, rows, sums)
-                                          : add_in_lanes<2>(ids, rows, sums);
+    constexpr std::size_t kWidth = std::min<std::size_t>(kLanes<Sum>, 32 / sizeof(Sum));
+    const auto is_minus_zero = [](Sum sum) { return sum == 0 && std::signbit(sum); };
+    if (ids.common && ids.bins <= 2 * kWidth &&
+        std::none_of(sums, sums + ids.bins, is_minus_zero)) {
+      return ids.bins <= kWidth ? add_in_lanes<1>(ids, rows, sums)
+                                : add_in_lanes<2>(ids, rows, sums);
     }
-    if (ids.common && *ids.common < ids.bins) return add_beside_common(ids, rows, sums);
+    if (ids.common && *ids.common < ids.bins && !is_minus_zero(sums[*ids.common])) {
+      return add_beside_common(ids, rows, sums);
+    }
   }
   const std::int64_t stride = kColumns > 2 ? width : kColumns;
   const auto add = [=](std::uint64_t slot, std::int64_t row, int /*turn*/) HWY_ATTR {
@@ -317,6 +325,7 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
   const auto* const weights = static_cast<const Sum*>(grouped.weights);
   const std::int64_t ahead = rows_ahead<T>(table.columns);
   const std::int64_t last_ahead = grouped.groups.entries().end() - 3 * ahead;
+  const bool needs_hints = core::tuning().needs_prefetch_hints;
   std::int64_t i = starts[0];
   for (std::int64_t slot = 0; slot < grouped.range.size; ++slot) {
     Sum* const sums = table.cells<Sum>(slot, 0);
@@ -324,8 +333,11 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
 #pragma GCC unroll 16
     for (int k = 0; k < kVectors; ++k)
       totals[k] = grouped.overwrites ? hn::Zero(d) : hn::LoadU(d, sums + column_of(k));
+    const bool is_followed = !needs_hints && !kIsWeighted && i < last_ahead &&
+                             order[i + 3 * ahead] - order[i] <= 4 * ahead;
+    const std::int64_t last_fetching = is_followed ? 0 : last_ahead;
     for (const std::int64_t end = starts[slot + 1]; i < end; ++i) {
-      if (i < last_ahead) {
+      if (i < last_fetching) {
         const T* const later_row = plain.row<T>(order[i + ahead]);
         for (int column = 0; column < kVectors * kWidth; column += kLine) {
           fetch_line(later_row + column);
@@ -333,7 +345,7 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
         if constexpr (kSpansLines) {
           fetch_line(later_row + table.columns - 1);
           // An early touch has the row's page looked up by the time that its lines are fetched.
-          fetch_line(plain.row<T>(order[i + 3 * ahead]));
+          if (needs_hints) fetch_line(plain.row<T>(order[i + 3 * ahead]));
         }
         if constexpr (kIsWeighted) fetch_line(weights + grouped.weight_order[i + ahead]);
       }
