@@ -32,6 +32,12 @@ struct Tuning {
   /// Whether it pays to prefetch a group's rows where they lie close together, and to touch a
   /// row's page early. Xeons gain by both. Zen 3 reads such rows 1.5 times as fast unaided.
   bool needs_prefetch_hints = true;
+  /// The time to read a byte from the last-level cache, as a share of that from memory.
+  double cached_read_cost = 1;
+  /// The time to read a byte that other threads read too, over the time to read it alone.
+  double shared_read_cost = 1;
+  /// The share of a cache miss that remains when a slot is prefetched.
+  double prefetched_miss_cost = 1;
 
   // A forced engine or strategy is taken wherever it can give the promised result.
   std::optional<Engine> engine = std::nullopt;

@@ -44,12 +44,7 @@ class IntegerSums final : public ExactAccumulator<Cell> {
   void add(core::Range block, const Entries& entries, std::byte* table) const override {
     with_weights(block, [&](const auto* weights) {
       auto* const sums = reinterpret_cast<Cell*>(table);
-      if (entries.slot_count * std::int64_t{sizeof(Cell)} > core::tuning().core_cache_bytes) {
-        // The test for a wrap leaves room for few misses at once.
-        for (std::int64_t i = 0; i < entries.count; ++i) {
-          __builtin_prefetch(sums + entries.slots[i], 1);
-        }
-      }
+      entries.fetch_slots(sums, sizeof(Cell));
       for (std::int64_t i = 0; i < entries.count; ++i) {
         adder()(sums[entries.slots[i]], weights[entries.position(i)]);
       }

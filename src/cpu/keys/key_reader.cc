@@ -48,6 +48,13 @@ std::optional<std::uint32_t> Entries::common_slot(double share) const {
   return std::nullopt;
 }
 
+void Entries::fetch_slots(const void* table, std::int64_t slot_bytes) const {
+  if (slot_bytes > 16 || slot_count * slot_bytes <= core::tuning().core_cache_bytes) return;
+  for (std::int64_t i = 0; i < count; ++i) {
+    __builtin_prefetch(core::address_ahead(table, slots[i] * slot_bytes), 1);
+  }
+}
+
 void Entries::list_all(std::int64_t size, std::uint32_t missing, std::uint32_t* all) const {
   if (positions == nullptr) return static_cast<void>(std::copy_n(slots, size, all));
   std::fill_n(all, size, missing);

@@ -33,6 +33,9 @@ struct Entries {
   /// A slot that has `share` of a sample of the entries, if they are a whole block.
   std::optional<std::uint32_t> common_slot(double share) const;
 
+  /// Asks for all the slots at once if they are small and `table` outgrows the core's cache.
+  void fetch_slots(const void* table, std::int64_t slot_bytes) const;
+
   std::int64_t position(std::int64_t entry) const {
     return positions != nullptr ? positions[entry] : entry;
   }

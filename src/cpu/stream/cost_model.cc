@@ -54,9 +54,12 @@ class CostModel {
         id_bytes_ + std::min(row_bytes, (row_bytes + 2 * core::kCacheLineBytes) * share);
     const double selecting =
         core::active_isa() == core::Isa::kAvx512 ? kPerIdSelected : kPerIdSelectedElsewhere;
-    const double update = traits_.nanoseconds_per_key + misses(window_bytes * hot_share());
+    const double miss_cost =
+        traits_.takes_plain_ids && windows == 1 ? core::tuning().prefetched_miss_cost : 1;
+    const double update =
+        traits_.nanoseconds_per_key + misses(window_bytes * hot_share()) * miss_cost;
     const double updating = windows > 1 ? selecting + share * update * kPickedRows : update;
-    const double reading = read_bytes * kPerInputByte;
+    const double reading = read_bytes * per_input_byte(windows > 1 && threads > 1);
     const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
     // A table that outgrows the cache goes to memory and back before it is stored.
     const double spill = traits_.works_in_place || fits_cache(windows) ? 1 : 2;
@@ -85,6 +88,14 @@ class CostModel {
   double affordable_bytes(int threads) const {
     const double row_bytes = static_cast<double>(traits_.row_bytes) / (repeats_ > 1 ? 2 : 1);
     return std::max(length_ * (id_bytes_ / repeats_ + row_bytes), 0x1p19 * threads / batches_);
+  }
+
+  double per_input_byte(bool is_shared) const {
+    const core::Tuning& machine = core::tuning();
+    const double bytes = batches_ * length_ * (id_bytes_ + static_cast<double>(traits_.row_bytes));
+    const bool is_cached = 2 * bytes < static_cast<double>(machine.shared_cache_bytes);
+    return kPerInputByte * (is_cached ? machine.cached_read_cost : 1) *
+           (is_shared ? machine.shared_read_cost : 1);
   }
 
   double per_table_byte(std::int64_t parts) const {

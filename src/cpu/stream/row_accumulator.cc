@@ -110,6 +110,7 @@ RowAccumulator::Source RowAccumulator::source_of(Range block) const {
 
 void RowAccumulator::add(Range block, const Entries& entries, std::byte* table) const {
   const auto [rows, columns, position] = source_of(block);
+  entries.fetch_slots(table, traits_.slot_bytes);
   adder_.add({.rows = {nullptr, block.size, keys_.rows() - rows.first, rows.first},
               .among = entries.positions,
               .count = entries.count,
