@@ -45,7 +45,8 @@ void spread_gradient(const ReduceBackwardProblem& problem, const std::int32_t* c
     }
     kernels.divide(numbers, rows.size, columns.size, values);
   };
-  spread(keys, MutableRows(problem.result, problem.width), dtype, threads, make);
+  spread(keys, MutableRows(problem.result, problem.width), dtype, threads, make,
+         /*may_make_in_place=*/true);
 }
 
 template <typename Finish>

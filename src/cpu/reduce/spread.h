@@ -19,19 +19,21 @@ struct SpreadBlock {
 };
 
 /// Calls `make(block, values)` for blocks that cover `result`, and writes the `values`, which hold
-/// `dtype` without gaps. Rows that the keys drop get zeros. The keys refuse no id.
+/// `dtype` without gaps. Rows that the keys drop get zeros. The keys refuse no id. If `make`
+/// never reads the result, and touches no more than the block, it `may_make_in_place`.
 template <typename Make>
 void spread(const Keys& keys, const MutableRows& result, DType dtype, core::Threads threads,
-            const Make& make) {
+            const Make& make, bool may_make_in_place = false) {
   constexpr std::int64_t kCapacity = kBufferBytes / sizeof(double);
   const Panels panels = result.panels();
   const std::int64_t step = std::clamp<std::int64_t>(kCapacity / panels.width, 1, kBlockKeys);
   const std::int64_t blocks = core::ceil_div(keys.rows(), step);
+  const bool is_in_place = may_make_in_place && result.is_made_in_place(dtype);
   threads = threads.for_work(static_cast<double>(keys.rows()) * (1 + 0.5 * result.width()));
   core::parallel_runs(threads, panels.count() * blocks, [&](core::Range run, int /*worker*/) {
     KeyReader reader(keys);
     std::uint32_t all_slots[kBlockKeys];
-    Buffer values;
+    Buffer buffer;
     for (std::int64_t task = run.first; task < run.end(); ++task) {
       const std::int64_t first = task % blocks * step;
       const core::Range rows{first, std::min(step, keys.rows() - first)};
@@ -40,16 +42,19 @@ void spread(const Keys& keys, const MutableRows& result, DType dtype, core::Thre
       if (drops) entries.list_all(rows.size, 0, all_slots);
       const RowList slots{drops ? all_slots : entries.slots, rows.size, rows.size};
       for (const core::Range columns : core::Chunks(panels.columns(task / blocks), kCapacity)) {
-        if (entries.count > 0) make(SpreadBlock{rows, columns, slots}, values.bytes);
+        const std::int64_t cell = rows.first * result.width() + columns.first;
+        std::byte* const values =
+            is_in_place ? result.data() + cell * size_of(dtype) : buffer.bytes;
+        if (entries.count > 0) make(SpreadBlock{rows, columns, slots}, values);
         const std::int64_t row_bytes = columns.size * size_of(dtype);
         for (std::int64_t row = 0, entry = 0; drops && row < rows.size; ++row) {
           if (entry < entries.count && entries.position(entry) == row) {
             ++entry;
           } else {
-            std::memset(values.bytes + row * row_bytes, 0, row_bytes);
+            std::memset(values + row * row_bytes, 0, row_bytes);
           }
         }
-        result.write(RowList::of(rows), columns, dtype, values.bytes);
+        if (!is_in_place) result.write(RowList::of(rows), columns, dtype, values);
       }
     }
   });

@@ -147,6 +147,11 @@ class MutableRows : public Rows {
 
   /// The reverse of `read`.
   void write(RowList list, core::Range columns, DType dtype, const void* buffer) const;
+
+  /// Whether values of `dtype` are better made at `data()` than in a buffer that is then written.
+  bool is_made_in_place(DType dtype) const {
+    return is_dense() && dtype == this->dtype() && !elements_.prefers_streaming();
+  }
 };
 
 /// Sets every element to zero.
