@@ -54,12 +54,21 @@ def outcome(function, data, lay_out=GRADIENT_LAYOUTS[0]):
     return *results, *torch.autograd.grad(first, data, lay_out(grad))
 
 
+def with_one_nan(tensor):
+    """Where two different NaNs meet, the one that stays depends on the threads that are free."""
+    return (
+        tensor.detach().masked_fill(tensor.isnan(), np.nan)
+        if tensor.is_floating_point()
+        else tensor
+    )
+
+
 def assert_as_dispatched(*arguments):
     with RecordOperators():
         expected = outcome(*arguments)
     for ours, theirs in zip(outcome(*arguments), expected, strict=True):
         if isinstance(theirs, torch.Tensor):
-            assert_same_tensor(ours, theirs)
+            assert_same_tensor(with_one_nan(ours), with_one_nan(theirs))
         else:
             assert ours == theirs
 
