@@ -38,6 +38,7 @@ add_library(
   cpu/graph/edge_sums.cc
   cpu/graph/kernels.cc
   cpu/graph/weight_backward.cc
+  cpu/grouped/counting_sort.cc
   cpu/grouped/grouping.cc
   cpu/grouped/reduce.cc
   cpu/grouped/store.cc
@@ -45,13 +46,17 @@ add_library(
   cpu/keys/key_reader.cc
   cpu/keys/slots.cc
   cpu/keys/sorted_ids.cc
+  cpu/quantiles/kernels.cc
+  cpu/quantiles/quantiles.cc
   cpu/reduce/backward.cc
   cpu/reduce/broadcast.cc
   cpu/reduce/engine.cc
+  cpu/reduce/joint.cc
   cpu/reduce/partial.cc
   cpu/reduce/reduce.cc
   cpu/reduce/touched_slots.cc
   cpu/rows/copies.cc
+  cpu/rows/masks.cc
   cpu/rows/row_kernels.cc
   cpu/rows/rows.cc
   cpu/rows/transpose.cc
@@ -89,16 +94,20 @@ add_library(
   ops/confusion_matrix.cc
   ops/dense_bincount.cc
   ops/exp_segsum.cc
+  ops/gaps.cc
   ops/graph.cc
   ops/groupings.cc
   ops/info.cc
   ops/reduce.cc
   ops/reduce_backward.cc
+  ops/reduce_several.cc
+  ops/reduction.cc
   ops/result_dtypes.cc
   ops/segmentation.cc
   ops/segments.cc
   ops/softmax.cc
-  ops/ssd_scan.cc)
+  ops/ssd_scan.cc
+  reducers/table.cc)
 add_library(segbin::segbin ALIAS segbin)
 
 segbin_compile_options(segbin)

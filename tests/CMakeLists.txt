@@ -62,7 +62,8 @@ segbin_add_test_program(
   ops/segment_reductions_test.cc
   ops/segments_test.cc
   ops/shortcuts_test.cc
-  ops/ssd_scan_test.cc)
+  ops/ssd_scan_test.cc
+  ops/statistics_test.cc)
 set_property(SOURCE ops/every_operator_test.cc
              PROPERTY COMPILE_DEFINITIONS SEGBIN_HEADER_DIR="${PROJECT_SOURCE_DIR}/include/segbin")
 

@@ -22,17 +22,22 @@ struct PieceOptions {
   /// Where the piece starts in the index order of the whole. Its positions count from there.
   std::int64_t first_position = 0;
   OutOfRange out_of_range = OutOfRange::kRaise;
+  /// The piece's part of each of those in `SegmentReduceOptions`.
+  std::optional<TensorView> mask = std::nullopt;
+  std::optional<TensorView> missing = std::nullopt;
 };
 
 /// Says how the pieces of one call combine. It holds no data, and never changes.
 ///
 /// `start` a partial result, `add` pieces to it, `merge` it with others and `finish` it. Pieces
 /// that are added to one partial result in index order give a single call's bits, except that the
-/// last float64 bits of a precise sum or a mean may differ. A method that throws changes nothing.
+/// last float64 bits may differ for a precise sum, and for what has a mean's dtypes. A method that
+/// throws changes nothing.
 class SEGBIN_API Combiner {
  public:
-  /// For `segment_reduce` of data of this dtype. Of the options, it reads `reduce`, `fill`, `dtype`
-  /// and `precise`.
+  /// For `segment_reduce` of data of this dtype. Of the options, it reads `reduce`, which must
+  /// be able to merge, `fill`, `dtype`, `precise`, `skip_nan` and `ddof`; and whether there is a
+  /// `mask` or `missing`, as only then may pieces have those.
   static Combiner for_segment_reduce(DType data, const SegmentReduceOptions& options = {});
 
   /// For `bincount`, `confusion_matrix` and `byte_histogram`. The partial result has one field,
@@ -79,7 +84,10 @@ class SEGBIN_API Combiner {
   DType working_dtype_ = DType::kInt64;
   DType result_dtype_ = DType::kInt64;
   std::optional<Scalar> fill_;
+  double ddof_ = 0;
   bool is_precise_ = false;
+  bool has_gaps_ = false;
+  bool skips_nan_ = false;
   bool is_binary_ = false;
 };
 

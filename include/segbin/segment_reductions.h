@@ -26,6 +26,8 @@ struct SegmentMeanOptions {
   Axes axis = 0;
   /// The result's dtype, any float. By default `out`'s, or else `data`'s, or float64 for integers.
   std::optional<DType> dtype = std::nullopt;
+  /// Leave out each NaN, which otherwise propagates.
+  bool skip_nan = false;
 };
 
 /// Adds in float64, as `SegmentSumOptions::precise` does, divides, and rounds once to the result.
@@ -46,10 +48,11 @@ struct SegmentExtremeOptions {
   OutOfRange out_of_range = OutOfRange::kRaise;
   /// The axes of `data` that are reduced; see segbin/reduce.h.
   Axes axis = 0;
+  /// Leave out each NaN, which otherwise propagates.
+  bool skip_nan = false;
 };
 
 /// The largest value in each segment and column, or NaN if there is one among them.
-/// `data` is float16, bfloat16, float32, float64, int32 or int64.
 SEGBIN_API Tensor segment_max(const TensorView& data, const TensorView& segment_ids,
                               std::int64_t num_segments, const SegmentExtremeOptions& options = {},
                               const Context& context = {});

@@ -13,6 +13,7 @@ namespace segbin {
 
 struct SegmentSumOptions {
   /// The result's dtype: `data`'s, or a wider one of the same kind. Follows `out` if that is given.
+  /// Bool and narrow or unsigned integers give int64, but uint64 stays.
   std::optional<DType> dtype = std::nullopt;
   /// Receives the result. It may be strided, and may overlap neither an input nor itself.
   std::optional<MutableTensorView> out = std::nullopt;
@@ -23,12 +24,14 @@ struct SegmentSumOptions {
   OutOfRange out_of_range = OutOfRange::kRaise;
   /// The axes of `data` that are reduced; see segbin/reduce.h.
   Axes axis = 0;
+  /// Leave out each NaN, which otherwise propagates.
+  bool skip_nan = false;
 };
 
 /// Sums the rows of `data` by segment: `y[s]` is the sum of the `data[j]` with
 /// `segment_ids[j] == s`, and `y` has shape `(num_segments, data.shape[1:]...)`.
 ///
-/// `data` is float16, bfloat16, float32, float64, int32 or int64; ids are any integer type or bool.
+/// `data` is as for `segment_reduce`, and ids are any integer type or bool.
 /// Floats are added in index order, in float32 unless the result is float64, and rounded once, so
 /// the bits depend on neither threads nor instruction set. Integers wrap.
 ///

@@ -71,11 +71,16 @@ void convert_from(const void* from, DType to_dtype, void* to, std::int64_t count
 
 void convert_numbers(DType from_dtype, const void* from, DType to_dtype, void* to,
                      std::int64_t count) {
-  visit_dtype<std::int32_t, std::int64_t, bool, std::int8_t, std::uint8_t, std::int16_t,
-              std::uint16_t, std::uint32_t, std::uint64_t>(
+  visit_dtype<std::int32_t, std::int64_t>(
       from_dtype, [&]<typename From>(std::type_identity<From> /*type*/) {
-        convert_from<From, std::int32_t, std::int64_t, float, double>(from, to_dtype, to, count);
+        convert_from<From, std::int32_t, std::int64_t, float, double, bool, std::int8_t,
+                     std::uint8_t, std::int16_t, std::uint16_t, std::uint32_t, std::uint64_t>(
+            from, to_dtype, to, count);
       });
+  visit_dtype<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::uint32_t,
+              std::uint64_t>(from_dtype, [&]<typename From>(std::type_identity<From> /*type*/) {
+    convert_from<From, std::int32_t, std::int64_t, float, double>(from, to_dtype, to, count);
+  });
   visit_dtype<Float16, BFloat16>(from_dtype, [&]<typename From>(std::type_identity<From> /*type*/) {
     convert_from<From, float, double>(from, to_dtype, to, count);
   });

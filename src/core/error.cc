@@ -1,5 +1,6 @@
 #include "segbin/error.h"
 
+#include <charconv>
 #include <utility>
 
 #include "core/fail.h"
@@ -26,6 +27,11 @@ Error::Error(ErrorCode code, Fields fields)
     : std::runtime_error(message_of(fields)),
       code_(code),
       fields_(std::make_shared<const Fields>(std::move(fields))) {}
+
+std::string core::describe(double value) {
+  char text[32];
+  return {text, std::to_chars(text, text + sizeof text, value).ptr};
+}
 
 void core::throw_error(ErrorCode code, Where where, std::string problem) {
   Error::Fields fields{std::string(where.function), std::string(where.argument), std::nullopt,

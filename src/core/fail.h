@@ -30,6 +30,9 @@ inline std::string describe(Int128 value) {
                    : std::to_string(static_cast<std::uint64_t>(value));
 }
 
+/// The shortest text that reads back as `value`.
+std::string describe(double value);
+
 inline std::string describe(const std::string& text) { return text; }
 inline std::string describe(const char* text) { return text; }
 

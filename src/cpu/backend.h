@@ -12,6 +12,9 @@ namespace segbin::cpu {
 std::size_t scratch_bytes(const reducers::ReduceProblem& problem, const Context& context);
 core::Outcome run(const reducers::ReduceProblem& problem, const Context& context);
 
+std::size_t scratch_bytes(const reducers::JointProblem& problem, const Context& context);
+core::Outcome run(const reducers::JointProblem& problem, const Context& context);
+
 std::size_t scratch_bytes(const reducers::PartialProblem& problem, const Context& context);
 core::Outcome run(const reducers::PartialProblem& problem, const Context& context);
 

@@ -114,6 +114,14 @@ class Call {
   const MutableTensorView& layout() const { return result_; }
   Tensor obtain_result() const;
 
+  template <typename Problem>
+  core::Outcome solve(const Problem& problem) const {
+    if constexpr (requires { cuda::run(problem, context_); }) {
+      if (is_on_cuda()) return cuda::run(problem, context_);
+    }
+    return cpu::run(problem, core::with_free_threads(context_));
+  }
+
  private:
   bool is_on_cuda() const { return result_.device().kind == DeviceKind::kCuda; }
 
@@ -123,14 +131,6 @@ class Call {
       if (is_on_cuda()) return cuda::scratch_bytes(problem, context_);
     }
     return cpu::scratch_bytes(problem, context_);
-  }
-
-  template <typename Problem>
-  core::Outcome solve(const Problem& problem) const {
-    if constexpr (requires { cuda::run(problem, context_); }) {
-      if (is_on_cuda()) return cuda::run(problem, context_);
-    }
-    return cpu::run(problem, core::with_free_threads(context_));
   }
 
   [[noreturn]] void report_overflow() const;

@@ -5,6 +5,7 @@
 
 #include "core/overlap.h"
 #include "ops/dense_bincount.h"
+#include "ops/gaps.h"
 #include "ops/result_dtypes.h"
 #include "ops/segmentation.h"
 
@@ -22,7 +23,7 @@ struct Parts {
       parts[count] = count;
       dtypes[count] = fields.dtypes[count];
     }
-    if (!has_fill && reducer.traits().result >= 0) return;
+    if (reducer.has_gaps || (!has_fill && reducer.traits().result >= 0)) return;
     parts[count] = reducers::kCount;
     dtypes[count++] = DType::kInt64;
   }
@@ -92,18 +93,25 @@ const TensorView& nothing() {
 Combiner Combiner::for_segment_reduce(DType data, const SegmentReduceOptions& options) {
   Combiner combiner;
   combiner.function_ = "segment_reduce";
-  const ops::Recipe recipe(combiner.function_, data,
-                           {.reduce = options.reduce,
-                            .fill = options.fill,
-                            .dtype = options.dtype,
-                            .precise = options.precise});
+  SegmentReduceOptions without_out = options;
+  without_out.out.reset();
+  const ops::Recipe recipe(combiner.function_, data, without_out);
+  if (!can_merge(options.reduce)) {
+    fail(ErrorCode::kInvalidValue, {combiner.function_, "reduce"}, "cannot be ",
+         name_of(options.reduce), " where the reduced axes come in pieces, as that needs all of a ",
+         "segment's elements at once; cut the data along its other axes only, and reduce each ",
+         "piece on its own");
+  }
   const bool keeps_positions = recipe.reducer.traits().keeps_positions;
   combiner.reduce_ = options.reduce;
   combiner.data_dtype_ = data;
   combiner.working_dtype_ = (keeps_positions ? recipe.reducer.widened() : recipe.reducer).working;
   combiner.result_dtype_ = recipe.result;
   combiner.fill_ = recipe.fill;
+  combiner.ddof_ = options.ddof;
   combiner.is_precise_ = recipe.is_precise;
+  combiner.has_gaps_ = recipe.reducer.has_gaps;
+  combiner.skips_nan_ = recipe.skips_nan;
   return combiner;
 }
 
@@ -127,17 +135,17 @@ Combiner Combiner::for_dense_bincount(bool has_weights, bool binary_output) {
 }
 
 std::vector<DType> Combiner::field_dtypes() const {
-  const Parts parts({reduce_, working_dtype_}, fill_.has_value());
+  const Parts parts({reduce_, working_dtype_, has_gaps_}, fill_.has_value());
   return {parts.dtypes.begin(), parts.dtypes.begin() + parts.count};
 }
 
 std::optional<std::size_t> Combiner::position_field() const noexcept {
-  const reducers::Traits& traits = reducers::traits_of(reduce_);
-  return traits.keeps_positions ? std::optional<std::size_t>(traits.result) : std::nullopt;
+  if (!reducers::traits_of(reduce_).keeps_positions) return std::nullopt;
+  return reducers::kPositionField;
 }
 
 void Combiner::start(Partial partial, const Context& context) const {
-  const reducers::Reducer reducer{reduce_, working_dtype_};
+  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
   const Outputs fields =
       fields_of(function_, "partial", partial, {reducer, fill_.has_value()}, context);
   require_writable(function_, partial, partial[0].shape(), {{"", &nothing()}}, context)
@@ -151,7 +159,7 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
   if (!data_dtype_) {
     fail(ErrorCode::kInvalidValue, function_, "this Combiner is not for segment_reduce");
   }
-  const reducers::Reducer reducer{reduce_, working_dtype_};
+  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
   Outputs fields = fields_of(function_, "partial", partial, {reducer, fill_.has_value()}, context);
   const ops::Input input{"data", &data};
   ops::require_dtype(function_, input, {*data_dtype_});
@@ -163,8 +171,17 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
   if (options.first_position > std::numeric_limits<std::int64_t>::max() - keys.length) {
     fail(ErrorCode::kInvalidValue, {function_, "first_position"}, "leaves no room for the piece");
   }
-  const ops::Call call =
-      require_writable(function_, partial, segments.result_shape(), {input, ids.input()}, context);
+  if (!has_gaps_ && (options.mask || options.missing)) {
+    fail(ErrorCode::kInvalidValue, {function_, options.mask ? "mask" : "missing"},
+         "needs a Combiner whose options had one");
+  }
+  const ops::CheckedGaps gaps(function_, options.mask, options.missing, data, segments);
+  const ops::Call call = require_writable(function_, partial, segments.result_shape(),
+                                          {input,
+                                           ids.input(),
+                                           {"mask", ops::optional_view(options.mask)},
+                                           {"missing", ops::optional_view(options.missing)}},
+                                          context);
   ops::Permuted rows;
   ops::Permuted slots[reducers::kMaxOutputs];
   for (int i = 0; i < fields.size(); ++i)
@@ -179,7 +196,8 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
         .outputs = fields,
         .precise_width = is_precise_ ? keys.batches * segments.width() : 0,
         .accumulate = true,
-        .first_position = options.first_position};
+        .first_position = options.first_position,
+        .gaps = gaps.with(skips_nan_)};
   };
   call.run(make_problem, [&] { segments.report_bad_id(); });
 }
@@ -190,7 +208,7 @@ void Combiner::add_dense_bincount(Partial partial, const TensorView& input,
   if (function_ != "dense_bincount") {
     fail(ErrorCode::kInvalidValue, function_, "this Combiner is not for dense_bincount");
   }
-  fields_of(function_, "partial", partial, {{reduce_, working_dtype_}, false}, context);
+  fields_of(function_, "partial", partial, {{reduce_, working_dtype_, has_gaps_}, false}, context);
   ops::require_rank_at_least(function_, {"partial", partial.data()}, 1);
   const std::int64_t size = partial[0].shape().back();
   ops::DenseInput dense(input, size, weights, is_binary_);
@@ -210,7 +228,7 @@ void Combiner::add_dense_bincount(Partial partial, const TensorView& input,
 
 void Combiner::merge(Partial partial, std::span<const TensorView> later,
                      const Context& context) const {
-  const reducers::Reducer reducer{reduce_, working_dtype_};
+  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
   const Parts parts(reducer, fill_.has_value());
   const Outputs fields = fields_of(function_, "partial", partial, parts, context);
   const std::vector<MutableTensorView> later_views = as_partial(later);
@@ -228,7 +246,7 @@ void Combiner::merge(Partial partial, std::span<const TensorView> later,
 
 Tensor Combiner::finish(std::span<const TensorView> partial,
                         const std::optional<MutableTensorView>& out, const Context& context) const {
-  const reducers::Reducer reducer{reduce_, working_dtype_};
+  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
   const std::vector<MutableTensorView> views = as_partial(partial);
   const Outputs fields =
       fields_of(function_, "partial", views, {reducer, fill_.has_value()}, context);
@@ -238,7 +256,7 @@ Tensor Combiner::finish(std::span<const TensorView> partial,
     if (out && out->data() != nullptr) require_apart(function_, {"out", &*out}, "partial", field);
   }
   return call.run([&](const MutableTensorView& result) {
-    const reducers::Output output{reducer.traits().result, &result, fill_};
+    const reducers::Output output{reducer.traits().result, &result, fill_, reduce_, ddof_};
     return reducers::PartialProblem{reducer, result.size(), &fields, nullptr, output, is_binary_};
   });
 }

@@ -1,4 +1,5 @@
-// The `index` of a maximum or a minimum, for the segment functions and the graph functions.
+// The `index` of a result that is one of the elements, for the segment functions and the graph
+// functions.
 #pragma once
 
 #include <optional>
@@ -12,14 +13,16 @@ namespace segbin::ops {
 /// The reducer that gives both the result of `reduce`, as its first field, and its `index`.
 inline Reduce with_index(std::string_view op, Reduce reduce) {
   if (const std::optional<Reduce> indexed = reducers::with_position(reduce)) return *indexed;
-  fail(ErrorCode::kInvalidValue, op, "only max and min have an index, but reduce is ",
+  fail(ErrorCode::kInvalidValue, op,
+       "only max and min have an index, and a segment's first and last, but reduce is ",
        name_of(reduce));
 }
 
 /// For the functions that know no other reductions than these four.
 inline void require_sum_mean_or_extreme(std::string_view op, Reduce reduce) {
   require_known(op, reduce);
-  if (reduce == Reduce::kSum || reduce == Reduce::kMean || reducers::with_position(reduce)) return;
+  using enum Reduce;
+  if (reduce == kSum || reduce == kMean || reduce == kMax || reduce == kMin) return;
   fail(ErrorCode::kInvalidValue, {op, "reduce"}, "must be sum, mean, max or min, got ",
        name_of(reduce));
 }

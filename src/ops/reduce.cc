@@ -1,12 +1,7 @@
-// One check for every reduction by segment, driven by its reducer's traits. The named functions
-// differ only in their names and defaults.
+// `segment_reduce`, and the named functions, which differ from it only in their names and defaults.
 #include "segbin/reduce.h"
 
-#include <limits>
-
-#include "ops/extremes.h"
-#include "ops/result_dtypes.h"
-#include "ops/segmentation.h"
+#include "ops/reduction.h"
 #include "segbin/segment_reductions.h"
 #include "segbin/segment_sum.h"
 
@@ -20,55 +15,12 @@ using ops::SegmentIds;
 template <typename Finish>
 auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
             const SegmentReduceOptions& options, const Context& context, const Finish& finish) {
-  const ops::Recipe recipe(op, data.dtype(), options);
-  const reducers::Traits& traits = recipe.reducer.traits();
-  if (options.accumulate && (recipe.fill || traits.result != 0)) {
-    ops::fail(ErrorCode::kInvalidValue, {op, "accumulate"}, "cannot continue ", traits.name,
-              traits.has_identity && traits.result == 0 ? " with a fill" : "",
-              " from its result alone");
-  }
-  const MutableTensorView* const index = options.index ? &*options.index : nullptr;
-  reducers::Reducer reducer = recipe.reducer;
-  if (index != nullptr) reducer.reduce = ops::with_index(op, options.reduce);
-
-  const bool is_plain_sum = options.reduce == Reduce::kSum && !recipe.fill;
-  const auto kernels = is_plain_sum ? ops::Kernels::kCpuAndCuda : ops::Kernels::kCpuOnly;
-  const ops::Input input{"data", &data};
-  const ops::Segmentation segments(op, input, options.axis, ids,
-                                   options.out ? &options.out->shape() : nullptr, context, kernels);
-  const core::Keys& keys = segments.keys();
-  ops::Call::Output output{recipe.result, segments.result_shape(), options.out, options.accumulate};
-  output.index = index;
-  if (is_plain_sum && keys.ids != nullptr) {
-    // A row of the result may lie in one place, or in one for each column.
-    const bool is_together = segments.result_shape()[0] == keys.bins && keys.batches == 1;
-    output.writes = is_together ? keys.rows() * (1 + segments.width() / 512) : data.size();
-  }
-  const ops::Call call(op, {input, ids.input()}, output, context, kernels);
-  if (reducer.traits().keeps_positions && keys.length > std::numeric_limits<std::int32_t>::max()) {
-    reducer = reducer.widened();
-  }
-  ops::Permuted rows;
-  ops::Permuted slots;
-  ops::Permuted index_slots;
-  const auto make_problem = [&](const MutableTensorView& result) {
-    reducers::ReduceProblem problem{
-        .op = op,
-        .data = *rows.of(&data, segments.rows()),
-        .keys = keys,
-        .width = segments.width(),
-        .reducer = reducer,
-        .outputs =
-            reducers::Output{traits.result, slots.of(&result, segments.slots()), recipe.fill},
-        .precise_width = recipe.is_precise ? keys.batches * segments.width() : 0,
-        .accumulate = options.accumulate || call.starts_as_zeros(result),
-        .is_scratch_optional = keys.groups && options.reduce != Reduce::kSum};
-    if (index != nullptr) {
-      problem.outputs.push_back({reducer.traits().result, index_slots.of(index, segments.slots())});
-    }
-    return problem;
-  };
-  return finish(call, make_problem, [&] { segments.report_bad_id(); });
+  const ops::Request request(op, data.dtype(), options);
+  const ops::Source source(op, data, ids, request, context);
+  ops::Reduction reduction(source, request);
+  return finish(
+      reduction.call(), [&](const MutableTensorView& result) { return reduction.problem(result); },
+      [&] { source.report_bad_id(); });
 }
 
 template <typename Finish>
@@ -79,7 +31,8 @@ auto sum(const TensorView& data, const SegmentIds& ids, const SegmentSumOptions&
                  .dtype = options.dtype,
                  .precise = options.precise,
                  .out = options.out,
-                 .accumulate = options.accumulate},
+                 .accumulate = options.accumulate,
+                 .skip_nan = options.skip_nan},
                 context, finish);
 }
 
@@ -91,7 +44,8 @@ auto mean(const TensorView& data, const SegmentIds& ids, const SegmentMeanOption
                  .axis = options.axis,
                  .fill = options.fill,
                  .dtype = options.dtype,
-                 .out = options.out},
+                 .out = options.out,
+                 .skip_nan = options.skip_nan},
                 context, finish);
 }
 
@@ -103,7 +57,8 @@ auto extreme(Reduce which, const TensorView& data, const SegmentIds& ids,
                  .axis = options.axis,
                  .fill = options.fill,
                  .out = options.out,
-                 .index = options.index},
+                 .index = options.index,
+                 .skip_nan = options.skip_nan},
                 context, finish);
 }
 
@@ -124,6 +79,10 @@ std::span<const Reduce> all_reductions() noexcept { return kReductions; }
 
 std::string_view name_of(Reduce reduce) noexcept {
   return reducers::is_known(reduce) ? reducers::traits_of(reduce).name : "";
+}
+
+bool can_merge(Reduce reduce) noexcept {
+  return reducers::is_known(reduce) && reducers::traits_of(reduce).can_merge;
 }
 
 std::int64_t infer_num_segments(const TensorView& segment_ids, const Context& context) {

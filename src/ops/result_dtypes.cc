@@ -1,5 +1,6 @@
 #include "ops/result_dtypes.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -14,18 +15,37 @@ namespace {
 
 using reducers::ResultDType;
 
+DType natural_dtype(ResultDType rule, DType data) {
+  switch (rule) {
+    case ResultDType::kDataOrWider:
+      return core::is_float(data) || core::working_dtype(data) == data ? data : DType::kInt64;
+    case ResultDType::kFloat:
+      return core::is_float(data) ? data : DType::kFloat64;
+    case ResultDType::kInt64:
+      return DType::kInt64;
+    case ResultDType::kBool:
+      return DType::kBool;
+    case ResultDType::kData:
+      break;
+  }
+  return data;
+}
+
 DType result_dtype(std::string_view op, ResultDType rule, DType data, RequestedDType requested) {
-  const DType natural = rule == ResultDType::kInt64                             ? DType::kInt64
-                        : rule == ResultDType::kFloat && core::is_integer(data) ? DType::kFloat64
-                                                                                : data;
+  const DType natural = natural_dtype(rule, data);
   const DType dtype = requested.value.value_or(natural);
   if (dtype == natural) return dtype;
   const core::Where where(op, requested.name);
   switch (rule) {
     case ResultDType::kDataOrWider: {
-      const bool is_same_kind =
-          core::is_float(data) ? core::is_float(dtype) : dtype == DType::kInt64;
+      const bool is_same_kind = core::is_float(data)
+                                    ? core::is_float(dtype)
+                                    : dtype == DType::kInt32 || dtype == DType::kInt64;
       if (is_same_kind && size_of(dtype) > size_of(data)) return dtype;
+      if (natural != data) {
+        fail(ErrorCode::kInvalidDType, where, "must be ", size_of(data) < 4 ? "int32 or " : "",
+             "int64 for data of ", data, ", got ", dtype);
+      }
       fail(ErrorCode::kInvalidDType, where, "must be data's ", data,
            " or a wider dtype of the same kind, got ", dtype);
     }
@@ -35,6 +55,7 @@ DType result_dtype(std::string_view op, ResultDType rule, DType data, RequestedD
            dtype);
     case ResultDType::kData:
     case ResultDType::kInt64:
+    case ResultDType::kBool:
       break;
   }
   fail(ErrorCode::kInvalidDType, where, "must be ", natural, ", got ", dtype);
@@ -48,6 +69,7 @@ DType working_dtype(ResultDType rule, DType data, DType result, bool precise) {
       return precise && core::is_float(result) ? DType::kFloat64 : core::working_dtype(result);
     case ResultDType::kData:
     case ResultDType::kInt64:
+    case ResultDType::kBool:
       break;
   }
   return core::working_dtype(data);
@@ -66,12 +88,16 @@ Scalar fill_for(std::string_view op, DType dtype, Scalar fill) {
   }
   const auto* const whole = std::get_if<std::int64_t>(&fill);
   if (whole != nullptr && dtype == DType::kInt64) return fill;
-  const double limit = dtype == DType::kInt64 ? 0x1p63 : 0x1p31;
-  if (real == std::trunc(real) && real >= -limit && real < limit) {
+  if (whole != nullptr && dtype == DType::kUInt64 && *whole >= 0) return fill;
+  const bool is_signed = core::is_signed_integer(dtype);
+  const std::int64_t bits = dtype == DType::kBool ? 1 : 8 * size_of(dtype) - (is_signed ? 1 : 0);
+  const double limit = std::ldexp(1, static_cast<int>(std::min<std::int64_t>(bits, 63)));
+  if (real == std::trunc(real) && real >= (is_signed ? -limit : 0) && real < limit) {
     return static_cast<std::int64_t>(real);
   }
   fail(ErrorCode::kInvalidValue, {op, "fill"}, "must be a whole number that ", dtype,
-       " can hold, got ", whole != nullptr ? std::to_string(*whole) : std::to_string(real));
+       dtype == DType::kUInt64 ? " and int64" : "", " can hold, got ",
+       whole != nullptr ? std::to_string(*whole) : std::to_string(real));
 }
 
 }  // namespace
@@ -84,12 +110,19 @@ const reducers::Traits& require_known(std::string_view op, Reduce reduce) {
 
 Recipe::Recipe(std::string_view op, DType data, const SegmentReduceOptions& options) {
   const reducers::Traits& traits = require_known(op, options.reduce);
-  if (!core::is_float(data) && data != DType::kInt32 && data != DType::kInt64) {
+  if (!core::is_float(data) && !core::is_integer(data)) {
     fail(ErrorCode::kInvalidDType, {op, "data"},
-         "must be float16, bfloat16, float32, float64, int32 or int64, got ", data);
+         "must be bool, an integer, float16, bfloat16, float32 or float64, got ", data);
   }
   result = result_dtype(op, traits.dtype, data, RequestedDType(options.dtype, options.out));
-  reducer = {options.reduce, working_dtype(traits.dtype, data, result, options.precise)};
+  skips_nan = options.skip_nan && core::is_float(data);
+  reducer = {options.reduce, working_dtype(traits.dtype, data, result, options.precise),
+             skips_nan || options.mask || options.missing};
+  if (reducer.working == DType::kUInt64 && !traits.compares) reducer.working = DType::kInt64;
+  if (reducer.has_gaps && traits.result == reducers::kCount) reducer = reducer.widened();
+  if (std::isnan(options.ddof) || options.ddof < 0) {
+    fail(ErrorCode::kInvalidValue, {op, "ddof"}, "must be 0 or more, got ", options.ddof);
+  }
   is_precise = options.precise || traits.dtype == ResultDType::kFloat;
   if (options.fill) {
     fill = fill_for(op, result, *options.fill);

@@ -27,6 +27,7 @@ struct Recipe {
   /// Exact in `result`, and of its kind. None if the reducer's identity serves.
   std::optional<Scalar> fill;
   bool is_precise;
+  bool skips_nan;
 };
 
 const reducers::Traits& require_known(std::string_view op, Reduce reduce);

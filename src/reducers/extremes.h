@@ -14,7 +14,8 @@ struct Extreme {
   static constexpr Traits kTraits{.reduce = kIsMax ? Reduce::kMax : Reduce::kMin,
                                   .name = kIsMax ? "max" : "min",
                                   .result = 0,
-                                  .dtype = ResultDType::kData};
+                                  .dtype = ResultDType::kData,
+                                  .compares = true};
 
   template <typename T>
   struct In {
@@ -50,10 +51,11 @@ template <bool kIsMax>
 struct ArgExtreme {
   static constexpr Traits kTraits{.reduce = kIsMax ? Reduce::kArgMax : Reduce::kArgMin,
                                   .name = kIsMax ? "argmax" : "argmin",
-                                  .result = 1,
+                                  .result = kPositionField,
                                   .dtype = ResultDType::kInt64,
                                   .has_identity = true,
-                                  .keeps_positions = true};
+                                  .keeps_positions = true,
+                                  .compares = true};
 
   template <typename T>
   struct In {

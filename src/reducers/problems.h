@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/keys.h"
@@ -19,8 +20,11 @@ namespace segbin::reducers {
 struct Output {
   Part part = 0;
   const MutableTensorView* view = nullptr;
-  /// For a slot without rows. Exact in the view's dtype, and of its kind.
+  /// For a cell without elements. Exact in the view's dtype, and of its kind.
   std::optional<Scalar> fill = std::nullopt;
+  /// For `kFinished`: whose `finish` it is, if not that of the problem's own reducer.
+  std::optional<Reduce> finished_as = std::nullopt;
+  double ddof = 0;
 };
 
 /// Enough for every field and the count.
@@ -43,6 +47,17 @@ class Outputs {
   int size_ = 0;
 };
 
+/// Which elements are left out. Each array is laid out as the data is.
+struct Gaps {
+  bool is_masked() const { return mask != nullptr || missing != nullptr; }
+
+  /// Those where it is zero.
+  const TensorView* mask = nullptr;
+  /// Those where it is not.
+  const TensorView* missing = nullptr;
+  bool skips_nan = false;
+};
+
 struct ReduceProblem {
   std::string_view op;
   const TensorView& data;
@@ -58,6 +73,15 @@ struct ReduceProblem {
   std::int64_t first_position = 0;
   /// Whether the call is promised to work without scratch memory. Its keys are then grouped.
   bool is_scratch_optional = false;
+  /// For a reducer that has gaps.
+  Gaps gaps = {};
+  /// For a quantile, whose output has the rows of all slots for each of these in turn.
+  std::span<const double> fractions = {};
+};
+
+/// Problems that differ in their reducers and outputs alone, and continue nothing.
+struct JointProblem {
+  std::span<const ReduceProblem> members;
 };
 
 /// Takes the state in `earlier`, or else that of no rows; merges `later` with it, if there is one;

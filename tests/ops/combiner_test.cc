@@ -55,11 +55,17 @@ std::vector<std::int64_t> any_cuts(Random& random, std::int64_t size) {
   return cuts;
 }
 
+std::vector<Reduce> merging_reductions() {
+  std::vector<Reduce> found;
+  std::ranges::copy_if(all_reductions(), std::back_inserter(found), can_merge);
+  return found;
+}
+
 /// A call of `segment_reduce`, cut along the first of its axes.
 struct Pieces {
   /// Merged pieces come in another order, so their values are few and small powers of two.
   Pieces(Random& random, bool will_merge)
-      : reduction{.reduce = random.pick(all_reductions()), .precise = random.one_in(3)} {
+      : reduction{.reduce = random.pick(merging_reductions()), .precise = random.one_in(3)} {
     const bool must_be_exact = will_merge || reduction.precise || reduction.reduce == kMean;
     Dims shape;
     do {
@@ -73,19 +79,22 @@ struct Pieces {
     by.count = 1 + random.size(5000 / (element_count(result_shape(shape, by.axis, 1)) + 100));
     by.ids = random.any_ids(kInt32, random.ids_shape(shape, by.axis), by.count);
     by.ids = random.with_bad_ids(by.ids, by.count);
-    const DType dtype = random.pick(kDataTypes);
-    data = must_be_exact ? random.sprinkle(Array(dtype, shape, 1), {-2, -1, 2}, 2)
+    const DType dtype = random.pick(kAllNumberTypes);
+    const Number sign = is_float(dtype) || lowest(dtype) < 0 ? -1 : 0;
+    data = must_be_exact ? random.sprinkle(Array(dtype, shape, 1), {2 * sign, sign, 2}, 2)
                          : random.values(dtype, shape);
     if (is_float(dtype) && random.one_in(3)) data = random.sprinkle(data, {kNaN, kInf, -kInf}, 30);
     reduction.dtype = random.pick(reference_of(reduction.reduce).result_dtypes(dtype));
-    if (random.one_in(3)) reduction.fill = -7.0;
+    if (random.one_in(3)) reduction.fill = 1.0;
+    reduction.skip_nan = random.one_in(3);
+    if (random.one_in(3)) reduction.mask = random.mask(kBool, shape);
+    reduction.ddof = random.pick({0, 1});
   }
 
   Combiner combiner() const {
-    return Combiner::for_segment_reduce(data.dtype(), {.reduce = reduction.reduce,
-                                                       .fill = reduction.fill,
-                                                       .dtype = reduction.dtype,
-                                                       .precise = reduction.precise});
+    SegmentReduceOptions options = options_of(reduction);
+    if (reduction.mask) options.mask = view_of(*reduction.mask);
+    return Combiner::for_segment_reduce(data.dtype(), options);
   }
 
   std::size_t count() const { return cuts.size() - 1; }
@@ -97,8 +106,9 @@ struct Pieces {
     const int ids_axis = ids.rank() == data.shape().size() ? axis : 0;
     if (ids.shape()[ids_axis] == data.shape()[axis]) ids = slice(ids, ids_axis, begin, end);
     const std::int64_t first = begin * element_count(reduced_shape(data.shape(), by.axis), 1);
-    combiner().add(fields.partial(), slice(view_of(data), axis, begin, end), ids,
-                   {by.axis, first, OutOfRange::kDrop}, context);
+    PieceOptions options{by.axis, first, OutOfRange::kDrop};
+    if (reduction.mask) options.mask = slice(view_of(*reduction.mask), axis, begin, end);
+    combiner().add(fields.partial(), slice(view_of(data), axis, begin, end), ids, options, context);
   }
 
   Reduction reduction;
@@ -111,7 +121,7 @@ struct Pieces {
 /// `fill(pieces, fields, random, context)` must leave in `fields` what a single call gives.
 template <typename Fill>
 testing::AssertionResult gives_a_single_calls_bits(bool will_merge, const Fill& fill) {
-  return holds_for_seeds(will_merge ? 40 : 70, [&](Random& random) {
+  return holds_for_seeds(will_merge ? 100 : 120, [&](Random& random) {
     const Pieces pieces(random, will_merge);
     const TestCall whole = pieces.by.reduce(pieces.data, pieces.reduction);
     const Expected expected = whole.expected();
@@ -165,6 +175,17 @@ TEST(Combiner, KeepsTheEarlierOfEqualExtremes) {
   EXPECT_TRUE(merged(kArgMin, 1LL << 41, 1LL << 40) == longs({0x1p40}));
 }
 
+TEST(Combiner, RefusesWhatCannotMergeAndAMaskThatItWasNotMadeFor) {
+  EXPECT_TRUE(throws([] { Combiner::for_segment_reduce(kFloat32, {.reduce = kMedian}); },
+                     kInvalidValue, {"median", "pieces"}));
+  const Combiner combiner = Combiner::for_segment_reduce(kInt32);
+  const Fields fields(combiner, {1});
+  const std::vector<int> zero{0};
+  const Array mask(kBool, {1});
+  EXPECT_TRUE(throws([&] { combiner.add(fields.partial(), zero, zero, {.mask = view_of(mask)}); },
+                     kInvalidValue, {"mask"}));
+}
+
 TEST(Combiner, SaysWhichFieldHoldsPositions) {
   const Combiner combiner = Combiner::for_segment_reduce(kInt32, {.reduce = kArgMin});
   const Fields fields(combiner, {2});
@@ -191,7 +212,7 @@ TEST(Combiner, FinishesIntoAnOutOfAnyLayout) {
 TEST(Combiner, ChangesNothingWhenItThrows) {
   const std::vector<float> data{1, 2};
   const std::vector<int> ids{0, 1};
-  for (const Reduce reduce : all_reductions()) {
+  for (const Reduce reduce : merging_reductions()) {
     SCOPED_TRACE(name_of(reduce));
     const Combiner combiner = Combiner::for_segment_reduce(kFloat32, {.reduce = reduce});
     const Fields fields(combiner, {2});

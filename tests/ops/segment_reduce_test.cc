@@ -24,7 +24,7 @@ class Reducer : public testing::TestWithParam<Reduce> {
   }
 
   static TestCall with_any_options(Random& random, const ByIds& by, const Dims& shape) {
-    const DType dtype = random.pick(kDataTypes);
+    const DType dtype = random.pick(kAllNumberTypes);
     const Array data =
         random.one_in(3) ? random.awkward_values(dtype, shape) : random.values(dtype, shape);
     Reduction reduction{.reduce = GetParam(), .precise = random.one_in(3)};
@@ -33,10 +33,13 @@ class Reducer : public testing::TestWithParam<Reduce> {
     if (reference().can_accumulate && random.one_in(4)) {
       reduction.start = random.uniform(result_dtype, by.result_shape(shape), 1, 1000);
     } else if (random.one_in(3)) {
-      reduction.fill = random.pick({Scalar(-7.0), Scalar(std::int64_t{3})});
+      reduction.fill = random.pick({Scalar(1.0), Scalar(std::int64_t{0})});
     }
+    add_any_gaps(random, shape, reduction);
+    reduction.ddof = random.pick({0.0, 1.0, 2.5});
+    reduction.q = random.pick({0.0, 0.25, 0.9, 1.0});
     const TestCall call = by.reduce(data, reduction);
-    return is_extreme(GetParam()) && random.one_in(4) ? by.index_of(call, GetParam()) : call;
+    return has_index(GetParam()) && random.one_in(4) ? by.index_of(call, reduction) : call;
   }
 };
 
@@ -75,13 +78,27 @@ TEST_P(Reducer, IsRightAlongEverySetOfAxes) {
   }));
 }
 
+TEST_P(Reducer, IsRightBesideRandomOthers) {
+  EXPECT_TRUE(is_right_for_seeds(25, [](Random& random) {
+    const Dims shape = random.shape(random.pick({1, 2, 3}), 5000);
+    const ByIds by = any_segments(random, shape, random.axes(shape.size()));
+    Reduction reduction{.reduce = GetParam(), .precise = random.one_in(2), .ddof = 1};
+    add_any_gaps(random, shape, reduction);
+    std::vector<Reduce> others(random.between(1, 4));
+    for (Reduce& other : others) other = random.pick(all_reductions());
+    return by.beside(others, random.awkward_values(random.pick(kAllNumberTypes), shape), reduction);
+  }));
+}
+
 TEST_P(Reducer, IsRightForEveryDTypeInNarrowAndWideRows) {
   Random random;
-  for (const DType dtype : kDataTypes) {
+  for (const DType dtype : kAllNumberTypes) {
     for (const int width : {1, 3, 16, 37, 200}) {
       const Dims shape{20 + 600 / width, width};
       const ByIds by{random.any_ids(kInt32, {shape[0]}, 9), 10};
-      ASSERT_TRUE(is_right(plain(by, random.awkward_values(dtype, shape))));
+      Reduction reduction{.reduce = GetParam()};
+      if (width % 2 == 1) add_any_gaps(random, shape, reduction);
+      ASSERT_TRUE(is_right(by.reduce(random.awkward_values(dtype, shape), reduction)));
     }
   }
 }
@@ -147,10 +164,10 @@ TEST_P(Reducer, NamesABadIdByItsOwnPosition) {
 TEST_P(Reducer, RefusesWhatItDoesNotOffer) {
   const ByIds by{ints({0, 0}), 2};
   EXPECT_TRUE(is_refused(plain(by, Array(kFloat8E4M3, {2})), kInvalidDType, {"data"}));
-  for (const DType from : kDataTypes) {
+  for (const DType from : kAllNumberTypes) {
     const std::vector<DType> offered = reference().result_dtypes(from);
     const Array data(from, {2});
-    for (const DType to : kDataTypes) {
+    for (const DType to : kAllNumberTypes) {
       if (std::ranges::count(offered, to) > 0) continue;
       EXPECT_TRUE(is_refused(by.reduce(data, {.reduce = GetParam(), .dtype = to}), kInvalidDType,
                              {std::string(name_of(to))}));
@@ -162,8 +179,8 @@ TEST_P(Reducer, RefusesWhatItDoesNotOffer) {
     if (reference().can_accumulate) continued.fill = 1.0;
     EXPECT_TRUE(is_refused(by.reduce(data, continued), kInvalidValue, {"accumulate"}));
   }
-  if (is_extreme(GetParam())) return;
-  EXPECT_TRUE(is_refused(by.index_of(plain(by, floats({1, 2})), kMax), kInvalidValue, {"index"}));
+  if (has_index(GetParam())) return;
+  EXPECT_TRUE(is_refused(by.index_of(plain(by, floats({1, 2})), {kMax}), kInvalidValue, {"index"}));
 }
 
 // Plans need no data, so this reaches sizes and thread counts that no test could run.
@@ -172,23 +189,25 @@ TEST_P(Reducer, StaysWithinTheScratchBoundAtRandomSizesInAnyLayout) {
     const auto laid_out = [&](DType dtype, const Dims& shape) {
       return unplaced_view(dtype, shape, random.layout());
     };
-    const Dims shape = random.shape(random.between(1, 4), random.pick({1LL << 22, 1LL << 34}));
+    const std::int64_t largest = can_merge(GetParam()) ? 1LL << 34 : 1LL << 28;
+    const Dims shape = random.shape(random.between(1, 4), random.one_in(2) ? 1 << 22 : largest);
     const Axes axis = random.axes(shape.size());
     std::int64_t most = 1LL << 30;
     for (const std::int64_t size : result_shape(shape, axis, 1))
       most /= std::max<std::int64_t>(size, 1);
     const std::int64_t count = random.size(most);
-    const DType dtype = random.pick(kDataTypes);
+    const DType dtype = random.pick(kAllNumberTypes);
     const DType id_type = random.pick(kIdTypes);
     const DType result_dtype = random.pick(reference().result_dtypes(dtype));
     Views views{{{"data", laid_out(dtype, shape)},
                  {"segment_ids", laid_out(id_type, random.ids_shape(shape, axis))}},
                 laid_out(result_dtype, result_shape(shape, axis, count))};
     const Context context{.threads = 1 + static_cast<int>(random.size(255))};
-    const Plan plan = plan_segment_reduce(
-        *views["data"], *views["segment_ids"], count,
-        {.reduce = GetParam(), .axis = axis, .precise = random.one_in(2), .out = views.out},
-        context);
+    SegmentReduceOptions options = options_of({.reduce = GetParam(), .precise = random.one_in(2)});
+    options.axis = axis;
+    options.out = views.out;
+    const Plan plan =
+        plan_segment_reduce(*views["data"], *views["segment_ids"], count, options, context);
 
     // Ids count as if repeated along the reduced axes, and each batch has segments of its own.
     const Dims ids_shape = views["segment_ids"]->shape();

@@ -70,7 +70,7 @@ TEST(SegmentExtreme, IsRightForRandomArguments) {
     const Array data = random.awkward_values(dtype, shape);
     const Reduce reduce = random.pick({kMax, kMin});
     const TestCall call = by.by_name(data, {reduce, -7.0});
-    return random.one_in(2) ? by.index_of(call, reduce) : call;
+    return random.one_in(2) ? by.index_of(call, {reduce}) : call;
   }));
 }
 
@@ -79,7 +79,7 @@ TEST(SegmentExtreme, KeepsNegativesInfinitiesAndNaN) {
   const Array data = floats({-3, -7, -kInf, kNaN, 1});
   EXPECT_TRUE(gives(by.by_name(data, {kMax, 9.0}), floats({-3, 9, -kInf, kNaN})));
   EXPECT_TRUE(gives(by.by_name(data, {kMin, 9.0}), floats({-7, 9, -kInf, kNaN})));
-  EXPECT_TRUE(gives(by.index_of(by.by_name(data, {kMax}), kMax), longs({0, -1, 2, 3})));
+  EXPECT_TRUE(gives(by.index_of(by.by_name(data, {kMax}), {kMax}), longs({0, -1, 2, 3})));
 }
 
 TEST(SegmentExtreme, FillsExactlyOrRefuses) {
@@ -181,8 +181,8 @@ TEST(SegmentFunctions, RefuseBadArguments) {
   for (const TestCall& call : calls_by({ints({0, 1}), 3}, data)) {
     EXPECT_TRUE(is_refused(call, kInvalidShape, {"segment_ids", "(3,)", "(2,)"}));
   }
-  for (const TestCall& call : calls_by({ints({0, 1, 2}), 3}, data.converted(kInt8))) {
-    EXPECT_TRUE(is_refused(call, kInvalidDType, {"int8"}));
+  for (const TestCall& call : calls_by({ints({0, 1, 2}), 3}, data.converted(kFloat8E5M2))) {
+    EXPECT_TRUE(is_refused(call, kInvalidDType, {std::string(name_of(kFloat8E5M2))}));
   }
   const ByIds too_many{ints({0, 1, 2}), kInt32Max + 1};
   for (const TestCall& call : {too_many.softmax(data), too_many.softmax_backward(data, data)}) {

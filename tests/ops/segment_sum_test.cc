@@ -316,7 +316,7 @@ TEST(SegmentSum, NamesTheFirstBadIdAndLeavesOutAsItWas) {
 
 TEST(SegmentSum, RefusesWrongDTypes) {
   const Array ids = ints({0, 1});
-  for (const DType dtype : {kBool, kUInt8, kInt16, kUInt64, kFloat8E4M3}) {
+  for (const DType dtype : {kFloat8E4M3, kFloat8E5M2}) {
     EXPECT_TRUE(is_refused(SegmentSum{Array(dtype, {2}), ids, 2}, kInvalidDType,
                            {"data", "float32", std::string(name_of(dtype))}));
   }

@@ -204,7 +204,7 @@ TEST(Segments, StayInsideEveryArrayThoughRandomViewsDisagreeWithThemselves) {
     const auto check = [&](const Config& config) {
       const Context context{.threads = config.threads};
       for (const Reduce reduce : all_reductions()) {
-        segment_reduce(data.view(), view, {.reduce = reduce}, context);
+        segment_reduce(data.view(), view, options_of({reduce}), context);
       }
       // A row in two groups would be written by two threads.
       const Context alone{.threads = 1};

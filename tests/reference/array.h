@@ -24,6 +24,9 @@ inline constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max
 
 inline constexpr DType kFloatTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64};
 inline constexpr DType kDataTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64};
+inline constexpr DType kAllNumberTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kBool,
+                                            kInt8,    kUInt8,    kInt16,   kUInt16,  kInt32,
+                                            kUInt32,  kInt64,    kUInt64};
 inline constexpr DType kIdTypes[] = {kBool,  kInt8,   kUInt8, kInt16, kUInt16,
                                      kInt32, kUInt32, kInt64, kUInt64};
 
@@ -40,7 +43,7 @@ Number computed_for(DType dtype, Number a, Operation operation, Number b) {
   if (dtype == kFloat64) return operation(static_cast<double>(a), static_cast<double>(b));
   if (is_float(dtype)) return operation(static_cast<float>(a), static_cast<float>(b));
   const auto bits = [](Number n) {
-    return static_cast<std::uint64_t>(static_cast<std::int64_t>(n));
+    return n < 0 ? -static_cast<std::uint64_t>(-n) : static_cast<std::uint64_t>(n);
   };
   return static_cast<std::int64_t>(operation(bits(a), bits(b)));
 }

@@ -9,6 +9,7 @@
 
 #include "reference/array.h"
 #include "reference/membership.h"
+#include "reference/operators.h"
 #include "segbin/reduce.h"
 
 namespace segbin::test {
@@ -29,6 +30,8 @@ struct Cell {
   bool precise;
   /// What `out` held, with `accumulate`.
   std::optional<Number> start;
+  double ddof = 0;
+  double q = 0;
 };
 
 struct ReducerReference {
@@ -41,6 +44,8 @@ struct ReducerReference {
   bool can_accumulate = false;
   /// For each element of the result, in the bound on scratch memory.
   int accumulator_bytes = 8;
+  /// How far off the float64 value may be. Null where the very bits are promised.
+  Number (*tolerance)(const Cell& cell) = nullptr;
 };
 
 std::span<const ReducerReference> reducer_references();
@@ -48,6 +53,10 @@ std::span<const ReducerReference> reducer_references();
 const ReducerReference& reference_of(Reduce reduce);
 
 inline bool is_extreme(Reduce reduce) { return reduce == Reduce::kMax || reduce == Reduce::kMin; }
+
+inline bool has_index(Reduce reduce) {
+  return is_extreme(reduce) || reduce == Reduce::kFirst || reduce == Reduce::kLast;
+}
 
 /// The options of `segment_reduce`, apart from those about the ids.
 struct Reduction {
@@ -57,9 +66,22 @@ struct Reduction {
   bool precise = false;
   /// An `out` to continue from.
   std::optional<Array> start = std::nullopt;
+  bool skip_nan = false;
+  /// Each has the data's rank.
+  std::optional<Array> mask = std::nullopt;
+  std::optional<Array> missing = std::nullopt;
+  double ddof = 0;
+  /// Passed only for a quantile.
+  double q = 0.3;
 };
 
-/// Gives the very bits that the library promises on the CPU.
-Array reduced(const Membership& membership, const Array& data, const Reduction& reduction);
+/// The library's options for it, but for those that are arrays.
+SegmentReduceOptions options_of(const Reduction& reduction);
+
+/// What the library promises on the CPU: for most reducers, the very bits.
+Expected reduced(const Membership& membership, const Array& data, const Reduction& reduction);
+
+/// The `index` of a reduction that has one.
+Array positions_of(const Membership& membership, const Array& data, const Reduction& reduction);
 
 }  // namespace segbin::test

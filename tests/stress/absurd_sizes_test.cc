@@ -124,8 +124,9 @@ TEST_F(AnyMixOfSizes, EndsASegmentFunctionAtOnce) {
     TRY_EACH_MIX(3, segment_sum, rows(n[0], n), ids(n), n[2],
                  {.precise = true, .out_of_range = kDrop});
     for (const Reduce reduce : all_reductions()) {
+      const Fractions q = reduce == Reduce::kQuantile ? Fractions(0.3) : Fractions();
       TRY_EACH_MIX(3, segment_reduce, rows(n[0], n), ids(n), n[2],
-                   {.reduce = reduce, .out_of_range = kDrop});
+                   {.reduce = reduce, .out_of_range = kDrop, .q = q});
     }
     TRY_EACH_MIX(3, segment_reduce, input(dtype, {n[1], n[0]}), input(kInt8, {n[1], 1}), n[2],
                  {.reduce = Reduce::kMax, .axis = 1, .out_of_range = kDrop});

@@ -56,6 +56,8 @@ struct TestCall {
 
   /// The segments, and any ids that are not among the inputs, for the bound on scratch memory.
   std::int64_t groups = 0;
+  /// For each element of the result, in the same bound.
+  int accumulator_bytes = 8;
   /// See `Context::workspace`.
   bool can_do_without_scratch = false;
   bool has_cuda_kernel = false;

@@ -64,8 +64,8 @@ AssertionResult is_within_scratch_bound(const Plan& plan, const Views& views, st
   const double grouping = 16.0 * (groups + (ids ? ids->size() : 0));
   const double wide_bytes =
       weights && !is_float(weights->dtype()) ? 16 : accumulator_bytes;  // Sums that are exact.
-  const double bound =
-      grouping + wide_bytes * element_count(plan.shape) + std::max(input, threads * 0x1p20);
+  const double bound = grouping + wide_bytes * element_count(plan.shape) +
+                       std::max(input * std::max(accumulator_bytes / 16.0, 1.0), threads * 0x1p20);
   if (plan.scratch_bytes <= bound) return AssertionSuccess();
   AssertionResult failure = AssertionFailure();
   failure << "needs " << plan.scratch_bytes << " bytes of scratch, over " << bound << ", on "

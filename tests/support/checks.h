@@ -25,7 +25,8 @@ inline const Axes kBadAxesOfRank3[] = {3, -4, {0, 5}, {1, 1}, {2, -1}};
 testing::AssertionResult matches(const Array& actual, const Expected& expected);
 
 /// The bound is 16 bytes an id and a segment for grouping, one wide copy of the result, and tables
-/// that stay under the larger of the input's size and 1 MiB a thread. `groups` is as in
+/// that stay under the larger of the input's size and 1 MiB a thread. A state of over 16 bytes,
+/// such as a variance's, has as many parts as a mean, and so larger tables. `groups` is as in
 /// `TestCall`.
 testing::AssertionResult is_within_scratch_bound(const Plan& plan, const Views& views,
                                                  std::int64_t groups, int threads,

@@ -64,7 +64,8 @@ class Runner {
     if (workspace && !workspace->surroundings_are_intact()) {
       return AssertionFailure() << "wrote outside the workspace";
     }
-    if (AssertionResult result = is_within_scratch_bound(plan, views, call_.groups, config.threads);
+    if (AssertionResult result = is_within_scratch_bound(plan, views, call_.groups, config.threads,
+                                                         call_.accumulator_bytes);
         !result) {
       return result;
     }

@@ -167,6 +167,8 @@ std::vector<TestCall> sample_calls(std::int64_t rows, std::int64_t width) {
       by.by_name(half, {Reduce::kMean}),
       by_last.by_name(half.reshaped(batch), {Reduce::kMin, 0.1}),
       by_own.by_name(x, {Reduce::kMax}),
+      by.beside({Reduce::kMedian, Reduce::kMax, Reduce::kCount}, x,
+                {.reduce = Reduce::kStd, .skip_nan = true, .mask = random.mask(kBool, x.shape())}),
       by.reduce_backward(x.rows(0, count), x, Reduce::kMax),
       by_own.reduce_backward(half.rows(0, count), half, Reduce::kMean),
       by.softmax(x),

@@ -55,26 +55,26 @@ void bind(TestCall& call, const ByIds& by, Function function, Planner planner) {
        SEGBIN_CALLING(plan_##function, __VA_ARGS__))
 
 SegmentReduceOptions reduce_options(const ByIds& by, const Views& views, const Reduction& how) {
-  auto options = options_for<SegmentReduceOptions>(by, views);
-  options.reduce = how.reduce;
-  options.fill = how.fill;
-  options.dtype = how.dtype;
-  options.precise = how.precise;
-  options.accumulate = how.start.has_value();
+  SegmentReduceOptions options = options_of(how);
+  options.out = views.out;
+  options.out_of_range = out_of_range(by.drop);
+  options.axis = by.axis;
+  options.mask = views["mask"];
+  options.missing = views["missing"];
   options.index = index_destination(views);
   return options;
 }
 
 SegmentSumOptions sum_options(const SegmentReduceOptions& o) {
-  return {o.dtype, o.out, o.accumulate, o.precise, o.out_of_range, o.axis};
+  return {o.dtype, o.out, o.accumulate, o.precise, o.out_of_range, o.axis, o.skip_nan};
 }
 
 SegmentMeanOptions mean_options(const SegmentReduceOptions& o) {
-  return {*o.fill, o.out, o.out_of_range, o.axis, o.dtype};
+  return {*o.fill, o.out, o.out_of_range, o.axis, o.dtype, o.skip_nan};
 }
 
 SegmentExtremeOptions extreme_options(const SegmentReduceOptions& o) {
-  return {*o.fill, o.out, o.index, o.out_of_range, o.axis};
+  return {*o.fill, o.out, o.index, o.out_of_range, o.axis, o.skip_nan};
 }
 
 template <typename... Groups>
@@ -102,17 +102,23 @@ Plan plan_by_name(const TensorView& data, const SegmentReduceOptions& o, const C
   return plan_segment_reduce(data, segments, o, context);
 }
 
+bool has_gaps(const Reduction& reduction) {
+  return reduction.skip_nan || reduction.mask || reduction.missing;
+}
+
+int accumulator_bytes(const Reduction& reduction) {
+  return reference_of(reduction.reduce).accumulator_bytes + (has_gaps(reduction) ? 8 : 0);
+}
+
 TestCall unbound_reduction(const std::string& name, const ByIds& by, const Array& data,
                            const Reduction& reduction) {
   TestCall call(name, Family::kReduce, {{"data", data}});
+  if (reduction.mask) call.inputs.emplace("mask", *reduction.mask);
+  if (reduction.missing) call.inputs.emplace("missing", *reduction.missing);
+  call.accumulator_bytes = accumulator_bytes(reduction);
   call.out = reduction.start;
-  call.expected = [=] { return Expected(reduced(by.membership(data), data, reduction)); };
+  call.expected = [=] { return reduced(by.membership(data), data, reduction); };
   return call;
-}
-
-Array positions_of_extremes(const ByIds& by, const Array& data, Reduce reduce) {
-  return reduced(by.membership(data), data,
-                 {reduce == Reduce::kMax ? Reduce::kArgMax : Reduce::kArgMin});
 }
 
 }  // namespace
@@ -132,8 +138,10 @@ TestCall ByIds::reduce(const Array& data, const Reduction& reduction) const {
               reduce_options(by, views, reduction));
   if (reduction.reduce == Reduce::kSum) {
     call.can_do_without_scratch = false;
-    call.has_cuda_kernel = !reduction.fill && given != Given::kSegments;
+    call.has_cuda_kernel = !reduction.fill && given != Given::kSegments && !has_gaps(reduction) &&
+                           std::ranges::count(kDataTypes, data.dtype()) > 0;
   }
+  if (!can_merge(reduction.reduce)) call.can_do_without_scratch = false;
   if (given != Given::kIdsAlone) return call;
   call.run = [=, by = *this](const Views& views, const Context& context) {
     return segment_reduce(*views["data"], *views["segment_ids"], std::nullopt,
@@ -143,6 +151,32 @@ TestCall ByIds::reduce(const Array& data, const Reduction& reduction) const {
     return plan_segment_reduce(*views["data"], *views["segment_ids"], std::nullopt,
                                reduce_options(by, views, reduction), context);
   };
+  return call;
+}
+
+TestCall ByIds::beside(const std::vector<Reduce>& others, const Array& data,
+                       const Reduction& reduction) const {
+  TestCall call = unbound_reduction("segment_reduce_several", *this, data, reduction);
+  const auto with = [=](auto function) {
+    return [=](const Views& views, const ByIds& by, const Context& context, const auto&... groups) {
+      Statistic room[8];  // Some tests make the heap fail.
+      for (std::size_t i = 0; i < others.size(); ++i) room[i] = {others[i]};
+      room[others.size()] = {reduction.reduce, views.out};
+      const std::span<const Statistic> statistics(room, others.size() + 1);
+      SegmentReduceOptions options = reduce_options(by, views, reduction);
+      options.out.reset();
+      if (std::ranges::count(others, Reduce::kQuantile) > 0) options.q = reduction.q;
+      return function(*views["data"], groups..., statistics, options, context).back();
+    };
+  };
+  bind(call, *this, with([](const auto&... all) { return segment_reduce_several(all...); }),
+       with([](const auto&... all) { return plan_segment_reduce_several(all...); }));
+  call.can_do_without_scratch = false;
+  for (const Reduce other : others) {
+    Reduction alone = reduction;
+    alone.reduce = other;
+    call.accumulator_bytes += accumulator_bytes(alone) + 8;  // With a count of its own.
+  }
   return call;
 }
 
@@ -163,13 +197,15 @@ TestCall ByIds::by_name(const Array& data, const Reduction& reduction) const {
   return call;
 }
 
-TestCall ByIds::index_of(const TestCall& call, Reduce reduce) const {
-  return giving_index(call, positions_of_extremes(*this, call.inputs.at("data"), reduce));
+TestCall ByIds::index_of(const TestCall& call, const Reduction& reduction) const {
+  const Array& data = call.inputs.at("data");
+  return giving_index(call, positions_of(membership(data), data, reduction));
 }
 
 TestCall ByIds::reduce_backward(const Array& grad, const Array& data, Reduce reduce) const {
   TestCall call("segment_reduce_backward", Family::kReduce, {{"grad", grad}});
-  const Array index = is_extreme(reduce) ? positions_of_extremes(*this, data, reduce) : longs({});
+  const Array index =
+      is_extreme(reduce) ? positions_of(membership(data), data, {reduce}) : longs({});
   if (is_extreme(reduce)) call.inputs.emplace("index", index);
 
   // Given only where the ids and `grad` do not tell it.
@@ -220,6 +256,17 @@ ByIds any_segments(Random& random, const Dims& shape, const Axes& axis) {
            is_prepared ? Given::kSegments : Given::kIdsAndCount, axis};
   if (by.drop) by.ids = random.with_bad_ids(by.ids, count);
   return by;
+}
+
+void add_any_gaps(Random& random, const Dims& shape, Reduction& reduction) {
+  const auto any_flags = [&] {
+    Dims sizes;
+    for (const std::int64_t size : shape) sizes.push_back(random.one_in(4) ? 1 : size);
+    return random.mask(random.pick({kBool, kUInt8}), sizes);
+  };
+  reduction.skip_nan = random.one_in(3);
+  if (random.one_in(4)) reduction.mask = any_flags();
+  if (random.one_in(6)) reduction.missing = any_flags();
 }
 
 }  // namespace segbin::test

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "reference/membership.h"
 #include "reference/reducers.h"
@@ -20,6 +21,9 @@ struct ByIds {
   static ByIds of_offsets(const Array& offsets, const Dims& rows, const Axes& axis = 0);
 
   TestCall reduce(const Array& data, const Reduction& reduction) const;
+  /// Calls `segment_reduce_several`, and gives the result for `reduction`, which follows `others`.
+  TestCall beside(const std::vector<Reduce>& others, const Array& data,
+                  const Reduction& reduction) const;
   /// Calls `segment_sum`, `segment_mean`, `segment_max` or `segment_min`.
   TestCall by_name(const Array& data, const Reduction& reduction) const;
   /// Takes the shape from `data`, and the index from its extremes.
@@ -27,8 +31,8 @@ struct ByIds {
   TestCall softmax(const Array& data) const;
   TestCall softmax_backward(const Array& grad, const Array& y) const;
 
-  /// Makes a call of `kMax` or `kMin` give its `index` in place of its result.
-  TestCall index_of(const TestCall& call, Reduce reduce) const;
+  /// Makes a call give its `index` in place of its result.
+  TestCall index_of(const TestCall& call, const Reduction& reduction) const;
 
   Membership membership(const Array& data) const { return {data.shape(), ids, count, axis}; }
   Dims result_shape(const Dims& data) const { return test::result_shape(data, axis, count); }
@@ -43,5 +47,8 @@ struct ByIds {
 
 /// Any ids or offsets for these axes, given in any way but `kIdsAlone`.
 ByIds any_segments(Random& random, const Dims& shape, const Axes& axis);
+
+/// Leaves elements out in any ways, or in none.
+void add_any_gaps(Random& random, const Dims& shape, Reduction& reduction);
 
 }  // namespace segbin::test

@@ -65,6 +65,20 @@ void sum_tile(const core::Groups& groups, const RowAdder& adder, const SlotOutpu
   if (!own) outputs.store(tile.groups, tile.columns, table);
 }
 
+void reduce_tile(const Reduction& reduction, const core::Groups& groups, std::int64_t parts,
+                 const Tile& tile) {
+  const RowAdder& adder = reduction.adder;
+  const SlotOutputs& outputs = reduction.outputs;
+  if (adder.is_sum() && parts == 1 && !outputs.resumes() && !outputs.needs_counts()) {
+    return sum_tile(groups, adder, outputs, tile);
+  }
+  fill_tile(groups, outputs, tile, [&](const Tile& /*tile*/, const Table& table) {
+    const reducers::ReduceProblem& problem = reduction.problem;
+    if (parts > 1) return add_in_parts(problem, groups, adder, outputs, parts, tile, table);
+    add_rows(groups, groups.order, problem.first_position, adder, tile, table);
+  });
+}
+
 }  // namespace
 
 void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int64_t first_position,
@@ -78,19 +92,15 @@ void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int
   add_entries(groups, numbers, first_position, adder, tile, entries, table);
 }
 
-void reduce(const reducers::ReduceProblem& problem, const core::Groups& groups,
-            const RowAdder& adder, const SlotOutputs& outputs, std::int64_t parts,
+void reduce(std::span<const Reduction> reductions, const core::Groups& groups, std::int64_t parts,
             core::Threads threads) {
-  if (adder.is_sum() && parts == 1 && !outputs.resumes() && !outputs.needs_counts()) {
-    return for_each_tile(groups, {adder.data().panels(), outputs.field_bytes()}, threads,
-                         [&](const Tile& tile) { sum_tile(groups, adder, outputs, tile); });
+  TileShape shape{reductions[0].adder.data().panels(), 0};
+  for (const Reduction& reduction : reductions) {
+    shape.cell_bytes = std::max(shape.cell_bytes, cell_bytes_of(reduction.outputs));
   }
-  fill_tiles(groups, outputs, {adder.data().panels(), 0}, 0, threads,
-             [&](const Tile& tile, const Table& table) {
-               if (parts > 1)
-                 return add_in_parts(problem, groups, adder, outputs, parts, tile, table);
-               add_rows(groups, groups.order, problem.first_position, adder, tile, table);
-             });
+  for_each_tile(groups, shape, threads, [&](const Tile& tile) {
+    for (const Reduction& reduction : reductions) reduce_tile(reduction, groups, parts, tile);
+  });
 }
 
 }  // namespace segbin::cpu::grouped

@@ -3,40 +3,51 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "cpu/grouped/entry_block.h"
 #include "cpu/grouped/tiling.h"
-#include "cpu/tables/row_adder.h"
-#include "cpu/tables/slot_outputs.h"
+#include "cpu/tables/reduction.h"
 
 namespace segbin::cpu::grouped {
 
-/// Calls `add(tile, table)`, which adds a tile's rows to its slots without counting them, between
-/// the start and the store of each tile. They cover the panels of `shape` from `first_column` on,
-/// and leave room for its cells where those are larger than the slots'.
+/// The room that a tile needs for one column of a slot.
+inline std::int64_t cell_bytes_of(const SlotOutputs& outputs) {
+  return std::max<std::int64_t>(outputs.field_count() * outputs.field_bytes(),
+                                outputs.needs_counts() ? sizeof(std::int64_t) : 0);
+}
+
+/// Calls `add(tile, table)`, which adds the tile's rows to its slots without counting them, between
+/// the start and the store of those slots.
+template <typename Add>
+void fill_tile(const core::Groups& groups, const SlotOutputs& outputs, const Tile& tile,
+               const Add& add) {
+  Buffer cells;
+  Buffer counts;
+  const std::int64_t field_stride = tile.columns.size * outputs.field_bytes();
+  const Table table{cells.bytes,
+                    field_stride * outputs.field_count(),
+                    field_stride,
+                    tile.columns.size,
+                    outputs.needs_counts() ? counts.bytes : nullptr,
+                    sizeof(std::int64_t)};
+  outputs.start(tile.groups, tile.columns, table);
+  add(tile, table.without_counts());
+  for (std::int64_t slot = 0; outputs.needs_counts() && slot < tile.groups.size; ++slot) {
+    table.count(slot) += groups.size_of(tile.groups.first + slot);
+  }
+  outputs.store(tile.groups, tile.columns, table);
+}
+
+/// Fills tiles that cover the panels of `shape` from `first_column` on, and leave room for its
+/// cells where those are larger than the slots'.
 template <typename Add>
 void fill_tiles(const core::Groups& groups, const SlotOutputs& outputs, TileShape shape,
                 std::int64_t first_column, core::Threads threads, const Add& add) {
-  constexpr std::int64_t kCountBytes = sizeof(std::int64_t);
-  shape.cell_bytes = std::max({shape.cell_bytes, outputs.field_count() * outputs.field_bytes(),
-                               outputs.needs_counts() ? kCountBytes : 0});
+  shape.cell_bytes = std::max(shape.cell_bytes, cell_bytes_of(outputs));
   for_each_tile(groups, shape, threads, [&](Tile tile) {
     tile.columns.first += first_column;
-    Buffer cells;
-    Buffer counts;
-    const std::int64_t field_stride = tile.columns.size * outputs.field_bytes();
-    const Table table{cells.bytes,
-                      field_stride * outputs.field_count(),
-                      field_stride,
-                      tile.columns.size,
-                      outputs.needs_counts() ? counts.bytes : nullptr,
-                      kCountBytes};
-    outputs.start(tile.groups, tile.columns, table);
-    add(tile, table.without_counts());
-    for (std::int64_t slot = 0; outputs.needs_counts() && slot < tile.groups.size; ++slot) {
-      table.count(slot) += groups.size_of(tile.groups.first + slot);
-    }
-    outputs.store(tile.groups, tile.columns, table);
+    fill_tile(groups, outputs, tile, add);
   });
 }
 
@@ -45,10 +56,10 @@ void fill_tiles(const core::Groups& groups, const SlotOutputs& outputs, TileShap
 void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int64_t first_position,
               const RowAdder& adder, const Tile& tile, const Table& table);
 
-/// For keys of one batch, which `groups` are those of. Its rows are cut into `parts`, and each part
-/// of a group is reduced apart.
-void reduce(const reducers::ReduceProblem& problem, const core::Groups& groups,
-            const RowAdder& adder, const SlotOutputs& outputs, std::int64_t parts,
+/// `groups` are those of the reductions' keys, which are one batch. The rows are cut into `parts`,
+/// and each part of a group is reduced apart. The reductions take a tile in turn, so its rows come
+/// from memory once.
+void reduce(std::span<const Reduction> reductions, const core::Groups& groups, std::int64_t parts,
             core::Threads threads);
 
 }  // namespace segbin::cpu::grouped

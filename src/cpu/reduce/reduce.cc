@@ -1,12 +1,13 @@
 // Puts keys, a reducer and an engine together.
 #include <algorithm>
-#include <bit>
 
 #include "cpu/backend.h"
 #include "cpu/grouped/grouping.h"
 #include "cpu/grouped/reduce.h"
+#include "cpu/quantiles/quantiles.h"
 #include "cpu/reduce/broadcast.h"
 #include "cpu/reduce/engine.h"
+#include "cpu/reduce/parts.h"
 #include "cpu/reduce/touched_slots.h"
 #include "cpu/stream/row_accumulator.h"
 #include "cpu/stream/stream.h"
@@ -17,24 +18,6 @@ namespace {
 using core::Outcome;
 using core::Scratch;
 using reducers::ReduceProblem;
-
-/// Into how many equal parts a precise sum cuts its rows. It depends on the shapes alone, and is
-/// part of the promised bits: changing it changes results.
-std::int64_t precise_parts(std::int64_t rows, std::int64_t segments, std::int64_t width) {
-  // Wide rows are spread over threads by segment. For narrow ones, a part must be worth a task,
-  // and its table must be small beside its rows.
-  if (width > 32 || segments == 0) return 1;
-  const std::int64_t most = std::min({std::int64_t{64}, rows / segments / 16, rows * width >> 15});
-  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most) | 1));
-}
-
-/// None if the order of the rows does not matter.
-std::optional<std::int64_t> parts_of(const ReduceProblem& problem) {
-  if (core::is_integer(problem.reducer.working) || !problem.reducer.traits().is_ordered)
-    return std::nullopt;
-  if (problem.precise_width == 0) return 1;
-  return precise_parts(problem.keys.length, problem.keys.bins, problem.precise_width);
-}
 
 // Each of these plans the problem, and returns `finish(scratch_bytes, run)`; see core/scratch.h.
 
@@ -56,7 +39,8 @@ auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const
                         .reducer = problem.reducer,
                         .outputs = problem.outputs,
                         .accumulate = true,
-                        .first_position = problem.first_position};
+                        .first_position = problem.first_position,
+                        .gaps = problem.gaps};
     std::array<std::optional<MutableTensorView>, reducers::kMaxOutputs> views;
     for (int i = 0; i < count; ++i)
       small.outputs[i].view = &views[i].emplace(touched.view(copies[i], scratch));
@@ -109,18 +93,23 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
     return finish(0, [&](const Scratch& /*scratch*/) { return check_ids(keys, threads); });
   }
 
+  if (!problem.reducer.traits().can_merge) {
+    core::ScratchLayout layout;
+    const quantiles::Selection selection(problem, threads, layout);
+    return finish(layout.bytes(), [&](const Scratch& scratch) { return selection.run(scratch); });
+  }
+
   const bool is_count = problem.reducer.fields().count == 0 && problem.outputs.size() == 1 &&
                         !problem.outputs[0].fill && !problem.accumulate;
   const bool may_use_scratch =
       !problem.is_scratch_optional || core::spare_bytes(context) == SIZE_MAX;
   if (is_count && problem.width > 1 && may_use_scratch) return count_once(problem, threads, finish);
 
-  const RowAdder adder(problem.data, problem.width, problem.reducer);
-  const SlotOutputs outputs(problem.reducer, problem.outputs, problem.width, problem.accumulate);
+  const Reduction reduction(problem);
   const std::optional<std::int64_t> parts = parts_of(problem);
-  const stream::RowAccumulator accumulator(problem, adder, outputs, parts);
+  const stream::RowAccumulator accumulator(reduction, parts);
   const bool resumes_in_place = problem.accumulate && accumulator.traits().works_in_place;
-  const std::int64_t cell_bytes = outputs.field_count() * outputs.field_bytes();
+  const std::int64_t cell_bytes = reduction.cell_bytes();
   // The small call is one batch, in which positions would count differently.
   const bool can_renumber = keys.batches == 1 || !problem.reducer.traits().keeps_positions;
   if (problem.accumulate && !resumes_in_place && !problem.is_scratch_optional && can_renumber &&
@@ -128,7 +117,8 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
     return on_touched_slots(problem, threads, finish);
   }
 
-  const Workload workload{keys, adder.data().panels(), cell_bytes, parts, resumes_in_place};
+  const Workload workload{keys, reduction.adder.data().panels(), cell_bytes, parts,
+                          resumes_in_place};
   if (choose_engine(workload, threads) == core::Engine::kStream) {
     const stream::Work work{keys, accumulator, accumulator.repeats()};
     const stream::Layout layout(work, threads);
@@ -142,7 +132,7 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
   return finish(layout.bytes(), [&](const Scratch& scratch) {
     const std::optional<core::Groups> groups = grouping.run(scratch);
     if (!groups) return Outcome::kBadId;
-    grouped::reduce(problem, *groups, adder, outputs, parts.value_or(1), threads);
+    grouped::reduce({&reduction, 1}, *groups, parts.value_or(1), threads);
     return Outcome::kDone;
   });
 }

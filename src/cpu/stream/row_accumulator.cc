@@ -33,14 +33,14 @@ Panels panels_for(const Rows& data, const Keys& keys) {
 
 }  // namespace
 
-RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const RowAdder& adder,
-                               const SlotOutputs& outputs, std::optional<std::int64_t> parts)
-    : keys_(problem.keys),
-      adder_(adder),
-      outputs_(outputs),
-      panels_(panels_for(adder.data(), problem.keys)),
-      first_position_(problem.first_position),
-      field_stride_(panels_.width * outputs.field_bytes()) {
+RowAccumulator::RowAccumulator(const Reduction& reduction, std::optional<std::int64_t> parts)
+    : keys_(reduction.problem.keys),
+      adder_(reduction.adder),
+      outputs_(reduction.outputs),
+      panels_(panels_for(adder_.data(), keys_)),
+      first_position_(reduction.problem.first_position),
+      field_stride_(panels_.width * outputs_.field_bytes()) {
+  const auto& [problem, adder, outputs] = reduction;
   // Fields are padded so that whole vectors add a row. That pays once there are several rows for
   // each slot that must be unpacked.
   if (keys_.length / 8 >= keys_.bins) {
@@ -66,8 +66,13 @@ RowAccumulator::RowAccumulator(const reducers::ReduceProblem& problem, const Row
       adder.takes_plain_ids(panels_.width, slot_bytes, outputs.needs_counts());
 }
 
+void RowAccumulator::share_slots(std::int64_t offset, std::int64_t slot_bytes) {
+  offset_ = offset;
+  traits_.slot_bytes = slot_bytes;
+}
+
 Table RowAccumulator::table_at(const std::byte* data, std::int64_t columns) const {
-  auto* const slots = const_cast<std::byte*>(data);
+  auto* const slots = const_cast<std::byte*>(data) + offset_;
   return {.data = slots,
           .slot_stride = traits_.slot_bytes,
           .field_stride = field_stride_,
@@ -95,7 +100,9 @@ void RowAccumulator::start(Range slots, bool is_first_part, std::byte* table) co
   }
   for_each_panel(slots, table, [&](Range some, Range columns, const Table& cells) {
     // The padding, and what the last panel leaves of the table, is updated and merged too.
-    if (columns.size < all_columns) outputs_.clear(some.size, table_at(cells.data, all_columns));
+    Table padded = cells;
+    padded.columns = all_columns;
+    if (columns.size < all_columns) outputs_.clear(some.size, padded);
     outputs_.start(some, columns, cells);
   });
 }

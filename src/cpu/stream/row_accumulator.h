@@ -4,8 +4,7 @@
 #include <optional>
 
 #include "cpu/stream/accumulator.h"
-#include "cpu/tables/row_adder.h"
-#include "cpu/tables/slot_outputs.h"
+#include "cpu/tables/reduction.h"
 
 namespace segbin::cpu::stream {
 
@@ -13,10 +12,12 @@ namespace segbin::cpu::stream {
 class RowAccumulator final : public Accumulator {
  public:
   /// `parts` is as in `Traits`.
-  RowAccumulator(const reducers::ReduceProblem& problem, const RowAdder& adder,
-                 const SlotOutputs& outputs, std::optional<std::int64_t> parts);
+  RowAccumulator(const Reduction& reduction, std::optional<std::int64_t> parts);
 
   std::int64_t repeats() const { return panels_.count(); }
+
+  /// Makes its slots the part from `offset` on of larger ones, which it shares with others.
+  void share_slots(std::int64_t offset, std::int64_t slot_bytes);
 
   std::byte* result_table() const override { return outputs_.table_data(); }
   void start(core::Range slots, bool is_first_part, std::byte* table) const override;
@@ -49,6 +50,7 @@ class RowAccumulator final : public Accumulator {
   std::int64_t first_position_;
   std::int64_t field_stride_;
   std::int64_t count_offset_;
+  std::int64_t offset_ = 0;
 };
 
 }  // namespace segbin::cpu::stream

@@ -1,7 +1,9 @@
 #include "cpu/tables/column_kernels.h"
 
+#include <cmath>
 #include <type_traits>
 
+#include "cpu/tables/addend_row.h"
 #include "cpu/tables/slot.h"
 
 namespace segbin::cpu {
@@ -21,33 +23,49 @@ bool keeps([[maybe_unused]] const typename In::State& state, [[maybe_unused]] T 
   return false;
 }
 
+template <typename In, typename T, bool kHasGaps>
+[[gnu::flatten]] void add_each(const Addends& any_addends, const Table& any_table) {
+  const Addends addends = any_addends;
+  const Table table = any_table;
+  for (std::int64_t i = 0; i < addends.rows.list.count; ++i) {
+    addends.next_keys.fetch(i);
+    addends.next_rows.fetch(i);
+    const Slot<In> slot(table, addends.slots[i]);
+    typename In::State state = slot.load(0);
+    In::add(state, AddendRow<T, kHasGaps>(addends, i)[0],
+            static_cast<Position<T>>(addends.positions[i]));
+    slot.store(0, state);
+    if (table.counts != nullptr) ++table.count(addends.slots[i]);
+  }
+}
+
 /// Keeps a slot in registers while its run of rows lasts.
-template <typename In, typename T>
+template <typename In, typename T, bool kHasGaps>
 [[gnu::flatten]] void add_runs(const Addends& any_addends, const Table& any_table) {
   constexpr int kStride = 4;
-  const auto [rows, slots, positions, has_long_runs, next_keys, next_rows] = any_addends;
+  const Addends addends = any_addends;
   const Table table = any_table;
-  for (std::int64_t i = 0; i < rows.list.count;) {
+  for (std::int64_t i = 0; i < addends.rows.list.count;) {
     const std::int64_t first = i;
-    const std::uint32_t number = slots[i];
+    const std::uint32_t number = addends.slots[i];
     const Slot<In> slot(table, number);
     typename In::State state = slot.load(0);
-    for (; i < rows.list.count && slots[i] == number; ++i) {
+    for (; i < addends.rows.list.count && addends.slots[i] == number; ++i) {
       if (i % kStride == 0) {
-        next_keys.fetch(i);
-        next_rows.fetch(i);
+        addends.next_keys.fetch(i);
+        addends.next_rows.fetch(i);
       }
-      const T value = *rows.template row<T>(rows.list[i]);
+      const auto value = AddendRow<T, kHasGaps>(addends, i)[0];
       if (keeps<In>(state, value)) [[likely]]
         continue;
-      In::add(state, value, static_cast<Position<T>>(positions[i]));
+      In::add(state, value, static_cast<Position<T>>(addends.positions[i]));
     }
     slot.store(0, state);
     if (table.counts != nullptr) table.count(number) += i - first;
   }
 }
 
-template <typename In, typename T, bool kCounts>
+template <typename In, typename T, bool kHasGaps, bool kCounts>
 [[gnu::flatten]] std::int64_t add_values(const PlainIds& ids, const T* values,
                                          std::int64_t first_position, const Table table) {
   const std::int64_t count_offset = kCounts ? table.counts - table.data : 0;
@@ -57,28 +75,51 @@ template <typename In, typename T, bool kCounts>
       ++*reinterpret_cast<std::int64_t*>(table.cells<std::byte>(index, 0) + count_offset);
     }
     const Slot<In> slot(table, index);
+    const auto position = static_cast<Position<T>>(first_position + row);
     typename In::State state = slot.load(0);
-    if (keeps<In>(state, values[row])) [[likely]]
-      return;
-    In::add(state, values[row], static_cast<Position<T>>(first_position + row));
+    if constexpr (kHasGaps) {
+      In::add(state, {values[row], reducers::mask_of<T>(!std::isnan(values[row]))}, position);
+    } else {
+      if (keeps<In>(state, values[row])) [[likely]]
+        return;
+      In::add(state, values[row], position);
+    }
     slot.store(0, state);
   };
   return for_each_inside(ids, {table.data, table.slot_stride, values, sizeof(T)}, add);
 }
 
-template <typename In, typename T>
+template <typename In, typename T, bool kHasGaps>
 std::int64_t add_plain(const PlainIds& ids, const void* values, std::int64_t first_position,
                        const Table& table) {
-  const auto kernel = table.counts != nullptr ? add_values<In, T, true> : add_values<In, T, false>;
+  const auto kernel = table.counts != nullptr ? add_values<In, T, kHasGaps, !kHasGaps>
+                                              : add_values<In, T, kHasGaps, false>;
   return kernel(ids, static_cast<const T*>(values), first_position, table);
+}
+
+template <Reduce kReduce, typename T, bool kHasGaps>
+constexpr ColumnKernels kernels_of() {
+  using In = reducers::In<reducers::state_of(kReduce), T, kHasGaps>;
+  ColumnKernels kernels{nullptr, add_runs<In, T, kHasGaps>, nullptr};
+  if constexpr (!has_narrow_loops(kReduce, dtype_of<T>(), kHasGaps)) {
+    kernels.add = add_each<In, T, kHasGaps>;
+  }
+  // As for narrow loops, the rarer reducers are not worth the time to compile it.
+  constexpr reducers::Traits kTraits = reducers::traits_of(kReduce);
+  constexpr bool kIsMoment = kTraits.is_sum || kTraits.takes_short_integers;
+  if constexpr (kHasGaps ? kIsMoment && std::is_floating_point_v<T>
+                         : kIsMoment || has_narrow_loops(kReduce, dtype_of<T>(), false)) {
+    kernels.add_plain = add_plain<In, T, kHasGaps>;
+  }
+  return kernels;
 }
 
 }  // namespace
 
 const ColumnKernels& column_kernels(reducers::Reducer reducer) {
-  static constexpr auto kAll = reducers::tabulate<ColumnKernels>(
-      []<typename In, typename T>(std::type_identity<In> /*type*/, T /*zero*/) {
-        return ColumnKernels{add_runs<In, T>, add_plain<In, T>};
+  static constexpr auto kAll =
+      reducers::tabulate<ColumnKernels>([]<Reduce kReduce, typename T, bool kHasGaps>() {
+        return kernels_of<kReduce, T, kHasGaps>();
       });
   return kAll[reducer.index()];
 }

@@ -11,10 +11,14 @@ namespace segbin::cpu {
 
 /// Each also counts the rows, if the table keeps counts, which must then lie within its slots.
 struct ColumnKernels {
-  /// As `ReducerKernels::add`, for addends that have long runs.
+  /// As `ReducerKernels::add`. Null for a reducer that has narrow loops there.
+  void (*add)(const Addends& addends, const Table& table);
+
+  /// The same, for addends that have long runs.
   void (*add_runs)(const Addends& addends, const Table& table);
 
-  /// Adds a value for each id, and returns as `for_each_inside` does.
+  /// Adds a value for each id, and returns as `for_each_inside` does. A reducer that has gaps skips
+  /// just the NaNs. It may be null.
   std::int64_t (*add_plain)(const PlainIds& ids, const void* values, std::int64_t first_position,
                             const Table& table);
 };

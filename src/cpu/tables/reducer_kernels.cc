@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/simd.h"
+#include "cpu/tables/addend_row.h"
 #include "cpu/tables/slot.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,9 +23,9 @@ namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Adds `kCount` columns from `first` on, with one vector where that is a whole one.
-template <int kCount, typename In, typename Fields, typename T>
-HWY_INLINE void add_columns(const Slot<In, Fields> slot, const T* row, std::int64_t first,
-                            reducers::Position<T> position) {
+template <int kCount, typename In, typename Fields, typename Row, typename Position>
+HWY_INLINE void add_columns(const Slot<In, Fields> slot, const Row row, std::int64_t first,
+                            Position position) {
   if constexpr (kCount == 3) {
     add_columns<2>(slot, row, first, position);
     add_columns<1>(slot, row, first + 2, position);
@@ -45,9 +46,9 @@ HWY_INLINE void add_columns(const Slot<In, Fields> slot, const T* row, std::int6
 }
 
 /// Covers fewer than `2 * kCount` columns with ever smaller vectors.
-template <int kCount, typename In, typename Fields, typename T>
-HWY_INLINE void add_tail(const Slot<In, Fields> slot, const T* row, core::Range columns,
-                         reducers::Position<T> position) {
+template <int kCount, typename In, typename Fields, typename Row, typename Position>
+HWY_INLINE void add_tail(const Slot<In, Fields> slot, const Row row, core::Range columns,
+                         Position position) {
   if constexpr (kCount > 0) {
     if ((columns.size & kCount) != 0) {
       add_columns<kCount>(slot, row, columns.first, position);
@@ -57,25 +58,27 @@ HWY_INLINE void add_tail(const Slot<In, Fields> slot, const T* row, core::Range 
   }
 }
 
-template <typename In, typename T>
-HWY_FLATTEN void add_wide(const Addends addends, const Table table) {
-  constexpr int kLine = core::kCacheLineBytes / sizeof(T);
-  const auto& [rows, slots, positions, has_long_runs, next_keys, next_rows] = addends;
-  const std::int64_t ahead = rows_ahead<T>(table.columns);
+template <typename In, typename T, bool kHasGaps, typename Stored = T>
+HWY_FLATTEN void add_wide(const Addends& any_addends, const Table& any_table) {
+  constexpr int kLine = core::kCacheLineBytes / sizeof(Stored);
+  const Addends addends = any_addends;
+  const Table table = any_table;
+  const PlainRows& rows = addends.rows;
+  const std::int64_t ahead = rows_ahead<Stored>(table.columns);
   for (std::int64_t i = 0; i < rows.list.count; ++i) {
-    const T* const row = rows.template row<T>(rows.list[i]);
-    const T* const later_row = rows.template row<T>(rows.list.later(i, ahead));
-    const auto position = static_cast<reducers::Position<T>>(positions[i]);
-    const Slot<In> slot(table, slots[i]);
+    const AddendRow<T, kHasGaps, Stored> row(addends, i);
+    const auto* const later_row = rows.template row<Stored>(rows.list.later(i, ahead));
+    const auto position = static_cast<reducers::Position<T>>(addends.positions[i]);
+    const Slot<In> slot(table, addends.slots[i]);
     std::int64_t column = 0;
     for (; column + kLine <= table.columns; column += kLine) {
       fetch_line(later_row + column);
       add_columns<kLine>(slot, row, column, position);
     }
     fetch_line(later_row + table.columns - 1);
-    next_keys.fetch(i);
+    addends.next_keys.fetch(i);
     add_tail<kLine / 2>(slot, row, {column, table.columns - column}, position);
-    if (table.counts != nullptr) ++table.count(slots[i]);
+    if (table.counts != nullptr) ++table.count(addends.slots[i]);
   }
 }
 
@@ -113,7 +116,7 @@ HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
 template <typename In, typename T, int kColumns = 8>
 void add(const Addends& addends, const Table& table) {
   if constexpr (kColumns == 0) {
-    add_wide<In, T>(addends, table);
+    add_wide<In, T, false>(addends, table);
   } else if (table.columns != kColumns) {
     add<In, T, kColumns == 8 ? 4 : kColumns - 1>(addends, table);
   } else if (addends.rows.list.numbers == nullptr && addends.rows.stride == kColumns) {
@@ -154,31 +157,41 @@ void merge(const Table& any_table, const Table& any_later, std::int64_t slots) {
   });
 }
 
-template <typename In, typename T>
-void finish(const Table& any_table, std::int64_t slots, void* results) {
+template <typename In>
+void finish(const Table& any_table, std::int64_t slots, double ddof, void* results) {
   const Table table = any_table;
   for_each_cell(slots, table.columns, [&](std::int64_t slot, std::int64_t column) HWY_ATTR {
-    static_cast<T*>(results)[slot * table.columns + column] =
-        In::finish(Slot<In>(table, slot).load(column), table.count(slot));
+    const std::int64_t count = table.counts != nullptr ? table.count(slot) : 0;
+    auto result = In::finish(Slot<In>(table, slot).load(column), {count, ddof});
+    static_cast<decltype(result)*>(results)[slot * table.columns + column] = result;
   });
 }
 
-template <typename In, typename T>
-concept HasFinish = requires(typename In::State state) {
-  In::finish(state, 0);
-};
-
-template <typename In, typename T>
-constexpr ReducerKernels kKernels{init<In>, add<In, T>, merge<In>, nullptr};
-
-template <typename In, typename T>
-requires HasFinish<In, T>
-constexpr ReducerKernels kKernels<In, T>{init<In>, add<In, T>, merge<In>, finish<In, T>};
+template <Reduce kReduce, typename T, bool kHasGaps>
+constexpr ReducerKernels kernels_of() {
+  using In = reducers::In<reducers::state_of(kReduce), T, kHasGaps>;
+  ReducerKernels kernels{init<In>, nullptr, nullptr, merge<In>, nullptr};
+  constexpr reducers::Traits kTraits = reducers::traits_of(kReduce);
+  // A sum without gaps has a tuned kernel for this.
+  if constexpr (std::is_same_v<T, double> &&
+                (kTraits.is_sum ? kHasGaps : kTraits.dtype == reducers::ResultDType::kFloat)) {
+    kernels.add_floats = add_wide<In, T, kHasGaps, float>;
+  }
+  if constexpr (has_narrow_loops(kReduce, dtype_of<T>(), kHasGaps)) {
+    kernels.add = add<In, T>;
+  } else {
+    kernels.add = add_wide<In, T, kHasGaps>;
+  }
+  if constexpr (kTraits.result == reducers::kFinished) {
+    kernels.finish = finish<reducers::In<kReduce, T, kHasGaps>>;
+  }
+  return kernels;
+}
 
 const ReducerKernels& reducer_kernels(reducers::Reducer reducer) {
-  static constexpr auto kAll = reducers::tabulate<ReducerKernels>(
-      []<typename In, typename T>(std::type_identity<In> /*type*/, T /*zero*/) {
-        return kKernels<In, T>;
+  static constexpr auto kAll =
+      reducers::tabulate<ReducerKernels>([]<Reduce kReduce, typename T, bool kHasGaps>() {
+        return kernels_of<kReduce, T, kHasGaps>();
       });
   return kAll[reducer.index()];
 }

@@ -21,6 +21,9 @@ struct Addends {
   // Each takes one step for each row.
   core::Lookahead next_keys = {};
   core::Lookahead next_rows = {};
+  // For a reducer that has gaps.
+  const PlainRows* kept = nullptr;  // As `rows`, with 0 for each element that a mask leaves out.
+  bool skips_nan = false;
 };
 
 struct ReducerKernels {
@@ -30,12 +33,24 @@ struct ReducerKernels {
   /// Also counts the rows, if the table keeps counts, which must then lie within its slots.
   void (*add)(const Addends& addends, const Table& table);
 
+  /// The same for wide rows of float32 that no mask applies to, where the reducer works in float64.
+  /// It may be null.
+  void (*add_floats)(const Addends& addends, const Table& table);
+
   /// Merges the fields of `later`, which is laid out alike, into those of `table`.
   void (*merge)(const Table& table, const Table& later, std::int64_t slots);
 
   /// Writes each cell's result without gaps. Null for a reducer without `finish`.
-  void (*finish)(const Table& table, std::int64_t slots, void* results);
+  void (*finish)(const Table& table, std::int64_t slots, double ddof, void* results);
 };
+
+/// Whether `add` has a loop of its own for each narrow width. Those take most of the time that the
+/// kernels need to compile, so only the commonest reducers have them.
+constexpr bool has_narrow_loops(Reduce reduce, DType working, bool has_gaps) {
+  const reducers::Traits& traits = reducers::traits_of(reduce);
+  return (traits.compares || traits.is_sum || reduce == Reduce::kProd) && !has_gaps &&
+         working != DType::kUInt64;
+}
 
 const ReducerKernels& reducer_kernels(reducers::Reducer reducer);
 

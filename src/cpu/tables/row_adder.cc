@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/convert.h"
 #include "cpu/keys/count_slots.h"
 
 namespace segbin::cpu {
@@ -19,13 +20,16 @@ bool is_narrow(std::int64_t columns) { return columns <= 4 || columns == 8; }
 
 }  // namespace
 
-RowAdder::RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer reducer)
+RowAdder::RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer reducer,
+                   const reducers::Gaps& gaps)
     : data_(data, width),
+      masks_(gaps, width),
+      skips_nan_(gaps.skips_nan),
       working_(reducer.working),
       reads_rows_(reducer.fields().count > 0),
       kernels_(reducer_kernels(reducer)),
       column_kernels_(column_kernels(reducer)) {
-  if (!reducer.traits().is_sum) return;
+  if (!reducer.is_sum()) return;
   sums_ = find_sum_kernels(working_, working_);
   if (data.dtype() != working_) converting_sums_ = find_sum_kernels(data.dtype(), working_);
 }
@@ -35,9 +39,15 @@ const SumKernels* RowAdder::converting_sums(Range columns) const {
                                                                           : nullptr;
 }
 
+bool RowAdder::reads_floats(Range columns) const {
+  return data_.dtype() == DType::kFloat32 && kernels_.add_floats != nullptr &&
+         columns.size >= kMinColumnsConvertedInKernel;
+}
+
 bool RowAdder::is_in_place(Range columns) const {
-  return (data_.dtype() == working_ || converting_sums(columns) != nullptr) &&
-         data_.is_plain(columns);
+  return (data_.dtype() == working_ || converting_sums(columns) != nullptr ||
+          reads_floats(columns)) &&
+         data_.is_plain(columns) && !masks_.any();
 }
 
 std::int64_t RowAdder::block_rows(Range columns) const {
@@ -53,12 +63,24 @@ void RowAdder::add_with(const SumKernels* sums, const Addends& addends, const Ta
                              (padded.columns & (padded.columns - 1)) == 0;
   if (sums == nullptr ||
       (is_narrow(padded.columns) && (!is_one_vector || table.counts != nullptr))) {
-    const bool adds_runs = padded.columns == 1 && addends.has_long_runs;
-    return (adds_runs ? column_kernels_.add_runs : kernels_.add)(addends, padded);
+    const auto for_column = addends.has_long_runs ? column_kernels_.add_runs : column_kernels_.add;
+    const bool is_column = padded.columns == 1 && for_column != nullptr;
+    return (is_column ? for_column : kernels_.add)(addends, padded);
   }
   sums->add(addends, padded);
   if (table.counts == nullptr) return;
   for (std::int64_t i = 0; i < addends.rows.list.count; ++i) ++table.count(addends.slots[i]);
+}
+
+void RowAdder::add_masked(Addends addends, RowList rows, Range columns, const Table& table) const {
+  std::uint8_t bytes[Masks::kCapacity];
+  masks_.read(rows, columns, bytes);
+  Buffer words;
+  core::convert(DType::kUInt8, bytes, working_ == DType::kUInt64 ? DType::kInt64 : working_,
+                words.bytes, rows.count * columns.size);
+  const PlainRows kept{words.bytes, addends.rows.stride, addends.rows.list};
+  addends.kept = &kept;
+  add_with(nullptr, addends, table, false);
 }
 
 void RowAdder::add(const Addends& addends, const Table& table) const {
@@ -86,12 +108,15 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
                    choice.positions,
                    choice.has_long_runs,
                    choice.next_keys,
-                   is_consecutive ? data_.lookahead(block, columns, choice.count) : Lookahead()};
+                   is_consecutive ? data_.lookahead(block, columns, choice.count) : Lookahead(),
+                   nullptr,
+                   skips_nan_};
   };
   const std::int64_t padding = table.field_stride / cell_bytes - columns.size;
 
   if (is_in_place(columns)) {
     const PlainRows rows = data_.in_place(choice.rows, columns);
+    if (reads_floats(columns)) return kernels_.add_floats(addends(rows), table);
     // The padding is filled from the start of the next row, where there is one.
     const bool may_pad = is_consecutive && choice.rows.known > choice.rows.count &&
                          rows.stride == columns.size && padding <= columns.size;
@@ -112,14 +137,19 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
     std::memset(buffer.bytes + choice.rows.count * part.size * cell_bytes, 0,
                 core::kCacheLineBytes);
     const Table cells = (part.first == 0 ? table : table.without_counts()).only(part, cell_bytes);
-    add_with(sums, addends(PlainRows::packed(buffer.bytes, choice.rows.count, part.size)), cells,
-             part.size == columns.size && padding * cell_bytes <= core::kCacheLineBytes);
+    const Addends read = addends(PlainRows::packed(buffer.bytes, choice.rows.count, part.size));
+    if (masks_.any()) {
+      add_masked(read, choice.rows, part.shifted(columns.first), cells);
+    } else {
+      add_with(sums, read, cells,
+               part.size == columns.size && padding * cell_bytes <= core::kCacheLineBytes);
+    }
   }
 }
 
 bool RowAdder::takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes,
                                bool has_counts) const {
-  if (columns == 1) return true;
+  if (columns == 1) return !reads_rows_ || (column_kernels_.add_plain != nullptr && !masks_.any());
   return sums_ && !has_counts && data_.is_dense() &&
          (data_.dtype() == working_ || converting_sums_) && slot_bytes <= kMaxPlainSlotBytes &&
          std::has_single_bit(std::uint64_t(slot_bytes));

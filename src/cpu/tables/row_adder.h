@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cpu/keys/key_reader.h"
+#include "cpu/rows/masks.h"
 #include "cpu/rows/rows.h"
 #include "cpu/tables/column_kernels.h"
 #include "cpu/tables/reducer_kernels.h"
@@ -28,7 +29,8 @@ struct RowChoice {
 class RowAdder {
  public:
   /// `data` is read as rows of `width` elements, which is above 0.
-  RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer reducer);
+  RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer reducer,
+           const reducers::Gaps& gaps = {});
 
   const Rows& data() const { return data_; }
   DType working() const { return working_; }
@@ -58,11 +60,17 @@ class RowAdder {
  private:
   /// The kernels that read `columns` of the tensor as it is, if it holds another dtype.
   const SumKernels* converting_sums(core::Range columns) const;
+  /// Whether the reducer's own kernel does.
+  bool reads_floats(core::Range columns) const;
   bool is_in_place(core::Range columns) const;
+  /// For addends in a buffer, which are `columns` of `rows` or some among them.
+  void add_masked(Addends addends, RowList rows, core::Range columns, const Table& table) const;
   void add_with(const SumKernels* sums, const Addends& addends, const Table& table,
                 bool may_pad) const;
 
   Rows data_;
+  Masks masks_;
+  bool skips_nan_;
   DType working_;
   bool reads_rows_;  // A reducer without fields only counts them.
   ReducerKernels kernels_;

@@ -18,24 +18,14 @@ using reducers::kFinished;
 
 constexpr std::int64_t kCapacity = kBufferBytes / sizeof(double);
 
-template <typename Word>
-void fill_empty_slots(const Table& table, std::int64_t slots, Scalar fill, DType dtype,
-                      std::byte* packed) {
-  Word word;
-  std::visit(
-      [&](auto value) { core::convert(dtype_of<decltype(value)>(), &value, dtype, &word, 1); },
-      fill);
+template <typename Count, typename Body>
+void for_each_zero(const Table& table, std::int64_t slots, int field, const Body& body) {
   for (std::int64_t slot = 0; slot < slots; ++slot) {
-    if (table.count(slot) != 0) continue;
-    std::fill_n(reinterpret_cast<Word*>(packed) + slot * table.columns, table.columns, word);
+    const Count* const counts = table.cells<Count>(slot, field);
+    for (std::int64_t column = 0; column < table.columns; ++column) {
+      if (counts[column] == 0) body(Range{slot * table.columns + column, 1});
+    }
   }
-}
-
-bool has_empty_slot(const Table& table, std::int64_t slots) {
-  for (std::int64_t slot = 0; slot < slots; ++slot) {
-    if (table.count(slot) == 0) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -48,18 +38,23 @@ SlotOutputs::SlotOutputs(reducers::Reducer reducer, const reducers::Outputs& out
       resumes_(resumes),
       outputs_(outputs),
       width_(width) {
-  for (const Output& output : outputs) needs_counts_ |= output.part < 0 || output.fill.has_value();
+  for (int i = 0; i < outputs_.size(); ++i) {
+    reducers::Part& part = outputs_[i].part;
+    if (reducer.has_gaps && part == kCount) part = fields_.count - 1;
+    needs_counts_ |= !reducer.has_gaps && (part < 0 || outputs_[i].fill.has_value());
+  }
 }
 
 DType SlotOutputs::dtype_of_part(reducers::Part part) const {
   if (part == kCount) return DType::kInt64;
-  return part == kFinished ? reducer_.working : fields_.dtypes[part];
+  if (part != kFinished) return fields_.dtypes[part];
+  return core::is_integer(reducer_.working) ? DType::kFloat64 : reducer_.working;
 }
 
 bool SlotOutputs::is_table() const {
   const MutableTensorView& first = *outputs_[0].view;
-  return fields_.count == 1 && !needs_counts_ && first.dtype() == fields_.dtypes[0] &&
-         first.is_dense();
+  return fields_.count == 1 && outputs_.size() == 1 && !needs_counts_ && !outputs_[0].fill &&
+         first.dtype() == fields_.dtypes[0] && first.is_dense();
 }
 
 std::byte* SlotOutputs::table_data() const {
@@ -78,7 +73,7 @@ bool SlotOutputs::is_packed(const Table& table) const {
 }
 
 void SlotOutputs::clear(std::int64_t slots, const Table& table) const {
-  if (reducer_.traits().is_sum && table.slot_stride == table.field_stride) {
+  if (reducer_.is_sum() && table.slot_stride == table.field_stride) {
     std::memset(table.data, 0, slots * table.slot_stride);  // The padding too.
   } else {
     kernels_.init(table, slots);
@@ -124,10 +119,26 @@ void SlotOutputs::merge(const Table& table, const Table& later, std::int64_t slo
   for (std::int64_t slot = 0; slot < slots; ++slot) table.count(slot) += later.count(slot);
 }
 
-const void* SlotOutputs::pack(reducers::Part part, std::int64_t slots, const Table& table,
+template <typename Body>
+void SlotOutputs::for_each_empty(const Table& table, std::int64_t slots, const Body& body) const {
+  if (!reducer_.has_gaps) {
+    for (std::int64_t slot = 0; slot < slots; ++slot) {
+      if (table.count(slot) == 0) body(Range{slot * table.columns, table.columns});
+    }
+  } else if (field_bytes() == 4) {
+    for_each_zero<std::int32_t>(table, slots, fields_.count - 1, body);
+  } else {
+    for_each_zero<std::int64_t>(table, slots, fields_.count - 1, body);
+  }
+}
+
+const void* SlotOutputs::pack(const Output& output, std::int64_t slots, const Table& table,
                               Buffer& buffer) const {
+  const reducers::Part part = output.part;
   if (part == kFinished) {
-    kernels_.finish(table, slots, buffer.bytes);
+    reducers::Reducer finisher = reducer_;
+    finisher.reduce = output.finished_as.value_or(reducer_.reduce);
+    reducer_kernels(finisher).finish(table, slots, output.ddof, buffer.bytes);
   } else if (part == kCount) {
     if (table.columns == 1 && table.plain_counts() != nullptr) return table.counts;
     auto* counts = reinterpret_cast<std::int64_t*>(buffer.bytes);
@@ -154,7 +165,7 @@ void SlotOutputs::store(const Output& output, Range slots, Range columns,
     const Table cells = table.from_slot(some.first).only(part, field_bytes());
     const RowList rows = RowList::of(some.shifted(slots.first));
     Buffer buffer;
-    const void* const values = pack(output.part, some.size, cells, buffer);
+    const void* const values = pack(output, some.size, cells, buffer);
     if (output.part == kCount && adds_counts()) {
       std::int64_t totals[kCapacity];
       array.read(rows, part.shifted(columns.first), dtype, totals);
@@ -163,17 +174,22 @@ void SlotOutputs::store(const Output& output, Range slots, Range columns,
                      [](std::uint64_t before, std::uint64_t added) { return before + added; });
       return array.write(rows, part.shifted(columns.first), dtype, totals);
     }
-    if (!output.fill || !has_empty_slot(cells, some.size)) {
-      return array.write(rows, part.shifted(columns.first), dtype, values);
-    }
+    bool fills = false;
+    if (output.fill) for_each_empty(cells, some.size, [&](Range /*empty*/) { fills = true; });
+    if (!fills) return array.write(rows, part.shifted(columns.first), dtype, values);
     // Only the output's own dtype is sure to hold the fill.
     const DType own = array.dtype();
     Buffer filled;
     core::convert(dtype, values, own, filled.bytes, some.size * part.size);
-    const auto fill = size_of(own) == 2   ? fill_empty_slots<std::uint16_t>
-                      : size_of(own) == 4 ? fill_empty_slots<std::uint32_t>
-                                          : fill_empty_slots<std::uint64_t>;
-    fill(cells, some.size, *output.fill, own, filled.bytes);
+    core::visit_size(own, [&]<typename Word>(std::type_identity<Word> /*type*/) {
+      Word word;
+      std::visit(
+          [&](auto fill) { core::convert(dtype_of<decltype(fill)>(), &fill, own, &word, 1); },
+          *output.fill);
+      for_each_empty(cells, some.size, [&](Range empty) {
+        std::fill_n(reinterpret_cast<Word*>(filled.bytes) + empty.first, empty.size, word);
+      });
+    });
     array.write(rows, part.shifted(columns.first), own, filled.bytes);
   });
 }

@@ -20,7 +20,7 @@ class SlotOutputs {
               bool resumes);
 
   bool resumes() const { return resumes_; }
-  /// Whether tables must keep counts.
+  /// Whether tables must keep a count for each slot.
   bool needs_counts() const { return needs_counts_; }
   std::int64_t field_count() const { return fields_.count; }
   std::int64_t field_bytes() const { return size_of(reducer_.working); }
@@ -53,8 +53,11 @@ class SlotOutputs {
   void load(const Output& output, core::Range slots, core::Range columns, const Table& table) const;
   void store(const Output& output, core::Range slots, core::Range columns,
              const Table& table) const;
-  /// Gives the part without gaps: in `buffer`, or where it is.
-  const void* pack(reducers::Part part, std::int64_t slots, const Table& table,
+  /// Calls `body(cells)` for the cells without elements, numbered as if they were packed.
+  template <typename Body>
+  void for_each_empty(const Table& table, std::int64_t slots, const Body& body) const;
+  /// Gives the output's part without gaps: in `buffer`, or where it is.
+  const void* pack(const Output& output, std::int64_t slots, const Table& table,
                    Buffer& buffer) const;
 
   reducers::Reducer reducer_;

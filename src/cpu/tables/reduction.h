@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cpu/tables/row_adder.h"
+#include "cpu/tables/slot_outputs.h"
+
+namespace segbin::cpu {
+
+/// A problem, with the way into its tables and the way out of them. It has at least one column.
+struct Reduction {
+  explicit Reduction(const reducers::ReduceProblem& given)
+      : problem(given),
+        adder(given.data, given.width, given.reducer, given.gaps),
+        outputs(given.reducer, given.outputs, given.width, given.accumulate) {}
+
+  /// Of one column of a slot.
+  std::int64_t cell_bytes() const { return outputs.field_count() * outputs.field_bytes(); }
+
+  const reducers::ReduceProblem& problem;
+  RowAdder adder;
+  SlotOutputs outputs;
+};
+
+}  // namespace segbin::cpu

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "reducers/reducer.h"
+
+namespace segbin::reducers {
+
+/// `exp(x)` for `x <= 0` or NaN, within two units in the last place, and 0 for a subnormal. Unlike
+/// the C library's it can be vectorised, and unlike core/exp-inl.h it has the same bits everywhere.
+constexpr double exp_of_negative(double x) {
+  constexpr double kLeast = -708;
+  constexpr double kShifter = 0x1.8p52;  // Adding it rounds to an integer, left in the low bits.
+  constexpr int kDegree = 13;
+  // x = n ln 2 + r. The first part of ln 2 is short enough for its multiples to be exact.
+  const double shifted = x * 1.4426950408889634 + kShifter;
+  const double n = shifted - kShifter;
+  const double r = x - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33;
+  double factorial = 6227020800;  // Of `kDegree`.
+  double series = 1 / factorial;
+  [&]<int... kStep>(std::integer_sequence<int, kStep...> /*steps*/) {
+    ((factorial /= kDegree - kStep, series = series * r + 1 / factorial), ...);
+  }
+  (std::make_integer_sequence<int, kDegree>());
+  const auto power = std::bit_cast<double>((std::bit_cast<std::uint64_t>(shifted) + 1023) << 52);
+  return pick(mask_of<double>(x < kLeast), 0.0, series * power);
+}
+
+struct LogSumExp {
+  static constexpr Traits kTraits{.reduce = Reduce::kLogSumExp,
+                                  .name = "logsumexp",
+                                  .result = kFinished,
+                                  .dtype = ResultDType::kFloat,
+                                  .is_ordered = true,
+                                  .has_identity = true};
+
+  template <typename T>
+  struct In {
+    /// The maximum, and the sum of `exp(x - maximum)` over the other elements. Without the
+    /// maximum's own 1, that keeps its digits where it is tiny.
+    using State = std::tuple<T, T>;
+
+    static constexpr State init() { return {-std::numeric_limits<T>::infinity(), 0}; }
+
+    static constexpr void add(State& state, T value, Position<T> /*position*/) {
+      merge(state, {value, 0});
+    }
+
+    static constexpr void merge(State& state, const State& later) {
+      auto& [most, others] = state;
+      const auto [later_most, later_others] = later;
+      const auto rises = mask_of<T>(later_most > most);
+      const T higher = pick(rises, later_most, most);
+      const T lower = pick(rises, most, later_most);
+      // Equal infinities have no difference.
+      const T scale = exp_of_negative(pick(mask_of<T>(lower == higher), T{0}, lower - higher));
+      others = pick(rises, later_others, others) + (pick(rises, others, later_others) + 1) * scale;
+      most = higher;
+    }
+
+    static T finish(const State& state, Sample /*sample*/) {
+      return std::get<0>(state) + std::log1p(std::get<1>(state));
+    }
+  };
+};
+
+}  // namespace segbin::reducers
