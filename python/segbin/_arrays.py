@@ -26,6 +26,7 @@ _NUMBERS = (int, float, np.generic)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 # The ids that `out_of_range` governs. DenseBincount's are not among them: it folds negative ids.
 _DROPPABLE_IDS = ("segment_ids", "x", "target", "prediction", "edge_index")
+_SKIPPING = tuple(f"segment_{name}" for name in ("reduce", "sum", "mean", "max", "min"))
 
 
 def as_input(function: str, name: str, value: Any, kind: ListKind) -> object:
@@ -63,6 +64,36 @@ def as_numpy(function: str, name: str, value: Any, kind: ListKind) -> NDArray[An
     return array
 
 
+def split_missing(function: str, name: str, value: Any) -> tuple[Any, NDArray[Any] | None]:
+    """Gives ``value`` without a mask or nulls, and where those were if it had any.
+
+    A masked array is not copied. A null float may become NaN instead.
+    """
+    if hasattr(value, "__dask_graph__"):
+        value = value.compute()
+    if "numpy.ma" in sys.modules and np.ma.is_masked(value):
+        return np.ma.getdata(value), np.ma.getmaskarray(value)
+    if not _columns.is_columnar(type(value)):
+        return value, None
+    array = np.asarray(value)
+    if array.ndim == 1:
+        is_true = array.dtype.kind != "O" and array.dtype == np.asarray(value[:0]).dtype
+        return (array, None) if is_true else _columns.split_nulls(value)
+    columns = _columns.columns_of(value) if array.dtype.kind in "fO" else None
+    if not columns:
+        return value, None
+    parts = [split_missing(function, name, column) for column in columns]
+    if all(nulls is None for _, nulls in parts):
+        return value, None
+    missing = [np.zeros(len(array), bool) if nulls is None else nulls for _, nulls in parts]
+    return _from_list(function, name, [values for values, _ in parts], "any").T, np.array(missing).T
+
+
+def has_items(value: Any) -> bool:
+    """Whether an argument that may be one number or several is several."""
+    return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
+
+
 def as_output(function: str, value: Any) -> NDArray[Any]:
     """Never copies, as the caller would not see what was written to a copy."""
     if isinstance(value, np.ndarray):
@@ -98,9 +129,14 @@ def _refuse_tracer(function: str, name: str, value: Any) -> None:
         raise refusal(TypeError, function, name, problem)
 
 
+def _advice_on_gaps(function: str, name: str) -> str:
+    can_skip = name == "data" and function in _SKIPPING
+    return "fill or remove them first" + ", or pass skip_nan=True" * can_skip
+
+
 def _without_subclass(function: str, name: str, array: NDArray[Any]) -> NDArray[Any]:
     if "numpy.ma" in sys.modules and np.ma.is_masked(array):
-        problem = "must have no masked elements; fill or remove them first"
+        problem = f"must have no masked elements; {_advice_on_gaps(function, name)}"
         raise refusal(TypeError, function, name, problem)
     return np.asarray(array)
 
@@ -115,7 +151,9 @@ def _from_columnar(
             return array
         if kind == "ids" and name in _DROPPABLE_IDS and array.ndim == 1:
             return _columns.with_null_ids(value, array)
-        raise refusal(TypeError, function, name, "must have no nulls; fill or remove them first")
+        raise refusal(
+            TypeError, function, name, f"must have no nulls; {_advice_on_gaps(function, name)}"
+        )
     integers = {
         i: as_numpy(function, name, column, kind)
         for i, column in enumerate(columns)

@@ -32,13 +32,29 @@ def holds_integers(column: Any) -> bool:
     return np.asarray(column[:0]).dtype.kind in "biu"
 
 
+def split_nulls(column: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """The values in the column's own dtype, with 0 for each null; and where those are, if any."""
+    find = getattr(type(column), "is_null", None) or getattr(type(column), "isna", None)
+    nulls = np.asarray(find(column)) if find else np.False_
+    if not nulls.any():
+        return np.asarray(column), None
+    present = _taken(column, np.flatnonzero(~nulls))
+    values = np.zeros(len(nulls), present.dtype)
+    values[~nulls] = present
+    return values, nulls
+
+
+def _taken(column: Any, places: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(column.take(places) if hasattr(type(column), "take") else column[places])
+
+
 def with_null_ids(column: Any, converted: NDArray[Any]) -> NDArray[Any]:
     """``converted`` shows where the nulls are, but may have rounded the other ids."""
     if converted.dtype.kind == "f":
         kept = np.flatnonzero(~np.isnan(converted))
     else:
         kept = np.flatnonzero([isinstance(item, Integral | np.bool_) for item in converted])
-    present = np.asarray(column.take(kept) if hasattr(type(column), "take") else column[kept])
+    present = _taken(column, kept)
     ids = np.full(len(converted), NULL_ID)
     if int(present.max(initial=0)) >= 2**63:
         ids = ids.view(np.uint64)

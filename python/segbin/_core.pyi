@@ -13,6 +13,7 @@ from segbin._types import Array, ArrayLike, Axis, DTypeLike
 
 __version__: str
 REDUCTIONS: tuple[str, ...]
+MERGING_REDUCTIONS: tuple[str, ...]
 NEEDS_GRADIENT: int
 NEEDS_OPERATOR: int
 
@@ -32,7 +33,14 @@ class Combiner:
 
     @staticmethod
     def for_segment_reduce(
-        data: DTypeLike, reduce: str, fill: float | None, dtype: DTypeLike | None, precise: bool
+        data: DTypeLike,
+        reduce: str,
+        fill: float | None,
+        dtype: DTypeLike | None,
+        precise: bool,
+        skip_nan: bool,
+        has_mask: bool,
+        ddof: float,
     ) -> Combiner: ...
     @staticmethod
     def for_counts(weights: DTypeLike | None, dtype: DTypeLike | None) -> Combiner: ...
@@ -48,6 +56,7 @@ class Combiner:
         partial: list[Array],
         data: ArrayLike,
         segment_ids: ArrayLike,
+        mask: ArrayLike | None,
         axis: Axis,
         first_position: int,
         out_of_range: str,
@@ -64,15 +73,19 @@ def segment_reduce(
     data: ArrayLike,
     segment_ids: SegmentIds,
     num_segments: SupportsIndex | None,
-    reduce: str,
+    reduce: str | tuple[str, ...],
     axis: Axis,
+    skip_nan: bool,
+    mask: ArrayLike | None,
     fill: float | None,
+    ddof: float,
+    q: float | ArrayLike | None,
     dtype: DTypeLike | None,
     precise: bool,
     out_of_range: str,
     return_index: bool,
     out: Array | None,
-) -> Array: ...
+) -> Array | tuple[Array, ...]: ...
 def segment_sum(
     data: ArrayLike,
     segment_ids: SegmentIds,
@@ -81,6 +94,7 @@ def segment_sum(
     precise: bool,
     out_of_range: str,
     axis: Axis,
+    skip_nan: bool,
     out: Array | None,
     accumulate: bool,
 ) -> Array: ...
@@ -92,6 +106,7 @@ def segment_mean(
     out_of_range: str,
     axis: Axis,
     dtype: DTypeLike | None,
+    skip_nan: bool,
     out: Array | None,
 ) -> Array: ...
 def segment_max(
@@ -102,6 +117,7 @@ def segment_max(
     return_index: bool,
     out_of_range: str,
     axis: Axis,
+    skip_nan: bool,
     out: Array | None,
 ) -> Array | tuple[Array, Array]: ...
 def segment_min(
@@ -112,6 +128,7 @@ def segment_min(
     return_index: bool,
     out_of_range: str,
     axis: Axis,
+    skip_nan: bool,
     out: Array | None,
 ) -> Array | tuple[Array, Array]: ...
 def segment_reduce_backward(

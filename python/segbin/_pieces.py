@@ -114,6 +114,11 @@ class Piecewise(ABC):
         return [getattr(sys.modules["torch"], name) for name in names]
 
     @property
+    def unmergeable(self) -> list[str]:
+        """The reductions that need all of a segment's elements at once."""
+        return [n for n in self.options.get("reduce", ()) if n not in _core.MERGING_REDUCTIONS]
+
+    @property
     def keeps_positions(self) -> bool:
         return any(combiner.position_field is not None for combiner in self._combiners())
 
@@ -202,30 +207,36 @@ class _Segments(Piecewise):
         data, ids = arrays["data"], arrays["segment_ids"]
         rank = len(data.shape)
         # Everything but the shape of the ids is checked first, as that depends on the axes.
-        nothing = (stand_in((0,) * rank, array.dtype) for array in (data, ids))
-        found = call(*nothing, **options)
+        nothing = {name: stand_in((0,) * rank, array.dtype) for name, array in arrays.items()}
+        found = call(**nothing, **options)
         results = found if isinstance(found, tuple) else (found,)
         reduced = tuple(axes_of(options["axis"], rank))
-        ids_axes = _axes_of_ids(tuple(data.shape), tuple(ids.shape), reduced)
-        if ids_axes is None:
+        shape = tuple(data.shape)
+        inputs: dict[str, Any] = {
+            "data": tuple(range(rank)),
+            "segment_ids": _axes_of_ids(shape, tuple(ids.shape), reduced),
+        }
+        if "mask" in arrays:
+            inputs["mask"] = _axes_of_broadcast(shape, tuple(arrays["mask"].shape))
+        if None in inputs.values():
             call(**stand_ins(arrays, agree=False), **options)
-        assert ids_axes is not None
         names = TABLE[function].reduce or options["reduce"]
-        precise = options["precise"]
         place = min(reduced, default=0)
         return cls(
             function=function,
-            inputs={"data": tuple(range(rank)), "segment_ids": ids_axes},
+            inputs=inputs,
             reduced=reduced,
             place=place,
-            slots=(results[0].shape[place],),
+            slots=(results[0].shape[place - (rank - len(reduced) + 1)],),  # `q` may add an axis.
             is_open=options["num_segments"] is None,
             dtypes=tuple(result.dtype for result in results),
             options={
                 "data": data.dtype,
                 "reduce": tuple(names) if isinstance(found, tuple) else (names,),
                 "fill": options.get("fill"),
-                "precise": precise,
+                "precise": options["precise"],
+                "skip_nan": options["skip_nan"],
+                "ddof": options.get("ddof", 0),
                 "wide": wide,
                 "out_of_range": options["out_of_range"],
             },
@@ -233,18 +244,28 @@ class _Segments(Piecewise):
 
     def _combiners(self) -> list[_core.Combiner]:
         data, fill, precise, wide = (self.options[k] for k in ("data", "fill", "precise", "wide"))
+        gaps = self.options["skip_nan"], "mask" in self.inputs
         # A result of float64 is computed in float64 anyway, and then keeps the order of a call.
-        return [
-            _core.Combiner.for_segment_reduce(
-                data, name, fill, dtype, precise or (wide and dtype.itemsize < 8)
-            )
-            for name, dtype in zip(self.options["reduce"], self.dtypes, strict=True)
-        ]
+        with restated(self.function, {}):
+            return [
+                _core.Combiner.for_segment_reduce(
+                    data,
+                    name,
+                    fill,
+                    dtype,
+                    precise or (wide and dtype.itemsize < 8),
+                    *gaps,
+                    self.options["ddof"],
+                )
+                for name, dtype in zip(self.options["reduce"], self.dtypes, strict=True)
+            ]
 
     def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
-        data, ids = piece["data"], piece["segment_ids"]
+        ids, policy = piece["segment_ids"], self.options["out_of_range"]
         try:
-            combiner.add(fields, data, ids, self.reduced, position, self.options["out_of_range"])
+            combiner.add(
+                fields, piece["data"], ids, piece.get("mask"), self.reduced, position, policy
+            )
         except ValueError as error:
             if not self.is_open or (at := fields_of(error)["position"]) is None:
                 raise
@@ -263,8 +284,14 @@ def _axes_of_ids(data: Shape, ids: Shape, reduced: Shape) -> tuple[int | None, .
     """None unless the ids are shared, or one for each element."""
     if ids == tuple(data[axis] for axis in reduced):
         return reduced
-    if len(ids) == len(data) and all(n in (1, data[axis]) for axis, n in enumerate(ids)):
-        return tuple(axis if n == data[axis] else None for axis, n in enumerate(ids))
+    return _axes_of_broadcast(data, ids) if len(ids) == len(data) else None
+
+
+def _axes_of_broadcast(data: Shape, other: Shape) -> tuple[int | None, ...] | None:
+    """One for each axis of the data, or None unless ``other`` broadcasts to it."""
+    other = (1,) * (len(data) - len(other)) + other
+    if len(other) == len(data) and all(n in (1, data[axis]) for axis, n in enumerate(other)):
+        return tuple(axis if n == data[axis] else None for axis, n in enumerate(other))
     return None
 
 
@@ -397,6 +424,8 @@ def converted(
             arguments |= _ungrouped(function, arguments)
         if arguments[name] is not None or name in required:
             arguments[name] = convert(function, name, arguments[name], kind)
+    if "segment_ids" in arguments and (mask := arguments.get("mask")) is not None:
+        arguments["mask"] = mask[(*[None] * (arguments["data"].ndim - mask.ndim), ...)]
     return arguments
 
 
@@ -412,7 +441,8 @@ def _ungrouped(function: str, arguments: dict[str, Any]) -> dict[str, Any]:
     if segments._ids is not None:
         return plain | {"segment_ids": segments._ids}
     any_ids = Described((1,) * len(data.shape), np.dtype(np.int32))
-    reduced = plan(function, arguments | plain | {"segment_ids": any_ids}).reduced
+    unmasked = {"mask": None} if "mask" in arguments else {}  # It has not been converted yet.
+    reduced = plan(function, arguments | plain | unmasked | {"segment_ids": any_ids}).reduced
     shape, offsets = [data.shape[axis] for axis in reduced], np.asarray(segments._offsets)
     if not offsets[-1] <= (rows := math.prod(shape)):
         problem = f"has offsets up to {offsets[-1]}, but data has {rows} rows"

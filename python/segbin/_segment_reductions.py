@@ -12,6 +12,7 @@ def segment_mean(
     num_segments: SupportsIndex | None = None,
     *,
     axis: Axis = 0,
+    skip_nan: bool = False,
     fill: float = 0,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -22,10 +23,11 @@ def segment_mean(
     It adds in float64, divides, and rounds once to the result.
 
     Args:
-        data: float16, bfloat16, float32, float64, int32 or int64.
+        data: Bools, integers, or floats of 16 bits or more.
         segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
         num_segments: By default as many as ``out`` has, or else the largest id plus one.
         axis: The axis or axes to reduce, or None for all.
+        skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
         fill: The value of an empty segment.
         dtype: Any float dtype. By default ``data``'s, or float64 for integers.
         out: Receives the result, and sets its dtype. It may be strided.
@@ -39,7 +41,7 @@ def segment_mean(
         array([2. , nan, 2.5])
     """
     return route(data, segment_ids, out).segment_mean(
-        data, segment_ids, num_segments, fill, out_of_range, axis, dtype, out
+        data, segment_ids, num_segments, fill, out_of_range, axis, dtype, skip_nan, out
     )
 
 
@@ -49,6 +51,7 @@ def segment_max(
     num_segments: SupportsIndex | None = None,
     *,
     axis: Axis = 0,
+    skip_nan: bool = False,
     fill: float = 0,
     return_index: bool = False,
     out: Array | None = None,
@@ -57,10 +60,11 @@ def segment_max(
     """Find the largest value in each segment and column, or NaN if there is one among them.
 
     Args:
-        data: float16, bfloat16, float32, float64, int32 or int64.
+        data: Bools, integers, or floats of 16 bits or more.
         segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
         num_segments: By default as many as ``out`` has, or else the largest id plus one.
         axis: The axis or axes to reduce, or None for all.
+        skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
         fill: The value of an empty segment. Integer data must be able to hold it exactly.
         return_index: Also return the first position of each maximum, as int64, or -1 for an empty
             segment. The element there receives the gradient.
@@ -75,7 +79,7 @@ def segment_max(
         (array([-3,  0,  5]), array([ 0, -1,  2]))
     """
     return route(data, segment_ids, out).segment_max(
-        data, segment_ids, num_segments, fill, return_index, out_of_range, axis, out
+        data, segment_ids, num_segments, fill, return_index, out_of_range, axis, skip_nan, out
     )
 
 
@@ -85,6 +89,7 @@ def segment_min(
     num_segments: SupportsIndex | None = None,
     *,
     axis: Axis = 0,
+    skip_nan: bool = False,
     fill: float = 0,
     return_index: bool = False,
     out: Array | None = None,
@@ -97,7 +102,7 @@ def segment_min(
         array([ 3., inf,  5.])
     """
     return route(data, segment_ids, out).segment_min(
-        data, segment_ids, num_segments, fill, return_index, out_of_range, axis, out
+        data, segment_ids, num_segments, fill, return_index, out_of_range, axis, skip_nan, out
     )
 
 

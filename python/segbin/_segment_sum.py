@@ -18,6 +18,7 @@ def segment_sum(
     out: Array | None = None,
     accumulate: bool = False,
     precise: bool = False,
+    skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
     """Sum the rows of ``data`` by segment.
@@ -27,15 +28,17 @@ def segment_sum(
     once. Integers wrap. Also available as ``unsorted_segment_sum``.
 
     Args:
-        data: float16, bfloat16, float32, float64, int32 or int64.
+        data: Bools, integers, or floats of 16 bits or more.
         segment_ids: One integer or bool for each row of ``data``, in any order, or a ``Segments``.
             ``segment_reduce`` says how ids go with other axes.
         num_segments: By default as many as ``out`` has, or else the largest id plus one.
         axis: The axis or axes to reduce, or None for all.
-        dtype: The result's dtype: ``data``'s, or a wider one of the same kind.
+        dtype: The result's dtype: ``data``'s, or a wider one of the same kind. Bools and narrow
+            or unsigned integers give int64, but uint64 stays.
         out: Receives the result, and sets its dtype. It may be strided.
         accumulate: Continue from the values in ``out``.
         precise: Add floats in float64, which comes closer to the true sum.
+        skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its row
             is dropped, as for padding ids of -1.
 
@@ -54,7 +57,16 @@ def segment_sum(
     is_plain = out is None and type(data) is ndarray and type(segment_ids) is ndarray
     chosen = _core if is_plain else route(data, segment_ids, out)
     return chosen.segment_sum(
-        data, segment_ids, num_segments, dtype, precise, out_of_range, axis, out, accumulate
+        data,
+        segment_ids,
+        num_segments,
+        dtype,
+        precise,
+        out_of_range,
+        axis,
+        skip_nan,
+        out,
+        accumulate,
     )
 
 

@@ -29,7 +29,11 @@ Kind: TypeAlias = Literal[
 
 REQUIRED: Any = object()
 EXTREMES = ("max", "min")
-"""The reductions that can give the index of their result."""
+INDEXED = (*EXTREMES, "first", "last")
+"""The reductions whose result is one of the elements, and which can give its position."""
+
+GAPS = ("skip_nan", "mask")
+"""The parameters with which a reduction by segment leaves elements out."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +126,7 @@ def _one(shape: Callable[[Arguments], Shape]) -> tuple[Result]:
 
 
 def _with_index(shape: Callable[[Arguments], Shape]) -> tuple[Result, Result]:
-    return Result("result", shape), Result("index", shape, lambda a: a.reduce in EXTREMES)
+    return Result("result", shape), Result("index", shape, lambda a: a.reduce in INDEXED)
 
 
 def _gradient_for(name: str) -> Result:
@@ -144,8 +148,8 @@ _DTYPE = Parameter("dtype", "dtype", None)
 _FILL = Parameter("fill", "scalar", 0)
 _REDUCE = Parameter("reduce", "reduce", "sum")
 _OUT_OF_RANGE = Parameter("out_of_range", "out_of_range", "raise")
-_PRECISE, _RETURN_INDEX = _flag("precise"), _flag("return_index")
-_REDUCED = Batching(("data",), "reduced")
+_PRECISE, _RETURN_INDEX, _SKIP_NAN = _flag("precise"), _flag("return_index"), _flag("skip_nan")
+_REDUCED = Batching(("data", "mask"), "reduced")
 _SCAN = (
     *(_array(name, "float32") for name in ("x", "dt", "A", "B", "C")),
     *(_array(name, "float32", None) for name in ("D", "initial_state")),
@@ -159,7 +163,11 @@ _ROWS = (
             *_SEGMENTS,
             _REDUCE,
             _AXIS,
+            _SKIP_NAN,
+            _MASK,
             Parameter("fill", "scalar", None),
+            Parameter("ddof", "scalar", 0),
+            Parameter("q", "scalar", None),
             _DTYPE,
             _PRECISE,
             _OUT_OF_RANGE,
@@ -172,7 +180,7 @@ _ROWS = (
     ),
     Row(
         "segment_sum",
-        (_DATA, *_SEGMENTS, _DTYPE, _PRECISE, _OUT_OF_RANGE, _AXIS),
+        (_DATA, *_SEGMENTS, _DTYPE, _PRECISE, _OUT_OF_RANGE, _AXIS, _SKIP_NAN),
         _one(reduced_shape),
         _REDUCED,
         accumulates=True,
@@ -182,7 +190,7 @@ _ROWS = (
     ),
     Row(
         "segment_mean",
-        (_FLOAT_DATA, *_SEGMENTS, _FILL, _OUT_OF_RANGE, _AXIS, _DTYPE),
+        (_FLOAT_DATA, *_SEGMENTS, _FILL, _OUT_OF_RANGE, _AXIS, _DTYPE, _SKIP_NAN),
         _one(reduced_shape),
         _REDUCED,
         reduce="mean",
@@ -190,7 +198,7 @@ _ROWS = (
     *(
         Row(
             f"segment_{extreme}",
-            (_DATA, *_SEGMENTS, _FILL, _RETURN_INDEX, _OUT_OF_RANGE, _AXIS),
+            (_DATA, *_SEGMENTS, _FILL, _RETURN_INDEX, _OUT_OF_RANGE, _AXIS, _SKIP_NAN),
             _with_index(reduced_shape),
             _REDUCED,
             reduce=extreme,

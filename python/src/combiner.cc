@@ -20,12 +20,17 @@ using nb::handle;
 // segbin._pieces puts the name of the function that the user called in its place.
 constexpr const char* kName = "Combiner";
 
-Combiner for_segment_reduce(handle data, handle reduce, handle fill, handle dtype, handle precise) {
+Combiner for_segment_reduce(handle data, handle reduce, handle fill, handle dtype, handle precise,
+                            handle skip_nan, bool has_mask, handle ddof) {
+  const TensorView any_mask(nullptr, DType::kBool, {0});
   return Combiner::for_segment_reduce(to_dtype({kName, "data", data}),
                                       {.reduce = to_reduce({kName, "reduce", reduce}),
                                        .fill = unless_none(to_scalar, {kName, "fill", fill}),
                                        .dtype = unless_none(to_dtype, {kName, "dtype", dtype}),
-                                       .precise = to_flag({kName, "precise", precise})});
+                                       .precise = to_flag({kName, "precise", precise}),
+                                       .skip_nan = to_flag({kName, "skip_nan", skip_nan}),
+                                       .mask = has_mask ? std::optional(any_mask) : std::nullopt,
+                                       .ddof = to_real({kName, "ddof", ddof})});
 }
 
 Combiner for_counts(handle weights, handle dtype) {
@@ -63,7 +68,7 @@ void start(const Combiner& combiner, const nb::list& partial) {
 }
 
 void add(const Combiner& combiner, const nb::list& partial, handle data_object, handle ids_object,
-         handle axis, std::int64_t first_position, handle out_of_range) {
+         handle mask, handle axis, std::int64_t first_position, handle out_of_range) {
   Invocation call(kName);
   const auto fields = writable(call, partial);
   const TensorView data = call.input("data", data_object, "any");
@@ -72,6 +77,7 @@ void add(const Combiner& combiner, const nb::list& partial, handle data_object, 
       .axis = to_axes(call.argument("axis", axis)),
       .first_position = first_position,
       .out_of_range = to_out_of_range(call.argument("out_of_range", out_of_range)),
+      .mask = call.optional_input("mask", mask, "mask"),
   };
   call.compute([&] { combiner.add(fields, data, ids, options, call.context()); });
 }
@@ -155,15 +161,16 @@ void define_combiner(nb::module_& module) {
   using nb::arg;
   nb::class_<Combiner>(module, kName)
       .def_static("for_segment_reduce", for_segment_reduce, arg("data"), arg("reduce"),
-                  arg("fill").none(), arg("dtype").none(), arg("precise"))
+                  arg("fill").none(), arg("dtype").none(), arg("precise"), arg("skip_nan"),
+                  arg("has_mask"), arg("ddof"))
       .def_static("for_counts", for_counts, arg("weights").none(), arg("dtype").none())
       .def_static("for_dense_bincount", for_dense_bincount, arg("has_weights"),
                   arg("binary_output"))
       .def_prop_ro("field_dtypes", field_dtypes)
       .def_prop_ro("position_field", &Combiner::position_field)
       .def("start", start, arg("partial"))
-      .def("add", add, arg("partial"), arg("data"), arg("segment_ids"), arg("axis"),
-           arg("first_position"), arg("out_of_range"))
+      .def("add", add, arg("partial"), arg("data"), arg("segment_ids"), arg("mask").none(),
+           arg("axis"), arg("first_position"), arg("out_of_range"))
       .def("add_dense_bincount", add_dense_bincount, arg("partial"), arg("input"),
            arg("weights").none())
       .def("merge", merge, arg("partial"), arg("later"))

@@ -57,6 +57,14 @@ std::optional<TensorView> Invocation::optional_input(const char* name, nb::handl
   return input(name, value, list_kind);
 }
 
+TensorView Invocation::input_with_gaps(const char* name, nb::handle value, const char* list_kind,
+                                       std::optional<TensorView>& missing) {
+  if (numpy::is_plain_array(value) || torch::is_tensor(value)) return input(name, value, list_kind);
+  const nb::handle parts = keep(convert_in_python("split_missing", operation_, name, value));
+  missing = optional_input(name, PyTuple_GET_ITEM(parts.ptr(), 1), "mask");
+  return input(name, PyTuple_GET_ITEM(parts.ptr(), 0), list_kind);
+}
+
 TensorView Invocation::host_input(const char* name, nb::handle value, const char* list_kind) {
   return input(name, torch::is_on_cuda(value) ? keep(call_python(value.attr("cpu"))) : value,
                list_kind);

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "argument.h"
@@ -35,6 +36,10 @@ class Invocation {
   TensorView input(const char* name, nb::handle value, const char* list_kind);
   std::optional<TensorView> optional_input(const char* name, nb::handle value,
                                            const char* list_kind);
+  /// As `input`, but the elements of a masked array or a column may be missing. If any is, it sets
+  /// `missing` to where they are.
+  TensorView input_with_gaps(const char* name, nb::handle value, const char* list_kind,
+                             std::optional<TensorView>& missing);
   /// For an argument that the host must read. It copies a CUDA tensor, and so waits for the GPU.
   TensorView host_input(const char* name, nb::handle value, const char* list_kind);
   /// For an array that the call writes.
@@ -95,6 +100,24 @@ class Invocation {
     options.index = index;
     const nb::object result = run_as_planned();
     return nb::make_tuple(result, numpy::adopt(operation_, index));
+  }
+
+  /// As `run`, for a tuple of new results.
+  template <typename PlanFunction, typename ComputeFunction>
+  nb::object run_several(std::span<Statistic> statistics, const PlanFunction& plan,
+                         const ComputeFunction& function) {
+    nb::list results;
+    if (!tensor_argument_) {
+      for (const Tensor& result : compute(function))
+        results.append(numpy::adopt(operation_, result));
+      return nb::tuple(results);
+    }
+    const std::vector<Plan> plans = compute(plan);
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      results.append(allocate(plans[i], statistics[i].out));
+    }
+    compute(function);
+    return nb::tuple(results);
   }
 
   /// A new tensor beside the arguments, at which it points `destination`.

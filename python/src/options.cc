@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 #include "numpy_arrays.h"
 #include "torch_tensors.h"
@@ -164,6 +166,20 @@ Scalar to_scalar(const Argument& argument) {
   if (PyErr_Occurred() == nullptr) return real;
   PyErr_Clear();
   refuse(argument, ErrorCode::kInvalidDType, "a real number");
+}
+
+double to_real(const Argument& argument) {
+  return std::visit([](auto number) { return static_cast<double>(number); }, to_scalar(argument));
+}
+
+Fractions to_fractions(const Argument& argument) {
+  if (argument.value.is_none()) return {};
+  if (!nb::cast<bool>(convert_in_python("has_items", argument.value))) return to_real(argument);
+  std::vector<double> fractions;
+  for (const nb::handle item : argument.value) {
+    fractions.push_back(to_real({argument.operation, argument.name, item}));
+  }
+  return fractions;
 }
 
 }  // namespace segbin::python

@@ -46,6 +46,11 @@ nb::object tuple_or_none(const std::optional<Dims>& dims);
 /// Takes whatever has `__index__` or `__float__`.
 Scalar to_scalar(const Argument& argument);
 
+double to_real(const Argument& argument);
+
+/// Takes None, a number, or a sequence or array of them.
+Fractions to_fractions(const Argument& argument);
+
 /// `convert(argument)`, or nothing for None.
 template <typename Value>
 std::optional<Value> unless_none(Value (*convert)(const Argument&), const Argument& argument) {

@@ -48,6 +48,7 @@ struct Signature {
   explicit Signature(handle given)
       : size(field<std::size_t>(given, "size")),
         arrays(field<unsigned>(given, "arrays")),
+        gaps(field<unsigned>(given, "gaps")),
         flag_at(field<std::optional<Place>>(given, "flag_at")),
         reduce_at(field<std::optional<Place>>(given, "reduce_at")),
         no_destination(field<nb::tuple>(given, "no_destination")) {}
@@ -58,7 +59,9 @@ struct Signature {
   bool settles(Values arguments) const {
     if (arguments.size() != size + no_destination.size()) return false;
     for (Place place = 0; place < size; ++place) {
-      if (!is_array(place) && !is_constant(arguments[place])) return false;
+      PyObject* const value = arguments[place];
+      if (!is_array(place) && !is_constant(value)) return false;
+      if ((gaps >> place & 1) != 0 && value != Py_None && value != Py_False) return false;
     }
     for (std::size_t i = 0; i < no_destination.size(); ++i) {
       if (!item(no_destination, i).is(arguments[size + i])) return false;
@@ -68,6 +71,7 @@ struct Signature {
 
   std::size_t size;
   unsigned arrays;
+  unsigned gaps;
   std::optional<Place> flag_at;
   std::optional<Place> reduce_at;
   nb::tuple no_destination;

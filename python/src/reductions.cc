@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "define.h"
 #include "groupings.h"
@@ -22,6 +23,7 @@ struct ReduceArguments {
   handle num_segments;
   handle axis;
   handle out_of_range;
+  handle skip_nan;
   handle out;
   const char* list_kind = "any";
   std::optional<Scalar> fill = std::nullopt;
@@ -29,52 +31,96 @@ struct ReduceArguments {
   handle precise = Py_False;
   handle return_index = Py_False;
   handle accumulate = Py_False;
+  handle mask = Py_None;
+  double ddof = 0;
+  handle q = Py_None;
+};
+
+/// Those arguments as the library takes them.
+struct ReduceCall {
+  ReduceCall(const char* operation, const ReduceArguments& given)
+      : call(operation),
+        options{.axis = to_axes(call.argument("axis", given.axis)),
+                .fill = given.fill,
+                .dtype = unless_none(to_dtype, call.argument("dtype", given.dtype)),
+                .precise = to_flag(call.argument("precise", given.precise)),
+                .accumulate = to_flag(call.argument("accumulate", given.accumulate)),
+                .skip_nan = to_flag(call.argument("skip_nan", given.skip_nan)),
+                .ddof = given.ddof,
+                .q = to_fractions(call.argument("q", given.q))},
+        data(options.skip_nan
+                 ? call.input_with_gaps("data", given.data, given.list_kind, options.missing)
+                 : call.input("data", given.data, given.list_kind)),
+        segments(call, given.segment_ids, given.num_segments, given.out_of_range) {
+    options.out_of_range = segments.out_of_range();
+    if (!given.mask.is_none()) options.mask = call.input("mask", given.mask, "mask");
+  }
+
+  Invocation call;
+  SegmentReduceOptions options;
+  TensorView data;
+  SegmentArguments segments;
 };
 
 nb::object reduce_segments(const char* operation, Reduce reduce, const ReduceArguments& given) {
-  Invocation call(operation);
-  const TensorView data = call.input("data", given.data, given.list_kind);
-  const SegmentArguments segments(call, given.segment_ids, given.num_segments, given.out_of_range);
-  SegmentReduceOptions options{
-      .reduce = reduce,
-      .axis = to_axes(call.argument("axis", given.axis)),
-      .fill = given.fill,
-      .dtype = unless_none(to_dtype, call.argument("dtype", given.dtype)),
-      .precise = to_flag(call.argument("precise", given.precise)),
-      .accumulate = to_flag(call.argument("accumulate", given.accumulate)),
-      .out_of_range = segments.out_of_range(),
-  };
+  ReduceCall c(operation, given);
+  c.options.reduce = reduce;
   const auto plan = [&] {
-    return segments.apply(segments.count(), [&](const auto&... by) {
-      return plan_segment_reduce(data, by..., options, call.context());
+    return c.segments.apply(c.segments.count(), [&](const auto&... by) {
+      return plan_segment_reduce(c.data, by..., c.options, c.call.context());
     });
   };
-  const bool plan_reads_ids = segments.ids() && !segments.count();
-  return call.run_indexed(
-      given.out, given.return_index, options,
+  const bool plan_reads_ids = c.segments.ids() && !c.segments.count();
+  return c.call.run_indexed(
+      given.out, given.return_index, c.options,
       [&] { return plan_reads_ids ? without_gil(plan) : plan(); },
       [&] {
-        return segments.apply(segments.count(), [&](const auto&... by) {
-          return segment_reduce(data, by..., options, call.context());
+        return c.segments.apply(c.segments.count(), [&](const auto&... by) {
+          return segment_reduce(c.data, by..., c.options, c.call.context());
+        });
+      });
+}
+
+nb::object reduce_several(const char* operation, handle names, const ReduceArguments& given) {
+  std::vector<Statistic> statistics;
+  for (const handle name : names) statistics.push_back({to_reduce({operation, "reduce", name})});
+  ReduceCall c(operation, given);
+  return c.call.run_several(
+      statistics,
+      [&] {
+        return c.segments.apply(c.segments.count(), [&](const auto&... by) {
+          return plan_segment_reduce_several(c.data, by..., statistics, c.options,
+                                             c.call.context());
+        });
+      },
+      [&] {
+        return c.segments.apply(c.segments.count(), [&](const auto&... by) {
+          return segment_reduce_several(c.data, by..., statistics, c.options, c.call.context());
         });
       });
 }
 
 nb::object call_segment_reduce(handle data, handle ids, handle count, handle reduce, handle axis,
-                               handle fill, handle dtype, handle precise, handle out_of_range,
+                               handle skip_nan, handle mask, handle fill, handle ddof, handle q,
+                               handle dtype, handle precise, handle out_of_range,
                                handle return_index, handle out) {
   constexpr const char* kName = "segment_reduce";
-  ReduceArguments given{data, ids, count, axis, out_of_range, out};
+  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out};
   given.fill = unless_none(to_scalar, {kName, "fill", fill});
   given.dtype = dtype;
   given.precise = precise;
   given.return_index = return_index;
+  given.mask = mask;
+  given.ddof = to_real({kName, "ddof", ddof});
+  given.q = q;
+  if (PyTuple_Check(reduce.ptr())) return reduce_several(kName, reduce, given);
   return reduce_segments(kName, to_reduce({kName, "reduce", reduce}), given);
 }
 
 nb::object call_segment_sum(handle data, handle ids, handle count, handle dtype, handle precise,
-                            handle out_of_range, handle axis, handle out, handle accumulate) {
-  ReduceArguments given{data, ids, count, axis, out_of_range, out};
+                            handle out_of_range, handle axis, handle skip_nan, handle out,
+                            handle accumulate) {
+  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out};
   given.dtype = dtype;
   given.precise = precise;
   given.accumulate = accumulate;
@@ -82,9 +128,10 @@ nb::object call_segment_sum(handle data, handle ids, handle count, handle dtype,
 }
 
 nb::object call_segment_mean(handle data, handle ids, handle count, handle fill,
-                             handle out_of_range, handle axis, handle dtype, handle out) {
+                             handle out_of_range, handle axis, handle dtype, handle skip_nan,
+                             handle out) {
   constexpr const char* kName = "segment_mean";
-  ReduceArguments given{data, ids, count, axis, out_of_range, out, "float"};
+  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out, "float"};
   given.fill = to_scalar({kName, "fill", fill});
   given.dtype = dtype;
   return reduce_segments(kName, Reduce::kMean, given);
@@ -92,9 +139,10 @@ nb::object call_segment_mean(handle data, handle ids, handle count, handle fill,
 
 template <Reduce kExtreme>
 nb::object call_segment_extreme(handle data, handle ids, handle count, handle fill,
-                                handle return_index, handle out_of_range, handle axis, handle out) {
+                                handle return_index, handle out_of_range, handle axis,
+                                handle skip_nan, handle out) {
   constexpr const char* kName = kExtreme == Reduce::kMax ? "segment_max" : "segment_min";
-  ReduceArguments given{data, ids, count, axis, out_of_range, out};
+  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out};
   given.fill = to_scalar({kName, "fill", fill});
   given.return_index = return_index;
   return reduce_segments(kName, kExtreme, given);
@@ -195,19 +243,25 @@ nb::object call_segment_softmax_backward(handle grad_object, handle y_object, ha
 
 void define_reductions(nb::module_& module) {
   nb::list names;
-  for (const Reduce reduce : all_reductions()) names.append(to_str(name_of(reduce)));
+  nb::list merging;
+  for (const Reduce reduce : all_reductions()) {
+    names.append(to_str(name_of(reduce)));
+    if (can_merge(reduce)) merging.append(to_str(name_of(reduce)));
+  }
   module.attr("REDUCTIONS") = nb::tuple(names);
+  module.attr("MERGING_REDUCTIONS") = nb::tuple(merging);
 
   define(module, "segment_reduce", call_segment_reduce, "data", "segment_ids", "num_segments",
-         "reduce", "axis", "fill", "dtype", "precise", "out_of_range", "return_index", "out");
+         "reduce", "axis", "skip_nan", "mask", "fill", "ddof", "q", "dtype", "precise",
+         "out_of_range", "return_index", "out");
   define(module, "segment_sum", call_segment_sum, "data", "segment_ids", "num_segments", "dtype",
-         "precise", "out_of_range", "axis", "out", "accumulate");
+         "precise", "out_of_range", "axis", "skip_nan", "out", "accumulate");
   define(module, "segment_mean", call_segment_mean, "data", "segment_ids", "num_segments", "fill",
-         "out_of_range", "axis", "dtype", "out");
+         "out_of_range", "axis", "dtype", "skip_nan", "out");
   define(module, "segment_max", call_segment_extreme<Reduce::kMax>, "data", "segment_ids",
-         "num_segments", "fill", "return_index", "out_of_range", "axis", "out");
+         "num_segments", "fill", "return_index", "out_of_range", "axis", "skip_nan", "out");
   define(module, "segment_min", call_segment_extreme<Reduce::kMin>, "data", "segment_ids",
-         "num_segments", "fill", "return_index", "out_of_range", "axis", "out");
+         "num_segments", "fill", "return_index", "out_of_range", "axis", "skip_nan", "out");
   define(module, "segment_reduce_backward", call_segment_reduce_backward, "grad", "segment_ids",
          "num_segments", "reduce", "index", "out_of_range", "axis", "shape", "out");
   define(module, "segment_softmax", call_segment_softmax, "data", "segment_ids", "num_segments",

@@ -1,5 +1,6 @@
 """Each operator, as plainly as NumPy allows."""
 
+import ml_dtypes
 import numpy as np
 
 
@@ -34,33 +35,82 @@ def _sum_in_order(values):
     return np.cumsum(np.append(np.zeros(1, wide), values.astype(wide)), dtype=wide)[-1]
 
 
+def _in_float64(function):
+    return lambda values, _, **options: function(values.astype(np.float64), **options)
+
+
+def _variance(values, ddof=0):
+    return np.var(values, ddof=ddof) if len(values) > ddof else np.nan
+
+
+def _same(dtype):
+    return dtype
+
+
+def _of_sum(dtype):
+    return dtype if dtype.kind not in "biu" or dtype.name in ("int32", "uint64") else np.int64
+
+
+def _of_mean(dtype):
+    return np.float64 if dtype.kind in "biu" else dtype
+
+
 # For each name: the value of a segment from its values and their positions, the value of an empty
-# one, and the result's dtype. None stands for NaN, or 0 for integers, and for the data's dtype.
+# one, and the result's dtype for the data's. None stands for NaN, or 0 for integers.
 REDUCTIONS = {
-    "sum": (lambda values, _: _sum_in_order(values), 0, None),
-    "prod": (lambda values, _: values.astype(np.float64).prod(), 1, None),
-    "mean": (lambda values, _: values.astype(np.float64).mean(), None, None),
-    "max": (lambda values, _: values.max(), None, None),
-    "min": (lambda values, _: values.min(), None, None),
-    "count": (lambda values, _: len(values), 0, np.int64),
-    "argmax": (lambda values, positions: positions[values.argmax()], -1, np.int64),
-    "argmin": (lambda values, positions: positions[values.argmin()], -1, np.int64),
+    "sum": (lambda v, _: _sum_in_order(v.astype(_of_sum(v.dtype))), 0, _of_sum),
+    "prod": (
+        lambda v, _: v.astype(_of_sum(v.dtype) if v.dtype.kind in "biu" else float).prod(),
+        1,
+        _of_sum,
+    ),
+    "mean": (_in_float64(np.mean), None, _of_mean),
+    "max": (lambda values, _: values.max(), None, _same),
+    "min": (lambda values, _: values.min(), None, _same),
+    "count": (lambda values, _: len(values), 0, lambda _: np.int64),
+    "argmax": (lambda values, positions: positions[values.argmax()], -1, lambda _: np.int64),
+    "argmin": (lambda values, positions: positions[values.argmin()], -1, lambda _: np.int64),
+    "first": (lambda values, _: values[0], None, _same),
+    "last": (lambda values, _: values[-1], None, _same),
+    "any": (_in_float64(np.any), False, lambda _: np.bool_),
+    "all": (_in_float64(np.all), True, lambda _: np.bool_),
+    "var": (_in_float64(_variance), None, _of_mean),
+    "std": (_in_float64(lambda values, **o: np.sqrt(_variance(values, **o))), None, _of_mean),
+    "logsumexp": (_in_float64(np.logaddexp.reduce), -np.inf, _of_mean),
+    "median": (_in_float64(np.median), None, _of_mean),
+    "quantile": (_in_float64(np.quantile), None, _of_mean),
 }
+# Those whose last float64 bits depend on the method, even for small whole numbers.
+INEXACT = ("var", "std", "logsumexp", "quantile")
 
 
-def segment_reduce(data, ids, num_segments, reduce, axis=0, fill=None):
-    value_of, empty, dtype = REDUCTIONS[reduce]
-    dtype = np.dtype(
-        dtype or (np.float64 if reduce == "mean" and data.dtype.kind == "i" else data.dtype)
-    )
+def segment_reduce(
+    data, ids, num_segments, reduce, axis=0, fill=None, skip_nan=False, mask=True, **options
+):
+    """`options` are `ddof` and one `q`, which only the reductions that take them may be given."""
+    value_of, empty, dtype_for = REDUCTIONS[reduce]
+    dtype = np.dtype(dtype_for(data.dtype))
     if fill is None:
-        fill = (0 if dtype.kind == "i" else np.nan) if empty is None else empty
+        fill = (0 if dtype.kind in "biu" else np.nan) if empty is None else empty
     shape, members = segment_members(data, ids, num_segments, axis)
+    masks = segment_members(np.broadcast_to(mask, data.shape), ids, num_segments, axis)[1]
     result = np.full(shape, fill, dtype)
-    for index, values, positions in members:
-        if len(values) > 0:
-            result[index] = value_of(values, positions)
+    with np.errstate(all="ignore"):
+        for (index, values, positions), (_, flags, _) in zip(members, masks, strict=True):
+            kept = (flags != 0) & ((values == values) | (not skip_nan))
+            if kept.any():
+                result[index] = value_of(values[kept], positions[kept], **options)
     return result
+
+
+def assert_reduction(actual, expected, reduce=None):
+    """The same dtype and values, in which any NaN matches any other."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    wide = expected.dtype if expected.dtype.kind in "biu" else np.float64
+    if reduce not in INEXACT:
+        return np.testing.assert_array_equal(actual.astype(wide), expected.astype(wide))
+    unit = max(float(ml_dtypes.finfo(expected.dtype).eps), 1e-13)
+    return np.testing.assert_allclose(actual.astype(wide), expected.astype(wide), unit, 1e-14)
 
 
 def bincount(x, length, weights=None, mask=None):

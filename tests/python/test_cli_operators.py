@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 import references
 import segbin
 from command_line import SEGBIN, error_of, pieces_of, result_of, run, save
-from piecewise import assert_same_values, cases, every_reduction
-from segbin._core import REDUCTIONS
+from piecewise import cases, every_reduction
+from references import assert_reduction
+from segbin._core import MERGING_REDUCTIONS
 from support import (
     FLOATS,
     ID_DTYPES,
@@ -113,11 +114,16 @@ def as_flags(**options):
 def test_reduce(reduce):
     for i, case in enumerate(cases(40)):
         save(data=np.array(case.data, order="CF"[i % 2]), ids=case.ids)
-        flags = as_flags(reduce=reduce, num_segments=case.num_segments, **case.options)
+        options = case.options | {"skip_nan": None}
+        flags = as_flags(reduce=reduce, num_segments=case.num_segments, **options)
+        flags += ["--skip-nan"] * case.skip_nan
+        if case.mask is not None:
+            save(mask=case.mask)
+            flags += ["--mask=mask.npy"]
         with pieces_of([50, 300, 1 << 20][i % 5 % 3]):
             actual = result_of("reduce data.npy ids.npy", *flags)
         actual = actual.view(bfloat16) if actual.dtype == "V2" else actual
-        assert_same_values(actual, case.expected(reduce))
+        assert_reduction(actual, case.expected(reduce), reduce)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -125,14 +131,20 @@ def test_several_reductions_have_the_bits_of_one_call(order):
     rng = np.random.default_rng(0)
     data, ids = random_values(rng, (9, 2, 11), np.float32), rng.integers(0, 3, (9, 11))
     save(data=np.array(data, order=order), ids=ids)
-    line = f"reduce data.npy ids.npy --axis=-1,0 --reduce {','.join(REDUCTIONS)}"
+    line = f"reduce data.npy ids.npy --axis=-1,0 --reduce {','.join(MERGING_REDUCTIONS)}"
     with pieces_of(200):
         assert run(line, "-o", "y.npy").status == 0
-    results = segbin.segment_reduce(data, ids, reduce=REDUCTIONS, axis=(0, 2))
-    for name, expected in zip(REDUCTIONS, results, strict=True):
+    results = segbin.segment_reduce(data, ids, reduce=MERGING_REDUCTIONS, axis=(0, 2))
+    for name, expected in zip(MERGING_REDUCTIONS, results, strict=True):
         assert_same_bits(np.load(f"y.{name}.npy"), expected)
     headings = [each.split(":")[0] for each in run(line).out.splitlines() if "shape" in each]
-    assert headings == [*REDUCTIONS]
+    assert headings == [*MERGING_REDUCTIONS]
+
+
+def test_a_median_is_refused_with_a_way_to_get_it():
+    outcome = run("reduce data.npy ids.npy --reduce mean,median")
+    assert outcome.status == 2
+    assert "a median needs all of a segment's elements at once" in outcome.err
 
 
 def test_the_options_of_reduce():

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 import references
 import segbin
 import segbin.dask
-from piecewise import assert_same_values, cases, every_reduction
-from segbin._core import REDUCTIONS
+from piecewise import cases, every_reduction
+from references import assert_reduction
+from segbin._core import MERGING_REDUCTIONS
 from support import (
     FLOATS,
     assert_same_bits,
@@ -126,12 +127,14 @@ def test_segment_reduce(reduce):
     rng = np.random.default_rng(0)
     for case in cases(24):
         arrays = chunked(rng, case.data), chunked(rng, case.ids)
-        lazy = segbin.dask.segment_reduce(*arrays, case.num_segments, reduce, **case.options)
+        lazy = segbin.dask.segment_reduce(
+            *arrays, case.num_segments, reduce, mask=chunked(rng, case.mask), **case.options
+        )
         expected = case.expected(reduce)
         claimed = [*expected.shape]
         claimed[case.axis[0]] = case.num_segments or math.nan
         np.testing.assert_equal((lazy.dtype, [*lazy.shape]), (expected.dtype, claimed))
-        assert_same_values(lazy.compute(), expected)
+        assert_reduction(lazy.compute(), expected, reduce)
 
 
 def test_several_reductions_read_each_chunk_once():
@@ -142,11 +145,43 @@ def test_several_reductions_read_each_chunk_once():
         return np.full(2, block_id[0] + 1.0)
 
     data, ids = da.map_blocks(read, chunks=((2, 2),), meta=np.float64([])), [0, 1, 0, 0]
-    results = dask.compute(*segbin.dask.segment_reduce(data, ids, 3, REDUCTIONS))
+    results = dask.compute(*segbin.dask.segment_reduce(data, ids, 3, MERGING_REDUCTIONS))
     assert sorted(reads) == [(0,), (1,)]
-    expected = segbin.segment_reduce([1.0, 1, 2, 2], ids, 3, REDUCTIONS)
-    for actual, wanted in zip(results, expected, strict=True):
-        assert_same_values(actual, wanted)
+    expected = segbin.segment_reduce([1.0, 1, 2, 2], ids, 3, MERGING_REDUCTIONS)
+    for actual, wanted, name in zip(results, expected, MERGING_REDUCTIONS, strict=True):
+        assert_reduction(actual, wanted, name)
+
+
+def test_a_median_takes_chunks_that_hold_the_reduced_axes():
+    for case in cases(30):
+        data = da.from_array(
+            case.data, [-1 if a in case.axis else 2 for a in range(case.data.ndim)]
+        )
+        options = case.options | {"mask": case.mask, "q": [0.25, 1]}
+        names = ("median", "quantile", "count")
+        lazy = segbin.dask.segment_reduce(data, case.ids, case.num_segments, names, **options)
+        expected = segbin.segment_reduce(case.data, case.ids, case.num_segments, names, **options)
+        for actual, wanted in zip(lazy, expected, strict=True):
+            assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape)
+            assert_reduction(actual.compute(), wanted)
+
+
+def test_a_median_across_chunks_names_the_rechunking():
+    data = da.arange(24, chunks=6).reshape(4, 6)
+    with pytest.raises(ValueError, match=r"median.*data\.rechunk\({0: -1, 1: 'auto'}\)$"):
+        segbin.dask.segment_reduce(data, [0, 0, 0, 1], 2, "median")
+    lazy = segbin.dask.segment_reduce(data.rechunk({0: -1, 1: "auto"}), [0, 0, 0, 1], 2, "median")
+    assert lazy.compute()[:, 0].tolist() == [6, 18]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_masked_chunks_are_skipped_with_nans(dtype):
+    data = np.ma.masked_equal(np.array([1, 9, 4, 9, 7], dtype), 9)
+    ids, mask = da.from_array([0, 0, 0, 1, 0], 2), [1, 1, 1, 1, 0]
+    for form in data, da.from_array(data, 2, asarray=False):
+        lazy = segbin.dask.segment_reduce(form, ids, 2, "max", skip_nan=True, mask=mask, fill=0)
+        assert_lazy_result(lazy, np.array([4, 0], dtype))
+        assert segbin.dask.segment_sum(form, ids, 2, skip_nan=True).compute().tolist() == [12, 0]
 
 
 @pytest.mark.parametrize("axis", [0, -2, (0, 2), None])
@@ -183,8 +218,9 @@ def test_a_masked_element_is_never_read(call, argument):
 def test_query_planning():
     code = """
         import dask.array as da, numpy as np, segbin, segbin.dask
-        from segbin._core import REDUCTIONS
+        from segbin._core import MERGING_REDUCTIONS
 
+        names = tuple(n for n in MERGING_REDUCTIONS if n not in ("var", "std", "logsumexp"))
         assert da.array_expr_enabled()
         x = np.arange(24).reshape(4, 6) % 5
         for name, arrays, options in [
@@ -192,7 +228,9 @@ def test_query_planning():
             ("bincount", {"x": x, "mask": x < 4}, {}),
             ("dense_bincount", {"input": x - 2, "weights": np.float32(x.T)}, {"size": 3}),
             ("segment_sum", {"data": x, "segment_ids": x[0]}, {"axis": 1}),
-            ("segment_reduce", {"data": x, "segment_ids": x}, {"reduce": REDUCTIONS, "axis": None}),
+            ("segment_reduce", {"data": x, "segment_ids": x}, {"reduce": names, "axis": None}),
+            ("segment_reduce", {"data": x[:2], "segment_ids": x[0, :2]}, {"reduce": "median"}),
+            ("segment_reduce", {"data": x, "segment_ids": x, "mask": x[0] > 1}, {"skip_nan": True}),
             ("byte_histogram", {"data": np.uint8(x)}, {}),
             ("confusion_matrix", {"target": x, "prediction": x[::-1]}, {"num_classes": 5}),
             ("exp_segsum", {"x": x / 4}, {}),
@@ -252,7 +290,7 @@ def test_nothing_is_computed_early():
     floats = ids.astype(np.float32)
     results = [
         segbin.dask.segment_sum(floats, ids, 3),
-        *segbin.dask.segment_reduce(floats, ids, reduce=REDUCTIONS),
+        *segbin.dask.segment_reduce(floats, ids, reduce=MERGING_REDUCTIONS),
         segbin.dask.bincount(ids, floats),
         segbin.dask.dense_bincount(ids, 3, floats),
         segbin.dask.byte_histogram(ids.astype(np.uint8)),
@@ -396,7 +434,9 @@ def test_worker_processes_give_the_same_bits(cluster):
     results = [
         segbin.dask.segment_sum(data, ids[:, 0], 5),
         segbin.dask.segment_sum(data.astype(bfloat16), ids[:, 0], 5),
-        *segbin.dask.segment_reduce(data.astype(bfloat16), ids, reduce=REDUCTIONS),
+        *segbin.dask.segment_reduce(data.astype(bfloat16), ids, reduce=MERGING_REDUCTIONS),
+        *segbin.dask.segment_reduce(data, ids, 5, MERGING_REDUCTIONS, skip_nan=True, mask=data > 0),
+        segbin.dask.segment_reduce(data.rechunk((-1, 2)), ids, 5, "median"),
         segbin.dask.bincount(ids.T, data.T),
         segbin.dask.dense_bincount(ids - 2, 3),
         segbin.dask.byte_histogram(ids.astype(np.uint8)),

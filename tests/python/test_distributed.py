@@ -16,8 +16,9 @@ from torch._subclasses import FakeTensorMode
 import references
 import segbin
 import segbin.distributed
-from piecewise import assert_same_values, cases
-from segbin._core import REDUCTIONS
+from piecewise import cases
+from references import assert_reduction
+from segbin._core import MERGING_REDUCTIONS
 from support import quarters
 from tensors import to_numpy, to_tensor
 
@@ -98,21 +99,40 @@ def test_every_reduction(rank):
         ids_axis = axis if ids.ndim == data.ndim else 0
         if ids.shape[ids_axis] == case.data.shape[axis]:
             ids = np.split(ids, [first], ids_axis)[rank]
+        mask = case.mask
+        if mask is not None and mask.shape[axis] == case.data.shape[axis]:
+            mask = np.split(mask, [first], axis)[rank]
         results = segbin.distributed.segment_reduce(
-            data, ids, case.num_segments, REDUCTIONS, **case.options
+            data, ids, case.num_segments, MERGING_REDUCTIONS, mask=mask, **case.options
         )
-        for reduce, result in zip(REDUCTIONS, results, strict=True):
-            assert_same_values(to_numpy(result), case.expected(reduce))
+        for reduce, result in zip(MERGING_REDUCTIONS, results, strict=True):
+            assert_reduction(to_numpy(result), case.expected(reduce), reduce)
+
+
+@on_both_ranks
+def test_a_median_is_refused(rank):
+    with pytest.raises(ValueError, match=r"^segment_reduce: reduce cannot be median .* other axes"):
+        segbin.distributed.segment_reduce(torch.ones(2), [0, rank], 2, "median")
+
+
+@on_both_ranks
+def test_a_sum_that_skips_nan_accumulates_and_has_a_gradient(rank):
+    data, out = torch.tensor([1.0 + rank, torch.nan]), torch.ones(1)
+    segbin.distributed.segment_sum(data, [0, 0], out=out, accumulate=True, skip_nan=True)
+    assert out.tolist() == [4]
+    total = segbin.distributed.segment_sum(data.requires_grad_(), [0, 0], skip_nan=True)
+    total.backward()
+    assert (total.tolist(), data.grad.tolist()) == ([3], [2, 0])
 
 
 @on_both_ranks
 def test_every_reduction_into_out(rank):
     data, ids = torch.tensor([1.0, 2, 4, 2]), torch.tensor([0, 1, 0, 1])
-    for reduce in REDUCTIONS:
-        expected = segbin.segment_reduce(data, ids, 3, reduce, fill=9)
+    for reduce in MERGING_REDUCTIONS:
+        expected = segbin.segment_reduce(data, ids, 3, reduce, fill=1)
         out = torch.empty(6, dtype=expected.dtype)[::2]
         own = share(data, rank, 1), share(ids, rank, 1)
-        assert segbin.distributed.segment_reduce(*own, reduce=reduce, fill=9, out=out) is out
+        assert segbin.distributed.segment_reduce(*own, reduce=reduce, fill=1, out=out) is out
         assert_equal(out, expected)
 
 

@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 import references
 import segbin
 import support
+from references import assert_reduction
 from segbin._core import REDUCTIONS
 from support import FLOATS, assert_same_bits, bfloat16, quarters
 
 every_reduction = pytest.mark.parametrize("reduce", REDUCTIONS)
 COUNT = 4
+INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 
 
 @st.composite
-def problems(draw, dtypes=(*FLOATS, np.int32, np.int64)):
+def problems(draw, dtypes=(*FLOATS, *INTEGERS, np.bool_)):
     """Data with many ties, ids of either kind of which some are to be dropped, and an `axis`."""
     rng = draw(support.generators)
     shape = draw(st.lists(st.sampled_from([0, 1, 2, 3, 3, 5, 5]), min_size=1, max_size=4))
@@ -28,7 +30,8 @@ def problems(draw, dtypes=(*FLOATS, np.int32, np.int64)):
     axis = tuple(each - len(shape) * draw(st.booleans()) for each in axes)
     if draw(st.booleans()) and len(axes) in (1, len(shape)):
         axis = axis[0] if len(axes) == 1 else None
-    data = rng.integers(-3, 4, shape).astype(draw(st.sampled_from(dtypes)))
+    dtype = np.dtype(draw(st.sampled_from(dtypes)))
+    data = rng.integers(0 if dtype.kind == "u" else -3, 4, shape).astype(dtype)
     ids = rng.integers(-1, COUNT + 1, ids_shape, draw(st.sampled_from([np.int8, np.int64])))
     return draw(support.layouts)(data), draw(support.layouts)(ids), axis
 
@@ -37,21 +40,28 @@ def native(array):
     return array.astype(array.dtype.newbyteorder("="))
 
 
-def assert_equal(actual, expected):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+def q_for(reduce):
+    return {"q": 0.3} if reduce == "quantile" else {}
+
+
+def assert_equal(actual, expected, reduce=None):
     assert actual.flags.c_contiguous
-    np.testing.assert_array_equal(actual.astype(np.float64), expected.astype(np.float64))
+    assert_reduction(actual, expected, reduce)
 
 
 @every_reduction
 @settings(max_examples=60)
-@given(problems(), st.none() | st.just(7))
-def test_a_reduction_equals_the_reference(reduce, problem, fill):
+@given(problems(), st.none() | st.just(1), st.booleans(), st.booleans(), support.generators)
+def test_a_reduction_equals_the_reference(reduce, problem, fill, skip_nan, is_masked, rng):
     data, ids, axis = problem
-    result = segbin.segment_reduce(
-        data, ids, COUNT, reduce, axis=axis, fill=fill, out_of_range="drop"
-    )
-    assert_equal(result, references.segment_reduce(native(data), ids, COUNT, reduce, axis, fill))
+    options = {"axis": axis, "fill": fill, "skip_nan": skip_nan} | q_for(reduce)
+    if skip_nan and data.dtype.kind == "f":
+        data = np.where(rng.random(data.shape) < 0.3, np.nan, data).astype(data.dtype)
+    if is_masked:
+        options["mask"] = rng.random(data.shape[rng.integers(data.ndim + 1) :]) < 0.7
+    result = segbin.segment_reduce(data, ids, COUNT, reduce, out_of_range="drop", **options)
+    expected = references.segment_reduce(native(data), ids, COUNT, reduce, **options)
+    assert_equal(result, expected, reduce)
 
 
 @given(problems(), st.sampled_from(["sum", "mean", "max", "min"]))
@@ -123,8 +133,9 @@ def test_segments_stand_in_for_shared_ids(reduce, axis, ids_shape):
     rng = np.random.default_rng(0)
     data, ids = rng.standard_normal((4, 3, 6)), rng.integers(-1, COUNT, ids_shape)
     segments = segbin.Segments(ids, COUNT, out_of_range="drop")
-    expected = segbin.segment_reduce(data, ids, COUNT, reduce, axis=axis, out_of_range="drop")
-    assert_equal(segbin.segment_reduce(data, segments, reduce=reduce, axis=axis), expected)
+    options = {"reduce": reduce, "axis": axis} | q_for(reduce)
+    expected = segbin.segment_reduce(data, ids, COUNT, out_of_range="drop", **options)
+    assert_equal(segbin.segment_reduce(data, segments, **options), expected)
 
 
 @every_reduction
@@ -135,16 +146,17 @@ def test_offsets_drop_the_rows_that_they_leave_out(reduce, axis):
         segbin.Segments.from_offsets([1, 4, 4, 6]),
         np.array([-1, 0, 0, 0, 2, 2, -1, -1]),
     )
-    expected = references.segment_reduce(data, ids, 3, reduce, axis)
-    assert_equal(segbin.segment_reduce(data, segments, reduce=reduce, axis=axis), expected)
+    options = {"reduce": reduce, "axis": axis} | q_for(reduce)
+    expected = references.segment_reduce(data, ids, 3, **options)
+    assert_equal(segbin.segment_reduce(data, segments, **options), expected, reduce)
 
 
 def test_a_tuple_of_names_gives_a_tuple_of_results():
     data, ids = [1.0, 2.0, 4.0], [2, 0, 2]
-    results = segbin.segment_reduce(data, ids, reduce=REDUCTIONS)
+    results = segbin.segment_reduce(data, ids, reduce=REDUCTIONS, q=0.3)
     assert type(results) is tuple
     for name, result in zip(REDUCTIONS, results, strict=True):
-        assert_equal(result, segbin.segment_reduce(data, ids, reduce=name))
+        assert_equal(result, segbin.segment_reduce(data, ids, reduce=name, **q_for(name)))
 
 
 @pytest.mark.parametrize("name", ["sum", "mean", "max", "min", "reduce"])
@@ -197,6 +209,14 @@ def test_the_mean_is_rounded_once_to_its_dtype():
         (ValueError, "reduce", {"reduce": ("sum", None)}),
         (ValueError, "out", {"reduce": ("sum", "max"), "out": np.empty((1, 3))}),
         (ValueError, "fill", {"reduce": "argmax", "fill": 0.5}),
+        (ValueError, "q", {"reduce": "quantile"}),
+        (ValueError, "q", {"reduce": ("median", "mean"), "q": 0.9}),
+        (ValueError, "q", {"reduce": "quantile", "q": [0.5, 50]}),
+        (TypeError, "q", {"reduce": "quantile", "q": [[0.5]]}),
+        (ValueError, "ddof", {"reduce": "var", "ddof": -1}),
+        (ValueError, "mask", {"mask": [True, False]}),
+        (TypeError, "mask", {"mask": np.ones(3)}),
+        (TypeError, "skip_nan", {"skip_nan": "yes"}),
     ],
 )
 def test_a_bad_argument_is_named(error, argument, options):

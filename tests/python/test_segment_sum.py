@@ -152,7 +152,6 @@ def test_rank_may_be_16_and_no_more():
 @pytest.mark.parametrize(
     ("error", "argument", "value"),
     [
-        (TypeError, "data", np.ones(3, np.uint8)),
         (TypeError, "data", np.ones(3, np.complex64)),
         (ValueError, "data", np.float32(1)),
         (TypeError, "segment_ids", [0.0, 1.0, 1.0]),

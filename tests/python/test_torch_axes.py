@@ -29,17 +29,16 @@ GROUPS = {
     "offsets": (segbin.Segments.from_offsets([1, 1, 3]), None, 1),
 }
 every_group = pytest.mark.parametrize("group", GROUPS.values(), ids=GROUPS)
-DIFFERENTIABLE = [
-    name for name in REDUCTIONS if segbin.segment_reduce([1.0], [0], reduce=name).dtype.kind == "f"
-]
+EXAMPLES = segbin.segment_reduce([1.0], [0], reduce=REDUCTIONS, q=0.3)
+DIFFERENTIABLE = [name for name, y in zip(REDUCTIONS, EXAMPLES, strict=True) if y.dtype.kind == "f"]
 every_differentiable = pytest.mark.parametrize("name", [*DIFFERENTIABLE, "softmax"])
 
 
-def apply(name, data, segment_ids, count, axis):
-    options = {"axis": axis, "out_of_range": "drop"}
+def apply(name, data, segment_ids, count, axis, **options):
+    options |= {"axis": axis, "out_of_range": "drop"} | ({"q": 0.3} if name == "quantile" else {})
     if name == "softmax":
         return segbin.segment_softmax(data, segment_ids, count, **options)
-    return segbin.segment_reduce(data, segment_ids, count, name, fill=3, **options)
+    return segbin.segment_reduce(data, segment_ids, count, name, fill=1, **options)
 
 
 def test_derivatives_of_a_product_with_zero_factors():
@@ -52,6 +51,63 @@ def test_derivatives_of_a_product_with_zero_factors():
 @every_differentiable
 def test_derivatives(name, group):
     check_derivatives(lambda data: apply(name, data, *group), leaf(*SHAPE))
+
+
+@pytest.mark.parametrize("group", ["middle axis", "for each element"])
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
+def test_what_is_left_out_has_no_derivative_and_spoils_no_other(name, group):
+    holes = torch.where(ids(*SHAPE).flip(0) == 0, torch.nan, 0).double()
+    gaps = {"skip_nan": True, "mask": torch.tensor([True, False, True])}
+    check_derivatives(lambda data: apply(name, data + holes, *GROUPS[group], **gaps), leaf(*SHAPE))
+
+
+@pytest.mark.parametrize("name", ["var", "std", "logsumexp", "median"])
+def test_a_gradient_is_torchs_own(name):
+    data = leaf(7)
+    theirs = {
+        "var": data.var,
+        "std": data.std,
+        "logsumexp": lambda: data.logsumexp(0),
+        "median": data.median,
+    }
+    ours = segbin.segment_reduce(data, [0] * 7, reduce=name, ddof=1)
+    torch.testing.assert_close(*(torch.autograd.grad(y, data) for y in (ours, theirs[name]())))
+
+
+def test_a_deviation_of_equal_values_or_of_too_few_has_a_gradient_of_zero():
+    data = torch.tensor([0.1, 0.1, 0.1, 5], requires_grad=True)
+    segbin.segment_reduce(data, [0, 0, 0, 1], reduce="std", ddof=1).nansum().backward()
+    assert data.grad.tolist() == [0] * 4
+
+
+@pytest.mark.parametrize("mask_axes", [(None, (3,)), (0, (2, 3)), (0, (2, 2, 4, 1))])
+@pytest.mark.parametrize("data_axis", [0, None])
+def test_vmap_broadcasts_a_mask_within_each_sample(mask_axes, data_axis):
+    def function(data, mask):
+        return apply("mean", data, *GROUPS["middle axis"], mask=mask)
+
+    mask_axis, shape = mask_axes
+    data, mask = leaf(2, *SHAPE).detach(), ids(*shape) == 2
+    data = data if data_axis == 0 or mask_axis is None else data[0]
+    axes = 0 if data.ndim == 4 else None, mask_axis
+    samples = [a if axis == 0 else [a] * 2 for a, axis in zip((data, mask), axes, strict=True)]
+    assert_same_tensor(
+        torch.vmap(function, axes)(data, mask), torch.stack([*map(function, *samples)])
+    )
+
+
+@pytest.mark.parametrize("q", [[], (0.2, 0.9), torch.tensor([0.5])], ids=str)
+def test_a_sequence_of_q_gives_the_same_with_and_without_a_gradient(q):
+    data = leaf(5, 2)
+    plain, recorded = (
+        segbin.segment_reduce(x, [0, 1, 1, 1, 0], 2, "quantile", q=q) for x in (data.detach(), data)
+    )
+    assert plain.shape == (len(q), 2, 2)
+    assert_same_tensor(recorded, plain)
+    out = torch.empty_like(plain)
+    with RecordOperators():
+        segbin.segment_reduce(data.detach(), [0, 1, 1, 1, 0], 2, "quantile", q=q, out=out)
+    assert_same_tensor(out, plain)
 
 
 @every_differentiable
@@ -134,8 +190,9 @@ class Pooling(torch.nn.Module):
     def forward(self, data):
         segment_ids, count, axis = self.group
         options = {"axis": axis, "out_of_range": "drop"}
+        names = ("sum", "mean", "max", "count", "argmin", "std")  # One of each kind of derivative.
         return (
-            *segbin.segment_reduce(data, segment_ids, count, REDUCTIONS, fill=0, **options),
+            *segbin.segment_reduce(data, segment_ids, count, names, fill=0, **options),
             segbin.segment_mean(data, segment_ids, count, dtype=torch.float32, **options),
             segbin.segment_softmax(data, segment_ids, count, **options),
         )
@@ -157,6 +214,17 @@ def test_a_call_compiles_whole(group, dynamic):
     compiled = torch.compile(Pooling(group), fullgraph=True, dynamic=dynamic, backend="aot_eager")
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
         assert_same_results_and_gradient(compiled, Pooling(group), leaf(*SHAPE))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_every_reduction_compiles_whole_with_gaps(dynamic):
+    def function(data):
+        options = {"axis": 1, "skip_nan": True, "mask": data > -1, "fill": 0, "q": (0.3, 0.6)}
+        return segbin.segment_reduce(data, [0, 2, 2, 2], 3, REDUCTIONS, **options)
+
+    torch.compiler.reset()
+    compiled = torch.compile(function, fullgraph=True, dynamic=dynamic, backend="aot_eager")
+    assert_same_results_and_gradient(compiled, function, leaf(*SHAPE))
 
 
 def test_inductor_gives_the_same():

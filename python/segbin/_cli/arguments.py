@@ -9,7 +9,7 @@ from typing import Any
 import segbin
 from segbin._boxes import Shape
 from segbin._cli import commands, dtypes, output, plot
-from segbin._core import REDUCTIONS
+from segbin._core import MERGING_REDUCTIONS, REDUCTIONS
 
 _RAW_FILES = (
     "An array is a .npy file, or raw row-major binary with a stated dtype. Raw binary has one axis "
@@ -43,9 +43,15 @@ def _axis(text: str) -> Shape | None:
 
 def _reductions(text: str) -> tuple[str, ...]:
     names = tuple(name.strip() for name in text.split(","))
+    if unmergeable := {*names} & {*REDUCTIONS} - {*MERGING_REDUCTIONS}:
+        raise ArgumentTypeError(
+            f"a {min(unmergeable)} needs all of a segment's elements at once, and files are read "
+            "in pieces; call segbin.segment_reduce on numpy.load(DATA, mmap_mode='r'), or on "
+            "slices of it along an axis that is not reduced"
+        )
     if not {*names} <= {*REDUCTIONS} or len({*names}) < len(names):
         raise ArgumentTypeError(
-            f"expected some of {', '.join(REDUCTIONS)}, each once, got {text!r}"
+            f"expected some of {', '.join(MERGING_REDUCTIONS)}, each once, got {text!r}"
         )
     return names
 
@@ -129,17 +135,19 @@ def _add_axis(command: ArgumentParser, default: int, meaning: str) -> None:
 
 
 def _add_segment_command(
-    choices: Any, run: Callable[[Namespace], int], purpose: str
+    choices: Any, run: Callable[[Namespace], int], purpose: str, more: dict[str, str]
 ) -> ArgumentParser:
     arrays = {
         "data": "the elements",
         "ids": "their segments: of the shape of the reduced axes, or broadcastable to DATA",
+        **more,
     }
     command = _add_command(choices, run, purpose, arrays)
     add = command.add_argument
     add("--num-segments", type=int, metavar="N", help="default: the largest id plus one")
     _add_axis(command, 0, "the axes of DATA that are reduced")
     add("--dtype", help="of the result, where there is a choice: a wider one of DATA's kind")
+    add("--skip-nan", action="store_true", help="leave out NaNs, which otherwise propagate")
     add("--precise", action="store_true", help="combine floats in float64")
     _add_out_of_range(command)
     _add_outputs(command)
@@ -147,13 +155,14 @@ def _add_segment_command(
 
 
 def _add_reduce(choices: Any) -> None:
-    add = _add_segment_command(choices, commands.reduce, "reduce by segment").add_argument
+    mask = {"--mask": "bool or uint8, and broadcastable to DATA; skip DATA where this is zero"}
+    add = _add_segment_command(choices, commands.reduce, "reduce by segment", mask).add_argument
     add(
         "--reduce",
         type=_reductions,
         default="sum",
         metavar="NAMES",
-        help=f"any of {', '.join(REDUCTIONS)}, joined by commas (default: sum); "
+        help=f"any of {', '.join(MERGING_REDUCTIONS)}, joined by commas (default: sum); "
         "with several, -o y.npy writes y.NAME.npy for each",
     )
     add(
@@ -161,6 +170,13 @@ def _add_reduce(choices: Any) -> None:
         type=_number,
         metavar="NUMBER",
         help="the value of an empty segment; join a negative one with =, as in --fill=-inf",
+    )
+    add(
+        "--ddof",
+        type=_number,
+        default=0,
+        metavar="N",
+        help="var and std divide by the count less N",
     )
 
 
@@ -228,7 +244,7 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action="version", version=f"segbin {segbin.__version__}")
     choices = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_reduce(choices)
-    _add_segment_command(choices, commands.segment_sum, "sum by segment")
+    _add_segment_command(choices, commands.segment_sum, "sum by segment", {})
     _add_bincount(choices)
     _add_dense_bincount(choices)
     _add_exp_segsum(choices)

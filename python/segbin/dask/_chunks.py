@@ -14,7 +14,7 @@ import numpy as np
 from dask.base import is_dask_collection
 from dask.utils import parse_bytes
 
-from segbin._arrays import ListKind, as_numpy
+from segbin._arrays import ListKind, as_numpy, split_missing
 from segbin._boxes import Shape, steps_within
 from segbin._refusal import refusal
 from segbin._stand_ins import Described
@@ -39,6 +39,21 @@ def as_array(function: str, name: str, value: Any, kind: ListKind) -> Any:
     array = da.asanyarray(value)
     # This comes before any rechunking, which may lose a chunk's mask.
     return map_chunks(convert, array, dtype=array.dtype, chunks=array.chunks)
+
+
+def without_missing(function: str, data: Any, mask: Any) -> tuple[Any, Any]:
+    """For ``skip_nan``: moves the masked and null elements of ``data`` into ``mask``, or to NaN."""
+    if not is_dask_collection(data):
+        data, missing = split_missing(function, "data", data)
+    else:
+        array = da.asanyarray(data)
+        like = partial(map_chunks, dtype=array.dtype, chunks=array.chunks)
+        if array.dtype.kind == "f":
+            return like(partial(np.ma.filled, fill_value=np.nan), array), mask
+        data, missing = like(np.ma.getdata, array), like(np.ma.getmaskarray, array, dtype=bool)
+    if missing is None:
+        return data, mask
+    return data, ~missing if mask is None else ~missing * as_array(function, "mask", mask, "mask")
 
 
 def require_known(function: str, name: str, array: Any, axes: Sequence[int]) -> None:

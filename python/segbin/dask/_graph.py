@@ -11,6 +11,7 @@ import dask.array as da
 import numpy as np
 
 from segbin import _pieces
+from segbin._arrays import has_items
 from segbin._boxes import Shape
 from segbin._pieces import Piecewise
 from segbin._refusal import refusal
@@ -24,13 +25,18 @@ _FAN_IN = 8
 
 def lazy_results(function: str, **arguments: Any) -> tuple[da.Array, ...]:
     """Takes all of the operator's arguments but for ``out`` and ``accumulate``."""
+    if arguments.get("skip_nan"):
+        gaps = _chunks.without_missing(function, arguments["data"], arguments["mask"])
+        arguments["data"], arguments["mask"] = gaps
     arguments = _pieces.converted(function, arguments, _chunks.as_array)
     arrays = {n: arguments[n] for n in _pieces.array_kinds(function) if arguments[n] is not None}
     call = _plan(function, arguments, arrays)
     arrays = {name: _matched(call, name, arrays) for name in call.inputs}
-    if call.is_open and _needs_known_shape(call):
+    if call.is_open and (call.unmergeable or _needs_known_shape(call)):
         call = replace(call, slots=_computed_slots(call, arrays), is_open=False)
     chunks = _common_chunks(call, arrays)
+    if call.unmergeable:
+        return _chunk_by_chunk(call, arguments, arrays, chunks)
     merged = _tree(call, _partial_results(call, arrays, chunks))
     if call.rows_above:
         merged = _carried(call, merged, chunks[0])
@@ -53,7 +59,7 @@ def _plan(function: str, arguments: dict[str, Any], arrays: dict[str, Any]) -> P
         )
         raise refusal(ValueError, function, None, problem) from None
     first = arrays[call.first]
-    if call.keeps_positions:
+    if not call.unmergeable and call.keeps_positions:
         _chunks.require_known(function, call.first, first, call.reduced)
     if call.rows_above:
         _chunks.require_known(function, call.first, first, [0])
@@ -102,27 +108,67 @@ def _common_chunks(call: Piecewise, arrays: dict[str, Any]) -> list[Sizes]:
                 if axis is not None:
                     chunks[axis] = sizes
     kept = [axis for axis in range(len(chunks)) if axis not in call.reduced]
-    bytes_each = math.prod(call.slots) * _tasks.record_dtype(call).itemsize
+    cell = np.dtype(np.float64) if call.unmergeable else _tasks.record_dtype(call)
+    bytes_each = math.prod(call.slots) * cell.itemsize
     split = _chunks.bounded([chunks[axis] for axis in kept], bytes_each)
     for axis, sizes in zip(kept, split, strict=True):
         chunks[axis] = sizes
     return chunks
 
 
-def _partial_results(call: Piecewise, arrays: dict[str, Any], chunks: list[Sizes]) -> Any:
-    lined_up = [
+def _lined_up(call: Piecewise, arrays: dict[str, Any], chunks: list[Sizes]) -> list[Any]:
+    return [
         _chunks.with_new_axes(
             _chunks.cut(array, call.for_input(name, chunks, (1,))), _tasks.missing_axes(call, name)
         )
         for name, array in arrays.items()
     ]
+
+
+def _chunk_by_chunk(
+    call: Piecewise, arguments: dict[str, Any], arrays: dict[str, Any], chunks: list[Sizes]
+) -> tuple[Any, ...]:
+    """Makes a whole call for each chunk, which must then hold all of the reduced axes."""
+    if any(len(chunks[axis]) > 1 for axis in call.reduced):
+        wanted = {axis: -1 if axis in call.reduced else "auto" for axis in range(len(chunks))}
+        problem = (
+            f"must have the reduced axes in one chunk, as a {call.unmergeable[0]} cannot be merged "
+            f"from pieces; use data.rechunk({wanted})"
+        )
+        raise refusal(ValueError, call.function, "data", problem)
+    options = {name: value for name, value in arguments.items() if name not in arrays}
+    options |= {"reduce": call.options["reduce"], "num_segments": call.slots[0]}
+    # A chunk's results travel as one object, so that the data is read once for them all.
+    together = map_chunks(
+        partial(_tasks.reduce_whole, call, options),
+        *_lined_up(call, arrays, chunks),
+        dtype=object,
+        chunks=[(1,) * len(sizes) for sizes in chunks],
+    )
+    # One reduced axis becomes that of the segments.
+    together = together[
+        tuple(0 if a in call.reduced[1:] else slice(None) for a in range(len(chunks)))
+    ]
+    together = _chunks.with_new_axes(together, [] if call.reduced else [0])
+    sides = call.for_result(chunks, [call.slots])
+    results = []
+    for i, (name, dtype) in enumerate(zip(options["reduce"], call.dtypes, strict=True)):
+        first = [(len(options["q"]),)] if name == "quantile" and has_items(options["q"]) else []
+        source = _chunks.with_new_axes(together, range(len(first)))
+        results.append(
+            map_chunks(partial(_tasks.pick, i), source, dtype=dtype, chunks=[*first, *sides])
+        )
+    return tuple(results)
+
+
+def _partial_results(call: Piecewise, arrays: dict[str, Any], chunks: list[Sizes]) -> Any:
     sides = [(1,) * len(s) if axis in call.reduced else s for axis, s in enumerate(chunks)]
     if call.rows_above:
         sides[0] = tuple(rows + call.rows_above for rows in sides[0])
     sides[call.place : call.place] = [(math.nan if call.is_open else n,) for n in call.slots]
     return map_chunks(
         partial(_tasks.reduce_chunk, call),
-        *lined_up,
+        *_lined_up(call, arrays, chunks),
         dtype=_tasks.record_dtype(call),
         chunks=sides,
         new_axis=list(range(call.place, call.place + len(call.slots))),

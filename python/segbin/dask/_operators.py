@@ -20,7 +20,11 @@ def segment_reduce(
     reduce: Reduce | tuple[Reduce, ...] = "sum",
     *,
     axis: Axis = 0,
+    skip_nan: bool = False,
+    mask: ArrayLike | None = None,
     fill: float | None = None,
+    ddof: float = 0,
+    q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
     out_of_range: OutOfRange = "raise",
@@ -30,6 +34,9 @@ def segment_reduce(
     A result has one chunk along its axis of segments, whose size is unknown without
     ``num_segments``, and is chunked like ``data`` along the others. A tuple of names gives a tuple
     of arrays, for which ``dask.compute`` reads each chunk once.
+
+    A median or a quantile needs the reduced axes in one chunk. Without ``num_segments``, it reads
+    the ids at once.
     """
     results = lazy_results("segment_reduce", **locals())
     return results[0] if isinstance(reduce, str) else results
@@ -43,9 +50,13 @@ def segment_sum(
     axis: Axis = 0,
     dtype: DTypeLike | None = None,
     precise: bool = False,
+    skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> da.Array:
     """``segbin.segment_sum``, computed and chunked as by ``segment_reduce``."""
+    if skip_nan:  # Masked integers need a mask, which only segment_reduce takes.
+        result: da.Array = segment_reduce(**locals())
+        return result
     return lazy_results("segment_sum", **locals())[0]
 
 

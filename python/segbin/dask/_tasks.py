@@ -7,7 +7,9 @@ import numpy as np
 from dask.core import flatten
 from numpy.typing import NDArray
 
-from segbin._pieces import Partial, Piecewise
+from segbin._errors import restated
+from segbin._pieces import Partial, Piece, Piecewise
+from segbin._segment_reduce import segment_reduce
 
 Block = NDArray[Any]
 
@@ -40,10 +42,30 @@ def missing_axes(call: Piecewise, name: str) -> tuple[int, ...]:
     return () if len(own) == rank else tuple(axis for axis in range(rank) if axis not in own)
 
 
-def reduce_chunk(call: Piecewise, *blocks: Block, block_info: Any) -> Block:
+def _piece(call: Piecewise, blocks: Sequence[Block], block_info: Any) -> tuple[Piece, list[Any]]:
+    """With the place in the whole where it starts."""
     named = zip(call.inputs, blocks, strict=True)
     piece = {name: np.asarray(block).squeeze(missing_axes(call, name)) for name, block in named}
-    origin = [start for start, _ in block_info[0]["array-location"]]
+    return piece, [start for start, _ in block_info[0]["array-location"]]
+
+
+def reduce_whole(
+    call: Piecewise, options: dict[str, Any], *blocks: Block, block_info: Any
+) -> Block:
+    """Gives the tuple of the results, as an array's one element."""
+    piece, origin = _piece(call, blocks, block_info)
+    holder = np.empty((1,) * blocks[0].ndim, object)
+    with restated(call.function, {name: call.for_input(name, origin, 0) for name in call.inputs}):
+        holder[(0,) * holder.ndim] = segment_reduce(**options | piece)
+    return holder
+
+
+def pick(which: int, holder: Block) -> Any:
+    return holder.item()[which]
+
+
+def reduce_chunk(call: Piecewise, *blocks: Block, block_info: Any) -> Block:
+    piece, origin = _piece(call, blocks, block_info)
 
     def in_whole(positions: Block) -> Any:
         """With several reduced axes, a chunk is not one run of the index order."""

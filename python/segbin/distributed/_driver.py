@@ -35,6 +35,8 @@ def results(
         piece = {name: arguments[name] for name in call.inputs}
         shape = tuple(piece[call.first].shape)
         if has_gradient := _gradient.is_needed(call, piece):
+            # The local sums have left the NaNs out already, and are all that is merged.
+            call = replace(call, options=call.options | {"skip_nan": False})
             partial = [_gradient.local_sums(call, arguments)]
         else:
             with torch.no_grad():
@@ -48,8 +50,8 @@ def results(
         call.move_positions(partial, lambda positions: positions + first)
     total = _merging.merged(call, partial, terms.slots, group)
     if out is not None and outputs.get("accumulate"):
-        # What can accumulate has one field, which is the result before it is rounded.
-        call.merge(total, [out.to(total[0].dtype)])
+        # What can accumulate has the unrounded result as its first field, and at most a count more.
+        call.merge(total, [out.to(total[0].dtype), *map(torch.zeros_like, total[1:])])
     return tuple(call.finish(total, which, out) for which in range(len(call.dtypes)))
 
 
@@ -85,6 +87,7 @@ def _form(call: Piecewise, shape: tuple[int, ...], has_gradient: bool) -> str:
     """All that must be the same for the partial results of two ranks to merge."""
     result_shape = call.for_result(shape, ["any"] if call.is_open else call.slots)
     names = [*call.options.get("reduce", ()), *call.inputs.keys() & {"weights"}]
+    names += [f"{key}={call.options[key]}" for key in ("skip_nan", "ddof") if call.options.get(key)]
     dtypes = ", ".join(map(str, call.dtypes))
     fields = ", ".join(map(str, call.field_dtypes))
     return ", ".join(

@@ -18,7 +18,11 @@ def segment_reduce(
     reduce: Reduce | tuple[Reduce, ...] = "sum",
     *,
     axis: Axis = 0,
+    skip_nan: bool = False,
+    mask: ArrayLike | None = None,
     fill: float | None = None,
+    ddof: float = 0,
+    q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
     out: torch.Tensor | None = None,
@@ -29,7 +33,8 @@ def segment_reduce(
 
     A position counts through the ranks in their order. Floats are combined in float64. Without
     ``num_segments`` or ``out``, the largest id on any rank sets the number of segments. There is no
-    gradient, so data that requires one is refused for a float result.
+    gradient, so data that requires one is refused for a float result. So are a median and a
+    quantile, which cannot be merged from the ranks' own.
     """
     found = results("segment_reduce", **locals())
     return found[0] if isinstance(reduce, str) else found
@@ -45,6 +50,7 @@ def segment_sum(
     out: torch.Tensor | None = None,
     accumulate: bool = False,
     precise: bool = False,
+    skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
     group: "dist.ProcessGroup | None" = None,
 ) -> torch.Tensor:

@@ -8,7 +8,7 @@ import torch
 from segbin import _core
 from segbin._groupings import Graph
 from segbin._shapes import Arguments
-from segbin._table import EXTREMES, Parameter, Row
+from segbin._table import INDEXED, Parameter, Row
 from segbin._torch_internals import AUTOGRAD
 from segbin.torch import _autograd, _released
 from segbin.torch._autograd import DerivativesFor
@@ -27,8 +27,8 @@ class Operator:
     """Registers a row in ``torch.ops.segbin``. It is called as its function in ``_core`` is.
 
     A schema fixes the number of results, so the operator gives an empty tensor for each that a call
-    lacks, as torch's own do. The derivatives of an extreme need its index, so that is there whether
-    or not it was asked for.
+    lacks, as torch's own do. The derivatives of an element that is picked need its index, so that
+    is there whether or not it was asked for.
     """
 
     def __init__(self, row: Row, derivatives: DerivativesFor, kernel: Any = None) -> None:
@@ -78,7 +78,7 @@ class Operator:
     def _results(self, values: list[Any]) -> Any:
         if not torch.compiler.is_dynamo_compiling():
             needs = _core.torch_needs(tuple([values[i] for i in self._arrays_at]))
-            if needs == _core.NEEDS_GRADIENT and self._recorder:
+            if needs == _core.NEEDS_GRADIENT and self._recorder and self._recorder.takes(values):
                 return self._recorder.record(values)
             _autograd.refuse_lost_tangents(self._row.name, values)
         return self._as_core_gives(self._dispatch(self._schema.items(values)), values)
@@ -166,7 +166,7 @@ class Operator:
         """Gives one result, or a tuple with None for each that the call lacks."""
         if (at := self._flag_at) is None:
             return self._kernel(*values, *self._no_destination)
-        if values[at] or (self._row.reduce or values[self._names.index("reduce")]) in EXTREMES:
+        if values[at] or (self._row.reduce or values[self._names.index("reduce")]) in INDEXED:
             return self._kernel(*values[:at], True, *values[at + 1 :], *self._no_destination)
         return self._kernel(*values, *self._no_destination), None
 

@@ -14,7 +14,7 @@ import torch
 
 from segbin import _core
 from segbin._shapes import Arguments
-from segbin._table import EXTREMES, Row
+from segbin._table import EXTREMES, GAPS, INDEXED, Row
 from segbin._torch_internals import AUTOGRAD, autograd_function
 from segbin.torch._autograd import Derivatives, DerivativesFor, Outline, gradients
 
@@ -27,6 +27,7 @@ class _Signature(NamedTuple):
     Attributes:
         size: The number of the row's parameters.
         arrays: Has a bit set at the place of each array or grouping.
+        gaps: The same for those that leave elements out, and so change what must be saved.
         flag_at: The place of any ``return_index``.
         reduce_at: The place of any ``reduce``.
         no_destination: The arguments that follow where the result is to be new.
@@ -34,6 +35,7 @@ class _Signature(NamedTuple):
 
     size: int
     arrays: int
+    gaps: int
     flag_at: int | None
     reduce_at: int | None
     no_destination: tuple[Any, ...]
@@ -91,6 +93,7 @@ class Recorder:
         self._signature = _Signature(
             size=len(places),
             arrays=sum(1 << places[p.name] for p in row.parameters if p.holds_arrays),
+            gaps=sum(1 << places[name] for name in GAPS if name in places and "skip_nan" in places),
             flag_at=places.get("return_index"),
             reduce_at=places.get("reduce"),
             no_destination=row.no_destination,
@@ -108,6 +111,11 @@ class Recorder:
         """A counterpart of the kernel. It leaves to ``otherwise`` what must first be fitted."""
         return _core.make_recorder(self._signature, self._passes, otherwise)
 
+    def takes(self, values: Sequence[Any]) -> bool:
+        """Whether it can record these fitted values."""
+        places = [place for place in range(len(values)) if self._signature.gaps >> place & 1]
+        return all(values[place] is None or values[place] is False for place in places)
+
     def record(self, values: Sequence[Any]) -> Any:
         """Takes fitted values, and gives what the kernel does."""
         at = self._signature.reduce_at
@@ -123,7 +131,7 @@ class Recorder:
             kernel=self._kernel,
             apply=_APPLY,
             general=partial(self._backward, derivatives, reduce),
-            needs_index="return_index" in places and reduce in EXTREMES,
+            needs_index="return_index" in places and reduce in INDEXED,
             inputs=[places[name] for name in derivatives.inputs],
             saved=[(places[name], only_for.get(name)) for name in derivatives.saved],
             reduction=self._reduction(reduce),

@@ -5,9 +5,12 @@ from types import SimpleNamespace
 from segbin._table import TABLE
 from segbin.torch._derivatives import derivatives_of
 from segbin.torch._driver import Operator
+from segbin.torch._several import SeveralReductions
+
+_CLASSES = {"segment_reduce": SeveralReductions}
 
 OPERATORS = SimpleNamespace(
-    **{name: Operator(row, derivatives_of(row)) for name, row in TABLE.items()}
+    **{name: _CLASSES.get(name, Operator)(row, derivatives_of(row)) for name, row in TABLE.items()}
 )
 """The counterpart of ``segbin._core``."""
 

@@ -24,6 +24,9 @@ def call_once(row: Row, arguments: Arguments, batches: Batches, size: int) -> On
         for name, value in vars(arguments).items()
         if name in batching.arrays and value is not None
     }
+    if batching.layout == "reduced" and "mask" in widened:  # It broadcasts from the last axis.
+        lacking = widened["data"].ndim - widened["mask"].ndim
+        widened["mask"] = widened["mask"][(slice(None), *[None] * lacking)]
     if any(batch.ndim <= batching.least_rank for batch in widened.values()):
         return None
     if not hasattr(arguments, "axis"):

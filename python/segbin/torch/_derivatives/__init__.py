@@ -27,7 +27,6 @@ _BY_ROW = {
 
 def derivatives_of(row: Row) -> DerivativesFor:
     if row.reduce or row.name == "segment_reduce":
-        # The operator itself refuses a name that is not there.
-        return lambda a: reductions.BY_NAME.get(a.reduce)
+        return reductions.derivatives_for
     derivatives = _BY_ROW[row.name]
     return lambda a: derivatives

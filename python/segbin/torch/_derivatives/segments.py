@@ -32,6 +32,14 @@ def _num_segments(a: Arguments) -> Any:
     return (a.result if hasattr(a, "data") else a.grad).shape[min(_axes(a), default=0)]
 
 
+def kept(a: Arguments) -> Any:
+    """Which elements ``mask`` and ``skip_nan`` keep, or None for all. It broadcasts to the data."""
+    mask = getattr(a, "mask", None)
+    if not a.skip_nan:
+        return mask if mask is None else mask != 0
+    return ~a.data.isnan() if mask is None else ~a.data.isnan() & (mask != 0)
+
+
 def reduce(a: Arguments, values: torch.Tensor, name: Reduce = "sum", **options: Any) -> Any:
     """Reduces ``values``, which have the data's shape. ``options`` are ``segment_reduce``'s."""
     # The ids have passed, and on a GPU a second check would wait for it again.
