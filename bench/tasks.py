@@ -6,6 +6,7 @@ from typing import Any
 from bench import report
 from bench.problems import Problem
 from bench.results import CaseResult, Run
+from bench.statistic_problems import Climatology, Statistics
 from bench.task_problems import (
     Accumulation,
     Aggregation,
@@ -25,6 +26,8 @@ class Task:
 
 _TORCH = ("torch",)
 _GENERAL = ("numpy", "torch")
+_SKIPPING = ("numbagg", "flox")
+_CUBE = (480, 180, 360)  # Forty years of months, on a grid of one degree.
 
 
 def _aggregate(features: int, **options: Any) -> Task:
@@ -54,6 +57,24 @@ TASKS = {
         for features in (1, 2, 3, 4)
     },
     "engine/aggregate-64-transposed": _aggregate(64, transposed=True),
+    "statistics/monthly-mean": Task(
+        Statistics(_CUBE, "float32", 12, ("mean",), "months", 0.3), _SKIPPING, 3
+    ),
+    "statistics/monthly-std": Task(
+        Statistics(_CUBE, "float32", 12, ("std",), "months", 0.3), _SKIPPING, 3
+    ),
+    "statistics/regions": Task(
+        Statistics((4096, 4096), "uint16", 4096, ("mean", "std"), "blobs"), ("numpy", "scipy"), 12
+    ),
+    "statistics/median": Task(
+        Statistics((10**7,), "float64", 1000, ("median",), "uniform"), ("polars",), 2
+    ),
+    "statistics/monthly-median": Task(
+        Statistics(_CUBE, "float32", 12, ("median",), "months"), ("numpy",), 2
+    ),
+    "statistics/xarray": Task(
+        Climatology(_CUBE, "float32", 12, ("mean",), "months", 0.3), ("flox",), 2.5
+    ),
     "other/prod": Task(Reduction((2**22,), "float32", 1000, "prod"), (*_GENERAL, "groupies")),
     "other/min-with-index": Task(
         Reduction((2**22,), "float32", 1000, "min", with_index=True), ("torch", "groupies")

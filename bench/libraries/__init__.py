@@ -64,6 +64,8 @@ ALL_PEERS = PEERS | {
     "prefix-difference": PREFIX_DIFFERENCE,
     # These offer only some of the everyday tasks.
     "numbagg": Library("numbagg", f"{__name__}.numbagg_ways"),
+    "flox": Library("flox", f"{__name__}.flox_ways"),
+    "polars": Library("Polars", f"{__name__}.polars_ways"),
     "scipy": Library("SciPy", f"{__name__}.scipy_ways"),
 }
 
@@ -90,6 +92,14 @@ def as_image(array: Array) -> Array:
     """A 2-D uint8 view of bytes or a mask, since image libraries share out their work by rows."""
     width = np.gcd(array.size, 4096)
     return array.view(np.uint8).reshape(-1, width if width >= 256 else array.size)
+
+
+def monthly(data: Array) -> Any:
+    """An xarray ``DataArray`` whose first axis is months from a January on."""
+    import xarray
+
+    months = (np.datetime64("1981-01") + np.arange(len(data))).astype("datetime64[ns]")
+    return xarray.DataArray(data, {"time": months}, ("time", "lat", "lon"))
 
 
 def count_by_zeroing(count: Callable[[Array], Array], data: Array, mask: Array) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.libraries import Ways, count_by_zeroing
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
+from bench.statistic_problems import Statistics
 from bench.task_problems import UFUNCS, ChannelCounts, OffsetSum, Reduction
 
 VERSION = np.__version__
@@ -134,3 +135,23 @@ def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
     channels = image.reshape(-1, image.shape[-1]).T
     yield "bincount", lambda: np.stack([np.bincount(c, minlength=256) for c in channels])
     yield "bincount in pieces", lambda: np.stack([_count_in_pieces(c) for c in channels])
+
+
+def statistics(problem: Statistics, data: Array, ids: Array) -> Ways:
+    def by_bincount() -> tuple[Array, Array]:
+        labels, values = ids.reshape(-1).astype(np.intp), data.reshape(-1).astype(np.float64)
+        counts = np.bincount(labels)
+        means = np.bincount(labels, values) / counts
+        np.square(values, out=values)
+        return means, np.sqrt(np.bincount(labels, values) / counts - means**2)
+
+    def by_sorting(years: Array) -> Array:
+        ordered = np.sort(years, axis=0)
+        return (ordered[(len(years) - 1) // 2] + ordered[len(years) // 2]) / 2
+
+    if problem.names == ("mean", "std") and data.shape == ids.shape:
+        yield "bincount", by_bincount
+    if problem.names == ("median",) and problem.grouping == "months":
+        years = data.reshape(-1, *problem.result_shape)
+        yield "sort", lambda: by_sorting(years)
+        yield "median", lambda: np.median(years, axis=0)

@@ -1,8 +1,9 @@
 """segbin on NumPy arrays, allocating its result unless it is given `out`."""
 
 import segbin
-from bench.libraries import Ways
+from bench.libraries import Ways, monthly
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
+from bench.statistic_problems import Climatology, Statistics
 from bench.task_problems import (
     Accumulation,
     Aggregation,
@@ -81,3 +82,20 @@ def aggregation(problem: Aggregation, stored: Array, edge_index: Array, weight: 
 
 def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
     yield "bincount", lambda: segbin.bincount(image, axis=(0, 1), length=256)
+
+
+def statistics(problem: Statistics, data: Array, ids: Array) -> Ways:
+    names = problem.names if len(problem.names) > 1 else problem.names[0]
+    options = {"axis": problem.axes, "skip_nan": problem.missing > 0}
+    yield (
+        "segment_reduce",
+        lambda: segbin.segment_reduce(data, ids, problem.segments, names, **options),
+    )
+
+
+def climatology(problem: Climatology, data: Array, ids: Array) -> Ways:
+    import segbin.flox
+
+    segbin.flox.enable()
+    array, (name,) = monthly(data), problem.names
+    yield "xarray", lambda: getattr(array.groupby("time.month"), name)()

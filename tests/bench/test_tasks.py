@@ -7,6 +7,7 @@ from bench import tasks
 from bench.libraries import ALL_PEERS, SEGBIN
 from bench.results import CaseResult, Run, Timing
 from bench.runner import Effort, Runner
+from bench.statistic_problems import Statistics
 from bench.task_problems import (
     Accumulation,
     Aggregation,
@@ -31,6 +32,8 @@ PROBLEMS = [
     Aggregation((50, 4), "float32", 200, weights="sorted"),
     Aggregation((50, 3), "float32", 200, transposed=True),
     ChannelCounts((20, 30, 3)),
+    Statistics((40, 50), "uint16", 4, ("mean", "std"), "blobs"),
+    Statistics((24, 3, 5), "float32", 4, ("median",), "months"),
 ]
 ROWS = [[1.0, 8.0], [2.0, 6.0], [4.0, 7.0]]
 
