@@ -30,6 +30,10 @@ struct WithGaps<In, T, std::index_sequence<kField...>> {
 
   static constexpr void add(State& state, Maybe<T> element, Position<T> position) {
     Inner added{std::get<kField>(state)...};
+    // An extreme branches on whether it changes, which a NaN that is left out would make a toss-up.
+    if constexpr (requires { In::keeps(added, element.value); }) {
+      element.value = pick(element.is_kept, element.value, std::get<0>(In::init()));
+    }
     In::add(added, element.value, position);
     state = {pick(element.is_kept, std::get<kField>(added), std::get<kField>(state))...,
              count_of(state, -element.is_kept)};

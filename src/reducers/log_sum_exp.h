@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <limits>
 #include <tuple>
-#include <utility>
 
 #include "reducers/reducer.h"
 
@@ -16,17 +15,20 @@ namespace segbin::reducers {
 constexpr double exp_of_negative(double x) {
   constexpr double kLeast = -708;
   constexpr double kShifter = 0x1.8p52;  // Adding it rounds to an integer, left in the low bits.
-  constexpr int kDegree = 13;
   // x = n ln 2 + r. The first part of ln 2 is short enough for its multiples to be exact.
   const double shifted = x * 1.4426950408889634 + kShifter;
   const double n = shifted - kShifter;
   const double r = x - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33;
-  double factorial = 6227020800;  // Of `kDegree`.
-  double series = 1 / factorial;
-  [&]<int... kStep>(std::integer_sequence<int, kStep...> /*steps*/) {
-    ((factorial /= kDegree - kStep, series = series * r + 1 / factorial), ...);
-  }
-  (std::make_integer_sequence<int, kDegree>());
+  // Taylor's series to degree 13. Its terms are paired, so that few steps wait for each other.
+  const double r2 = r * r;
+  const double r4 = r2 * r2;
+  const auto pair = [r](double factorial, int degree) {
+    return 1 / factorial + r * (1 / (factorial * (degree + 1)));
+  };
+  const double low = pair(2, 2) + r2 * pair(24, 4);
+  const double middle = pair(720, 6) + r2 * pair(40320, 8);
+  const double high = pair(3628800, 10) + r2 * pair(479001600, 12);
+  const double series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
   const auto power = std::bit_cast<double>((std::bit_cast<std::uint64_t>(shifted) + 1023) << 52);
   return pick(mask_of<double>(x < kLeast), 0.0, series * power);
 }

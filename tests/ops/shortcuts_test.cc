@@ -77,6 +77,13 @@ TEST_P(Shortcut, OfSortedIdsSurvivesOneOutOfPlace) {
   EXPECT_TRUE(is_refused(reduce({ids.with(8990, 700), 700}, data), kIdOutOfRange, {"8990"}));
 }
 
+TEST_P(Shortcut, OfLongRunsHoldsForShortAndLongIntegers) {
+  const Array ids = random_.ids(kUInt16, {kRows}, 40, Ids::kRuns);
+  for (const DType dtype : {kInt8, kUInt16, kInt32, kInt64}) {
+    EXPECT_TRUE(is_right(reduce({ids, 40}, random_.awkward_values(dtype, {kRows}))));
+  }
+}
+
 TEST_P(Shortcut, OfPaddedRowsHoldsAtEveryWidth) {
   const Array ids = random_.ids(kInt32, {120}, 5);
   for (std::int64_t width = 1; width <= 70; ++width) {

@@ -204,6 +204,28 @@ void combine_pairs(const std::int64_t* HWY_RESTRICT first, const std::int64_t* H
   }
 }
 
+std::int64_t find_run_ends(const std::uint32_t* slots, std::int64_t count, std::uint32_t* ends) {
+  std::int64_t runs = 0;
+  std::int64_t i = 1;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::RebindToUnsigned<Lanes32> d;
+  for (; i + kLanes<std::uint32_t> <= count; i += kLanes<std::uint32_t>) {
+    const auto changes = hn::Not(hn::Eq(hn::LoadU(d, slots + i), hn::LoadU(d, slots + i - 1)));
+    const auto places = hn::Add(hn::Iota(d, 0), hn::Set(d, static_cast<std::uint32_t>(i)));
+    const auto chosen = hn::RebindMask(Lanes32(), changes);
+    const auto found = compressor(Lanes32(), chosen)(hn::BitCast(Lanes32(), places));
+    hn::StoreU(hn::BitCast(d, found), d, ends + runs);
+    runs += static_cast<std::int64_t>(hn::CountTrue(d, changes));
+  }
+#endif
+  for (; i < count; ++i) {
+    ends[runs] = static_cast<std::uint32_t>(i);
+    runs += slots[i] != slots[i - 1] ? 1 : 0;
+  }
+  ends[runs] = static_cast<std::uint32_t>(count);
+  return runs + 1;
+}
+
 }  // namespace
 }  // namespace segbin::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -218,6 +240,10 @@ const std::uint32_t* slots_if_all_inside(const IdBlock& ids, core::Range window,
 
 Selection select_slots(const IdBlock& ids, const Selector& selector) {
   return SEGBIN_DISPATCH(select_slots)(ids, selector);
+}
+
+std::int64_t find_run_ends(const std::uint32_t* slots, std::int64_t count, std::uint32_t* ends) {
+  return SEGBIN_DISPATCH(find_run_ends)(slots, count, ends);
 }
 
 core::Int128 largest_kept(const IdBlock& ids, bool is_uint64) {

@@ -36,6 +36,10 @@ const std::uint32_t* slots_if_all_inside(const IdBlock& ids, core::Range window,
 /// Writes the slots and labels of the kept ids in the window. Both arrays have room for all.
 Selection select_slots(const IdBlock& ids, const Selector& selector);
 
+/// Writes where each run of equal slots ends, and returns how many there are. `count` is above 0,
+/// and `ends` has room for as many.
+std::int64_t find_run_ends(const std::uint32_t* slots, std::int64_t count, std::uint32_t* ends);
+
 core::Int128 largest_kept(const IdBlock& ids, bool is_uint64);
 
 /// Gives `first * classes + second`, or -1 where either is invalid. Keeps those pairs whose first

@@ -38,12 +38,13 @@ class ColumnBlock {
     std::uint8_t kept[kBlockKeys];
     strips.read(RowList::of(block), {column, 1}, ordinals_, kept);
     if (!strips.has_gaps()) return;
-    entries_ = {slots_, positions_, 0, all.slot_count, {}};
+    std::int64_t count = 0;
     for (std::int64_t i = 0; i < all.count; ++i) {
-      slots_[entries_.count] = all.slots[i];
-      positions_[entries_.count] = static_cast<std::uint32_t>(all.position(i));
-      entries_.count += kept[all.position(i)];
+      slots_[count] = all.slots[i];
+      positions_[count] = static_cast<std::uint32_t>(all.position(i));
+      count += kept[all.position(i)];
     }
+    entries_ = {slots_, positions_, count, all.slot_count, {}};
   }
 
   /// Those whose element is kept.

@@ -1,8 +1,10 @@
 #include "cpu/tables/column_kernels.h"
 
 #include <cmath>
+#include <span>
 #include <type_traits>
 
+#include "cpu/keys/key_reader.h"
 #include "cpu/tables/addend_row.h"
 #include "cpu/tables/slot.h"
 
@@ -65,6 +67,49 @@ template <typename In, typename T, bool kHasGaps>
   }
 }
 
+/// The same for a reducer whose fields are all sums of integers. A run's are then the difference of
+/// two running totals, which spares the branch at its end that no processor can predict.
+template <typename In, typename T>
+[[gnu::flatten]] void add_runs_by_totals(const Addends& any_addends, const Table& any_table) {
+  constexpr std::size_t kFields = std::tuple_size_v<typename In::State>;
+  constexpr int kStride = 8;
+  const Addends addends = any_addends;
+  const Table table = any_table;
+  const std::int64_t count = addends.rows.list.count;
+  if (addends.rows.list.numbers != nullptr || addends.rows.stride != 1 || count == 0) {
+    return add_runs<In, T, false>(addends, table);
+  }
+  T totals[kBlockKeys + 1][kFields];  // Before each row.
+  const Table running{reinterpret_cast<std::byte*>(totals), sizeof totals[0], sizeof(T), 1};
+  const T* const values = addends.rows.row<T>(addends.rows.list.first);
+  typename In::State state = In::init();
+  Slot<In>(running, 0).store(0, state);
+  const auto add = [&](std::int64_t i) {
+    In::add(state, values[i], 0);
+    Slot<In>(running, i + 1).store(0, state);
+  };
+  std::int64_t i = 0;
+  for (; i + kStride <= count; i += kStride) {
+    addends.next_keys.fetch(i);
+    addends.next_rows.fetch(i);
+#pragma GCC unroll 8
+    for (int k = 0; k < kStride; ++k) add(i + k);
+  }
+  for (; i < count; ++i) add(i);
+
+  std::uint32_t ends[kBlockKeys];
+  std::uint32_t first = 0;
+  for (const std::uint32_t end : std::span(ends, find_run_ends(addends.slots, count, ends))) {
+    const std::uint32_t slot = addends.slots[first];
+    for (std::size_t field = 0; field < kFields; ++field) {
+      using Word = reducers::Wrapping<T>;
+      *table.cells<Word>(slot, field) += Word(totals[end][field]) - Word(totals[first][field]);
+    }
+    if (table.counts != nullptr) table.count(slot) += end - first;
+    first = end;
+  }
+}
+
 template <typename In, typename T, bool kHasGaps, bool kCounts>
 [[gnu::flatten]] std::int64_t add_values(const PlainIds& ids, const T* values,
                                          std::int64_t first_position, const Table table) {
@@ -110,6 +155,9 @@ constexpr ColumnKernels kernels_of() {
   if constexpr (kHasGaps ? kIsMoment && std::is_floating_point_v<T>
                          : kIsMoment || has_narrow_loops(kReduce, dtype_of<T>(), false)) {
     kernels.add_plain = add_plain<In, T, kHasGaps>;
+  }
+  if constexpr (kIsMoment && std::is_integral_v<T> && !kHasGaps) {
+    kernels.add_runs = add_runs_by_totals<In, T>;
   }
   return kernels;
 }
