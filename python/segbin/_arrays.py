@@ -64,7 +64,9 @@ def as_numpy(function: str, name: str, value: Any, kind: ListKind) -> NDArray[An
     return array
 
 
-def split_missing(function: str, name: str, value: Any) -> tuple[Any, NDArray[Any] | None]:
+def split_missing(
+    function: str, name: str, value: Any, axes: int = _MOST_AXES
+) -> tuple[Any, NDArray[Any] | None]:
     """Gives ``value`` without a mask or nulls, and where those were if it had any.
 
     A masked array is not copied. A null float may become NaN instead.
@@ -73,6 +75,9 @@ def split_missing(function: str, name: str, value: Any) -> tuple[Any, NDArray[An
         value = value.compute()
     if "numpy.ma" in sys.modules and np.ma.is_masked(value):
         return np.ma.getdata(value), np.ma.getmaskarray(value)
+    if isinstance(value, (list, tuple)) and axes > 0 and not _holds_only_numbers(value):
+        items, missing = _split_each(function, name, value, axes - 1)
+        return items, None if missing is None else _from_list(function, name, missing, "mask")
     if not _columns.is_columnar(type(value)):
         return value, None
     array = np.asarray(value)
@@ -82,11 +87,23 @@ def split_missing(function: str, name: str, value: Any) -> tuple[Any, NDArray[An
     columns = _columns.columns_of(value) if array.dtype.kind in "fO" else None
     if not columns:
         return value, None
-    parts = [split_missing(function, name, column) for column in columns]
-    if all(nulls is None for _, nulls in parts):
+    columns, missing = _split_each(function, name, columns, 0)
+    if missing is None and array.dtype.kind == "f":
         return value, None
-    missing = [np.zeros(len(array), bool) if nulls is None else nulls for _, nulls in parts]
-    return _from_list(function, name, [values for values, _ in parts], "any").T, np.array(missing).T
+    table = np.column_stack(columns)
+    integers = {i: column for i, column in enumerate(columns) if column.dtype.kind in "iu"}
+    _require_unrounded(function, name, table, integers)
+    return table, None if missing is None else np.column_stack(missing)
+
+
+def _split_each(
+    function: str, name: str, items: Any, axes: int
+) -> tuple[list[Any], list[Any] | None]:
+    parts = [split_missing(function, name, item, axes) for item in items]
+    values = [each for each, _ in parts]
+    if all(nulls is None for _, nulls in parts):
+        return values, None
+    return values, [np.zeros(np.shape(v), bool) if nulls is None else nulls for v, nulls in parts]
 
 
 def has_items(value: Any) -> bool:
@@ -131,7 +148,10 @@ def _refuse_tracer(function: str, name: str, value: Any) -> None:
 
 def _advice_on_gaps(function: str, name: str) -> str:
     can_skip = name == "data" and function in _SKIPPING
-    return "fill or remove them first" + ", or pass skip_nan=True" * can_skip
+    return (
+        "fill or remove them first"
+        + ", or outside torch's transforms pass skip_nan=True" * can_skip
+    )
 
 
 def _without_subclass(function: str, name: str, array: NDArray[Any]) -> NDArray[Any]:
@@ -161,11 +181,18 @@ def _from_columnar(
     }
     if kind == "ids" and columns and len(integers) == len(columns):
         return _from_list(function, name, list(integers.values()), kind).T
-    if array.dtype.kind == "f":
-        for i, column in integers.items():
-            for row in _rounded_places(column, array[:, i])[:1]:
-                _refuse_rounding(function, name, array, (row, i), column[row])
+    _require_unrounded(function, name, array, integers)
     return array
+
+
+def _require_unrounded(
+    function: str, name: str, table: NDArray[Any], integers: dict[int, NDArray[Any]]
+) -> None:
+    """``integers`` are the columns of ``table`` that were of integers, by their numbers."""
+    if table.dtype.kind == "f":
+        for i, column in integers.items():
+            for row in _rounded_places(column, table[:, i])[:1]:
+                _refuse_rounding(function, name, table, (row, i), column[row])
 
 
 def _from_buffer(value: Any) -> NDArray[Any] | None:

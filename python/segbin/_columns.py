@@ -18,6 +18,8 @@ def is_columnar(cls: type) -> bool:
 
 def columns_of(value: Any) -> list[Any] | None:
     """None unless ``value``, which has two axes, is a table."""
+    if hasattr(type(value), "arr") and hasattr(value.dtype, "inner"):  # Polars' fixed arrays.
+        value = value.arr.to_struct()
     if hasattr(type(value), "struct") and hasattr(value.dtype, "fields"):  # Polars' records.
         value = value.struct.unnest()
     if hasattr(type(value), "get_columns"):  # Polars

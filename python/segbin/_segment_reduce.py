@@ -78,7 +78,8 @@ def segment_reduce(
             masked array or a column, which are otherwise refused.
         mask: Bool or uint8, and broadcastable to ``data``. Only the elements where it is nonzero
             are kept. A segment with nothing kept is empty.
-        fill: Replaces the value of an empty segment. An integer result must be able to hold it.
+        fill: Replaces the value of an empty segment. An integer result, and int64, must be able
+            to hold it.
         ddof: A variance divides by the count less this, and is NaN unless that is above 0.
         q: For ``"quantile"``, a number from 0 to 1. A sequence of them adds a first axis.
         dtype: The result's dtype, where the reduction offers a choice.

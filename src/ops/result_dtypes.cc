@@ -97,7 +97,7 @@ Scalar fill_for(std::string_view op, DType dtype, Scalar fill) {
   }
   fail(ErrorCode::kInvalidValue, {op, "fill"}, "must be a whole number that ", dtype,
        dtype == DType::kUInt64 ? " and int64" : "", " can hold, got ",
-       whole != nullptr ? std::to_string(*whole) : std::to_string(real));
+       whole != nullptr ? std::to_string(*whole) : core::describe(real));
 }
 
 }  // namespace

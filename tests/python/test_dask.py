@@ -166,6 +166,14 @@ def test_a_median_takes_chunks_that_hold_the_reduced_axes():
             assert_reduction(actual.compute(), wanted)
 
 
+def test_errors_beside_skip_nan_name_the_function_and_the_argument():
+    data = da.arange(4, chunks=2)
+    with pytest.raises(ValueError, match=r"^segment_sum: segment_ids must have shape"):
+        segbin.dask.segment_sum(data, [0, 0], 1, skip_nan=True)
+    with pytest.raises(ValueError, match=r"^segment_reduce: mask must broadcast"):
+        segbin.dask.segment_reduce(data, data, 4, skip_nan=True, mask=[1, 0])
+
+
 def test_a_median_across_chunks_names_the_rechunking():
     data = da.arange(24, chunks=6).reshape(4, 6)
     with pytest.raises(ValueError, match=r"median.*data\.rechunk\({0: -1, 1: 'auto'}\)$"):

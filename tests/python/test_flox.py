@@ -69,6 +69,16 @@ def test_chunked_arrays_give_the_same(name, skipna, calls):
     assert calls
 
 
+@pytest.mark.parametrize("name", ["sum", "prod", "var"])
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.uint32])
+def test_integers_do_not_wrap_in_their_own_dtype(name, dtype, calls):
+    array = xr.DataArray(np.full(2, np.iinfo(dtype).max, dtype), {"group": ("x", [0, 0])}, "x")
+    segbin.flox.enable()
+    expected = getattr(array.astype(np.float64), name)().item()
+    assert getattr(array.groupby("group"), name)().item() == pytest.approx(expected, rel=1e-15)
+    assert calls
+
+
 def test_quantiles_give_the_same(calls):
     assert_same_with_segbin(lambda: cube().groupby("time.month").quantile([0.1, 0.5]))
     assert "quantile" in calls

@@ -107,6 +107,27 @@ def test_a_table_skips_the_nulls_of_each_column(table):
     assert segbin.segment_sum(data, [0, 0, 0], skip_nan=True).tolist() == [[LARGE + 2, 7]]
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        pd.DataFrame({"a": [1, 2], "b": [2.5, None]}).convert_dtypes(),
+        pd.DataFrame({"a": [1, 2], "b": [2.5, None]}).convert_dtypes(dtype_backend="pyarrow"),
+        pd.DataFrame({"a": [1, 2], "b": [2, 1]}, dtype="UInt8"),
+        pl.Series([[1, 2], [2, None]], dtype=pl.Array(pl.Int64, 2)),
+        [np.ma.array([1, 2]), np.ma.array([2, 9], mask=[0, 1])],
+    ],
+    ids=["nullable", "on Arrow", "without nulls", "arrays in Polars", "masked rows"],
+)
+def test_other_forms_of_table_are_read_too(data):
+    assert segbin.segment_max(data, [0, 0], skip_nan=True).astype(int).tolist() == [[2, 2]]
+
+
+def test_a_table_with_nulls_names_an_integer_that_it_would_round():
+    data = pl.DataFrame({"a": [1, None, LARGE], "b": [1.0, None, 3]})
+    with pytest.raises(ValueError, match=r"^segment_sum: data\[2, 0\] must be a number"):
+        segbin.segment_sum(data, [0, 0, 0], skip_nan=True)
+
+
 def test_a_masked_array_and_a_mask_both_apply_and_neither_is_copied():
     data = np.ma.masked_equal(np.tile(np.uint8([1, 9, 3, 5]), 1 << 20), 9)
     ids, mask = np.zeros(data.shape, np.uint8), data.data != 5

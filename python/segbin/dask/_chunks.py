@@ -53,7 +53,14 @@ def without_missing(function: str, data: Any, mask: Any) -> tuple[Any, Any]:
         data, missing = like(np.ma.getdata, array), like(np.ma.getmaskarray, array, dtype=bool)
     if missing is None:
         return data, mask
-    return data, ~missing if mask is None else ~missing * as_array(function, "mask", mask, "mask")
+    if mask is None:
+        return data, ~missing
+    mask = as_array(function, "mask", mask, "mask")
+    try:
+        return data, ~missing * mask
+    except ValueError:
+        problem = f"must broadcast to data's shape, {missing.shape}, got {mask.shape}"
+        raise refusal(ValueError, function, "mask", problem) from None
 
 
 def require_known(function: str, name: str, array: Any, axes: Sequence[int]) -> None:

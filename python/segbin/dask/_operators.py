@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 import dask.array as da
 
 import segbin
+from segbin._errors import restated
 from segbin._groupings import SegmentIds
 from segbin._segment_reduce import Reduce
 from segbin._stand_ins import stand_in
@@ -55,7 +56,8 @@ def segment_sum(
 ) -> da.Array:
     """``segbin.segment_sum``, computed and chunked as by ``segment_reduce``."""
     if skip_nan:  # Masked integers need a mask, which only segment_reduce takes.
-        result: da.Array = segment_reduce(**locals())
+        with restated("segment_sum", {}):
+            result: da.Array = segment_reduce(**locals())
         return result
     return lazy_results("segment_sum", **locals())[0]
 

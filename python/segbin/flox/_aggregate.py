@@ -37,13 +37,14 @@ def aggregate(
     if dtype is not None and not _is_number(dtype):
         return None
 
-    if name in ("sum", "prod") and dtype is not None and dtype.kind == "f":
+    wants_floats = dtype is not None and dtype.kind == "f"
+    if name in ("sum", "prod") and array.dtype.kind != "f":
         # A float result must not have wrapped on the way, as an integer one may.
-        if array.dtype.kind != "f" and (name == "prod" or array.itemsize == 8):
+        if wants_floats and (name == "prod" or array.itemsize == 8):
             array = array.astype(np.float64)
-        if array.dtype.kind == "f" and dtype.itemsize > array.itemsize:
-            options["dtype"] = dtype
-    elif name in _OF_FLOATS and dtype is not None and dtype.kind == "f":
+        elif array.itemsize < 8:
+            options["dtype"] = np.int64
+    elif wants_floats and (name in _OF_FLOATS or (name in ("sum", "prod") and dtype > array.dtype)):
         options["dtype"] = dtype
     skip_nan = func.startswith("nan")
     result: NDArray[Any] = segment_reduce(
