@@ -34,10 +34,12 @@ def holds_integers(column: Any) -> bool:
     return np.asarray(column[:0]).dtype.kind in "biu"
 
 
-def split_nulls(column: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
+def split_nulls(column: Any) -> tuple[Any, NDArray[Any] | None]:
     """The values in the column's own dtype, with 0 for each null; and where those are, if any."""
     find = getattr(type(column), "is_null", None) or getattr(type(column), "isna", None)
-    nulls = np.asarray(find(column)) if find else np.False_
+    if find is None:
+        return column, None  # Any null is then refused.
+    nulls = np.asarray(find(column))
     if not nulls.any():
         return np.asarray(column), None
     present = _taken(column, np.flatnonzero(~nulls))

@@ -30,7 +30,7 @@ def aggregate(
     """Takes what flox's ``generic_aggregate`` does. Gives None for what segbin does not have."""
     if not isinstance(func, str) or not _is_readable(group_idx, array, axis):
         return None
-    name = func if func in _TRUTHS else _REDUCTIONS.get(func.removeprefix("nan"))
+    name: Any = func if func in _TRUTHS else _REDUCTIONS.get(func.removeprefix("nan"))
     if name is None or not options.keys() <= _OPTIONS.get(name, set()):
         return None
     dtype = None if dtype is None else np.dtype(dtype)
