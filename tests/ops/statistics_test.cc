@@ -55,8 +55,8 @@ TEST(Quantile, OfAListGivesEachAlongAFirstAxis) {
     const Array data = random.values(kFloat32, shape);
     const ByIds by{random.ids(kInt32, {shape[0]}, 2), 3};
     for (const int count : {0, 1, 5, 70}) {
-      std::vector<double> list;
-      for (int i = 0; i < count; ++i) list.push_back(i * 37 % 101 / 100.0);
+      std::vector<double> list(count);
+      for (int i = 0; i < count; ++i) list[i] = i * 37 % 101 / 100.0;
       const SegmentReduceOptions options{.reduce = kQuantile, .q = list};
       const Array all = to_array(segment_reduce(view_of(data), view_of(by.ids), 3, options));
       ASSERT_EQ(all.shape().size(), shape.size() + 1);

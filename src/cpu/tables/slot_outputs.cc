@@ -36,12 +36,11 @@ SlotOutputs::SlotOutputs(reducers::Reducer reducer, const reducers::Outputs& out
       fields_(reducer.fields()),
       kernels_(reducer_kernels(reducer)),
       resumes_(resumes),
-      outputs_(outputs),
       width_(width) {
-  for (int i = 0; i < outputs_.size(); ++i) {
-    reducers::Part& part = outputs_[i].part;
-    if (reducer.has_gaps && part == kCount) part = fields_.count - 1;
-    needs_counts_ |= !reducer.has_gaps && (part < 0 || outputs_[i].fill.has_value());
+  for (Output output : outputs) {
+    if (reducer.has_gaps && output.part == kCount) output.part = fields_.count - 1;
+    needs_counts_ |= !reducer.has_gaps && (output.part < 0 || output.fill.has_value());
+    outputs_.push_back(output);
   }
 }
 
