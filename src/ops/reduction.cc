@@ -71,6 +71,11 @@ Call Reduction::checked_call(const Source& source, const Request& request) {
   const Segmentation& segments = source.segments_;
   const core::Keys& keys = segments.keys();
   if (!request.recipe.reducer.traits().can_merge) segments.require_groupable();
+  // A slot may be many times as large as its row of the result, and its size must fit 64 bits.
+  if (segments.width() > (std::int64_t{1} << 48) && keys.batches > 0 && keys.bins > 0) {
+    fail(ErrorCode::kOutOfMemory, source.op_, "a result of shape ", segments.result_shape(),
+         " is too wide for its tables to be indexed in 64 bits");
+  }
   std::optional<Dims> with_fractions;
   if (request.has_fraction_axis) {
     Dims& shape = with_fractions.emplace(Dims{std::ssize(request.fractions)});

@@ -130,6 +130,8 @@ TEST_F(AnyMixOfSizes, EndsASegmentFunctionAtOnce) {
     }
     TRY_EACH_MIX(3, segment_reduce, input(dtype, {n[1], n[0]}), input(kInt8, {n[1], 1}), n[2],
                  {.reduce = Reduce::kMax, .axis = 1, .out_of_range = kDrop});
+    TRY_EACH_MIX(3, segment_reduce, rows(n[0], n), ids(n), n[2],
+                 {.reduce = Reduce::kStd, .out_of_range = kDrop, .skip_nan = true});
     TRY_EACH_MIX(3, segment_mean, rows(n[0], n), ids(n), n[2], {.out_of_range = kDrop});
     TRY_EACH_MIX(3, segment_max, rows(n[0], n), ids(n), n[2], {.out_of_range = kDrop});
     TRY_EACH_MIX(3, segment_reduce_backward, rows(n[2], n), ids(n), n[2], {.out_of_range = kDrop});
