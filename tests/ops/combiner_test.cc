@@ -186,6 +186,21 @@ TEST(Combiner, RefusesWhatCannotMergeAndAMaskThatItWasNotMadeFor) {
                      kInvalidValue, {"mask"}));
 }
 
+TEST(Combiner, ThatWasMadeForAMaskKeepsTheNansOfAPieceWithoutOne) {
+  const Array mask(kBool, {1});
+  const Combiner combiner =
+      Combiner::for_segment_reduce(kFloat32, {.reduce = kMean, .mask = view_of(mask)});
+  Random random;
+  for (const std::int64_t width : {1, 16}) {
+    const Array ids = random.ids(kInt32, {5000}, 50).with(4000, 0);
+    const Array data = Array(kFloat32, {5000, width}, 1).with(4000 * width, kNaN);
+    const Fields fields(combiner, {50, width});
+    combiner.add(fields.partial(), view_of(data), view_of(ids), {}, {.threads = 1});
+    EXPECT_TRUE(matches(to_array(combiner.finish(fields.read_only())),
+                        Expected(Array(kFloat32, {50, width}, 1).with(0, kNaN))));
+  }
+}
+
 TEST(Combiner, SaysWhichFieldHoldsPositions) {
   const Combiner combiner = Combiner::for_segment_reduce(kInt32, {.reduce = kArgMin});
   const Fields fields(combiner, {2});

@@ -29,6 +29,10 @@ RowAdder::RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer
       reads_rows_(reducer.fields().count > 0),
       kernels_(reducer_kernels(reducer)),
       column_kernels_(column_kernels(reducer)) {
+  if (reducer.has_gaps && !skips_nan_) {  // These two take every NaN for a gap.
+    kernels_.add_floats = nullptr;
+    column_kernels_.add_plain = nullptr;
+  }
   if (!reducer.is_sum()) return;
   sums_ = find_sum_kernels(working_, working_);
   if (data.dtype() != working_) converting_sums_ = find_sum_kernels(data.dtype(), working_);
