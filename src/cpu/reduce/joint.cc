@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "cpu/backend.h"
-#include "cpu/grouped/grouping.h"
-#include "cpu/grouped/reduce.h"
+#include "cpu/reduce/by_groups.h"
 #include "cpu/reduce/engine.h"
 #include "cpu/reduce/parts.h"
 #include "cpu/stream/joint_accumulator.h"
@@ -75,13 +74,7 @@ auto with_plan(const Pass& pass, Room& room, core::Threads threads, const Finish
     return finish(layout.scratch.bytes(),
                   [&](const Scratch& scratch) { return stream::run(work, layout, scratch); });
   }
-  core::ScratchLayout layout;
-  const grouped::Grouping grouping(keys, threads, layout);
-  return finish(layout.bytes(), [&](const Scratch& scratch) {
-    const std::optional<core::Groups> groups = grouping.run(scratch);
-    if (groups) grouped::reduce(reductions, *groups, pass.parts.value_or(1), threads);
-    return groups ? Outcome::kDone : Outcome::kBadId;
-  });
+  return by_groups(reductions, pass.parts, threads, finish);
 }
 
 /// The passes use the same memory in turn.

@@ -2,10 +2,9 @@
 #include <algorithm>
 
 #include "cpu/backend.h"
-#include "cpu/grouped/grouping.h"
-#include "cpu/grouped/reduce.h"
 #include "cpu/quantiles/quantiles.h"
 #include "cpu/reduce/broadcast.h"
+#include "cpu/reduce/by_groups.h"
 #include "cpu/reduce/engine.h"
 #include "cpu/reduce/parts.h"
 #include "cpu/reduce/touched_slots.h"
@@ -127,14 +126,7 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
                     [&](const Scratch& scratch) { return stream::run(work, layout, scratch); });
     }
   }
-  core::ScratchLayout layout;
-  const grouped::Grouping grouping(keys, threads, layout);
-  return finish(layout.bytes(), [&](const Scratch& scratch) {
-    const std::optional<core::Groups> groups = grouping.run(scratch);
-    if (!groups) return Outcome::kBadId;
-    grouped::reduce({&reduction, 1}, *groups, parts.value_or(1), threads);
-    return Outcome::kDone;
-  });
+  return by_groups({&reduction, 1}, parts, threads, finish);
 }
 
 }  // namespace
