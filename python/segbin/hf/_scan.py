@@ -1,23 +1,18 @@
 """Finds the scan in the module of each model, and puts ``ssd_scan`` in its place."""
 
-import importlib
-import inspect
 import math
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import torch
 
-from segbin._extras import require
+from segbin._patching import Patch, signature_of
 from segbin._ssd_scan import ssd_scan
 
 _MODELS = ("mamba2", "bamba", "zamba2", "falcon_h1", "nemotron_h", "granitemoehybrid")
 _FUNCTION = "mamba2_chunk_scan"  # Each model's module has a copy of its own.
 # Options of the GPU kernels. transformers' own function decides what they mean on a CPU.
 _KERNEL_OPTIONS = ("z", "seq_idx", "cu_seqlens")
-
-_originals: dict[ModuleType, Callable[..., Any]] = {}
 
 
 def enable() -> None:
@@ -27,39 +22,12 @@ def enable() -> None:
         ImportError: transformers is not installed.
         RuntimeError: This release of transformers has another scan. Nothing is then replaced.
     """
-    if _originals:
-        return
-    _originals.update([_find_scan(model) for model in _MODELS])
-    for module, original in _originals.items():
-        setattr(module, _FUNCTION, _on_the_cpu_instead_of(original))
+    _PATCH.apply()
 
 
 def disable() -> None:
     """Put back what ``enable`` replaced, if anything."""
-    while _originals:
-        module, original = _originals.popitem()
-        setattr(module, _FUNCTION, original)
-
-
-def _find_scan(model: str) -> tuple[ModuleType, Callable[..., Any]]:
-    version = require("transformers", "segbin.hf", "hf").__version__
-    name = f"transformers.models.{model}.modeling_{model}"
-    refusal = f"segbin.hf: transformers {version} is not recognised, so nothing was changed"
-    try:
-        module = importlib.import_module(name)
-        scan = getattr(module, _FUNCTION)
-    except (ModuleNotFoundError, AttributeError) as error:
-        raise RuntimeError(f"{refusal}: {error}") from error
-    found, expected = _signature(scan), _signature(_chunk_scan)
-    if found != expected:
-        raise RuntimeError(f"{refusal}: {name}.{_FUNCTION} takes {found}, not {expected}")
-    return module, scan
-
-
-def _signature(function: Callable[..., Any]) -> str:
-    """The parameters and their defaults. The kernels package wraps a function in a module."""
-    parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+    _PATCH.undo()
 
 
 def _on_the_cpu_instead_of(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -103,3 +71,13 @@ def _chunk_scan(
     if D is not None:  # transformers adds `D * x` last, which widens `y` in a float64 model.
         y = y.to(torch.promote_types(y.dtype, D.dtype))
     return (y, final_state) if return_final_states else y
+
+
+_PATCH = Patch(
+    extra="hf",
+    package="transformers",
+    modules=[f"transformers.models.{model}.modeling_{model}" for model in _MODELS],
+    function=_FUNCTION,
+    signature=signature_of(_chunk_scan),
+    replacement=_on_the_cpu_instead_of,
+)
