@@ -9,8 +9,8 @@
 namespace segbin {
 
 /// The inputs of a scan over `b` sequences of `T` tokens, with `H` heads of `P` channels, `G`
-/// groups of heads and a state of size `N`. Each is float16, bfloat16 or float32, whatever the
-/// others are.
+/// groups of heads and a state of size `N`. Each but `seq_idx` is float16, bfloat16 or float32,
+/// whatever the others are.
 struct SsdScanInputs {
   TensorView x;   ///< `(b, T, H, P)`
   TensorView dt;  ///< `(b, T, H)`
@@ -19,6 +19,9 @@ struct SsdScanInputs {
   TensorView C;   ///< `(b, T, G, N)`
   std::optional<TensorView> D = std::nullopt;              ///< `(H)`
   std::optional<TensorView> initial_state = std::nullopt;  ///< `(b, H, P, N)`; zeros if left out.
+  /// `(b, T)` integers, for sequences that are packed with several documents. The state restarts
+  /// from zero at each token whose value differs from that of the token before it.
+  std::optional<TensorView> seq_idx = std::nullopt;
 };
 
 /// A view that receives a result may be strided, and may overlap no other argument, nor itself.
@@ -67,7 +70,7 @@ struct SsdScanBackwardOptions {
   SsdScanGradientViews out = {};
 };
 
-/// A gradient for each input that was given, with that input's shape and dtype.
+/// A gradient for each float input that was given, with that input's shape and dtype.
 struct SsdScanGradients {
   Tensor x;
   Tensor dt;

@@ -9,8 +9,14 @@
 
 #include "core/keys.h"
 #include "segbin/execution.h"
-#include "segbin/ssd_scan.h"
 #include "segbin/tensor.h"
+
+// Only declared, as nearly every file includes this one.
+namespace segbin {
+struct SsdScanGradients;
+struct SsdScanInputs;
+struct SsdScanResult;
+}  // namespace segbin
 
 namespace segbin::core {
 
