@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 
 add_library(
   segbin
+  core/bin_edges.cc
   core/convert.cc
   core/dtype.cc
   core/elements.cc
@@ -23,7 +24,9 @@ add_library(
   core/threads.cc
   core/tuning.cc
   cpu/bincount/bincount.cc
+  cpu/bincount/channels.cc
   cpu/bytes/byte_histogram.cc
+  cpu/bytes/channel_counters.cc
   cpu/bytes/pack.cc
   cpu/bytes/pair_table.cc
   cpu/bytes/popcount.cc
@@ -34,6 +37,9 @@ add_library(
   cpu/exp_segsum/forward.cc
   cpu/exp_segsum/forward_kernels.cc
   cpu/exp_segsum/small_matrices.cc
+  cpu/factorize/dictionary.cc
+  cpu/factorize/factorize.cc
+  cpu/factorize/sort_keys.cc
   cpu/graph/aggregate.cc
   cpu/graph/edge_sums.cc
   cpu/graph/kernels.cc
@@ -43,9 +49,12 @@ add_library(
   cpu/grouped/reduce.cc
   cpu/grouped/store.cc
   cpu/grouped/tiling.cc
+  cpu/keys/bin_ids.cc
+  cpu/keys/bin_search.cc
   cpu/keys/key_reader.cc
   cpu/keys/slots.cc
   cpu/keys/sorted_ids.cc
+  cpu/keys/value_range.cc
   cpu/quantiles/kernels.cc
   cpu/quantiles/quantiles.cc
   cpu/reduce/backward.cc
@@ -87,6 +96,7 @@ add_library(
   ops/axes.cc
   ops/bad_id.cc
   ops/bincount.cc
+  ops/bins.cc
   ops/byte_histogram.cc
   ops/call.cc
   ops/combiner.cc
@@ -94,15 +104,18 @@ add_library(
   ops/confusion_matrix.cc
   ops/dense_bincount.cc
   ops/exp_segsum.cc
+  ops/factorize.cc
   ops/gaps.cc
   ops/graph.cc
   ops/groupings.cc
+  ops/histogram.cc
   ops/info.cc
   ops/reduce.cc
   ops/reduce_backward.cc
   ops/reduce_several.cc
   ops/reduction.cc
   ops/result_dtypes.cc
+  ops/sample.cc
   ops/segmentation.cc
   ops/segments.cc
   ops/softmax.cc

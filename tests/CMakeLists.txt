@@ -5,11 +5,13 @@ add_library(
   segbin_test_support STATIC
   reference/array.cc
   reference/graph.cc
+  reference/keys.cc
   reference/membership.cc
   reference/operators.cc
   reference/reducers.cc
   reference/segments.cc
   reference/ssd_scan.cc
+  support/bin_calls.cc
   support/call.cc
   support/checks.cc
   support/configs.cc
@@ -51,11 +53,14 @@ segbin_add_test_program(
   core/runtime_test.cc
   core/tensor_test.cc
   ops/accumulate_test.cc
+  ops/channels_test.cc
   ops/combiner_test.cc
   ops/compare_test.cc
   ops/error_test.cc
   ops/every_operator_test.cc
+  ops/factorize_test.cc
   ops/graph_test.cc
+  ops/histogram_test.cc
   ops/long_counts_test.cc
   ops/pair_table_test.cc
   ops/segment_reduce_test.cc

@@ -3,6 +3,7 @@
 
 #include "segbin/axes.h"
 #include "segbin/bincount.h"
+#include "segbin/bins.h"
 #include "segbin/byte_histogram.h"
 #include "segbin/combiner.h"
 #include "segbin/compare.h"
@@ -13,7 +14,9 @@
 #include "segbin/execution.h"
 #include "segbin/executor.h"
 #include "segbin/exp_segsum.h"
+#include "segbin/factorize.h"
 #include "segbin/graph.h"
+#include "segbin/histogram.h"
 #include "segbin/reduce.h"
 #include "segbin/runtime.h"
 #include "segbin/segment_reductions.h"

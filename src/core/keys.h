@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "core/groups.h"
 #include "segbin/execution.h"
@@ -16,6 +17,14 @@ struct IdPairs {
   std::int64_t classes;
   /// Pairs whose first id has this value are left out.
   std::optional<std::int64_t> ignore;
+};
+
+struct BinEdges;
+
+/// Real values, one for each row, and the edges that turn them into bins.
+struct BinnedValues {
+  const TensorView* values;
+  const BinEdges* edges;
 };
 
 /// DenseBincount's rule: a negative id counts from the end of the previous batch's bins.
@@ -43,6 +52,8 @@ struct Keys {
   Fold fold = Fold::kNone;
   /// If the rows have been grouped already.
   std::optional<Groups> groups = std::nullopt;
+  /// If any, a row's id is the place of its bins in a row-major grid, and `ids` the first values.
+  std::span<const BinnedValues> binned = {};
 };
 
 }  // namespace segbin::core

@@ -12,7 +12,7 @@ std::byte* align_to_cache_line(void* address) {
   return static_cast<std::byte*>(address) + gap;
 }
 
-Buffer::Buffer(std::int64_t bytes) {
+Buffer::Buffer(std::int64_t bytes, Reuse reuse) : reuse_(reuse) {
   // Aligned by hand, as glibc's aligned allocation is slower and fragments its heap.
   if (bytes < 2 * kHugePageBytes) small_ = std::malloc(bytes + kCacheLineBytes);
   // If the heap has no room, that may be because the pool holds it all.
@@ -20,7 +20,7 @@ Buffer::Buffer(std::int64_t bytes) {
 }
 
 Buffer::~Buffer() {
-  if (pages_.bytes > 0) return_pages(pages_);
+  if (pages_.bytes > 0) reuse_ == Reuse::kPooled ? return_pages(pages_) : unmap(pages_);
   std::free(small_);
 }
 

@@ -17,11 +17,15 @@ inline bool is_aligned(const void* address, std::int64_t alignment) {
 /// The first address from `address` on that starts a cache line.
 std::byte* align_to_cache_line(void* address);
 
+/// Whether large memory goes to the pool once it is freed. One table after another, each larger
+/// than the last, would only fill that.
+enum class Reuse { kPooled, kNever };
+
 /// Uninitialised memory that starts a cache line.
 class Buffer {
  public:
   /// Throws `std::bad_alloc`.
-  explicit Buffer(std::int64_t bytes);
+  explicit Buffer(std::int64_t bytes, Reuse reuse = Reuse::kPooled);
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -33,6 +37,7 @@ class Buffer {
  private:
   void* small_ = nullptr;
   Pages pages_;
+  Reuse reuse_;
 };
 
 /// As `map_zeros`, with an owner. Throws `std::bad_alloc`.

@@ -34,6 +34,12 @@ struct BincountProblem {
   bool is_binary = false;
 };
 
+/// The result has an element for each value.
+struct BinIdsProblem {
+  BinnedValues binned;
+  const MutableTensorView& result;
+};
+
 struct ByteHistogramProblem {
   std::string_view op;
   const TensorView& data;

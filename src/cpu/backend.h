@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "core/arithmetic.h"
 #include "core/problems.h"
@@ -33,6 +34,9 @@ core::Outcome run(const reducers::AggregateWeightBackwardProblem& problem, const
 
 std::size_t scratch_bytes(const core::BincountProblem& problem, const Context& context);
 core::Outcome run(const core::BincountProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const core::BinIdsProblem& problem, const Context& context);
+core::Outcome run(const core::BinIdsProblem& problem, const Context& context);
 
 std::size_t scratch_bytes(const core::ByteHistogramProblem& problem, const Context& context);
 core::Outcome run(const core::ByteHistogramProblem& problem, const Context& context);
@@ -67,6 +71,15 @@ void find_neighbours(const core::Groups& groups, const std::int32_t* other_ends,
 
 /// The largest of the ids that `mask` keeps, or -1 if that is larger.
 core::Int128 largest_id(const TensorView& ids, const TensorView* mask, const Context& context);
+
+/// `ends` is dense, and has two elements of int64, uint64 or float64, which hold every value.
+void find_value_range(const TensorView& values, const MutableTensorView& ends,
+                      const Context& context);
+
+/// Writes the `ids` of `keys`, and returns the distinct keys; or nothing, if they number 2^31 or
+/// more. Throws `std::bad_alloc`.
+std::optional<Tensor> factorize(const TensorView& keys, bool sort, std::int64_t* ids,
+                                const Context& context);
 
 core::RelativeErrors relative_errors(const TensorView& actual, const TensorView& golden,
                                      const MutableTensorView* errors, const Context& context);

@@ -65,7 +65,7 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   ops::require_ids(kOp, ids);
   const ops::AxisSet counted(kOp, "x", x.rank(), options.axis);
   const DType dtype = ops::bincount_dtype(
-      weights.view != nullptr ? std::optional(weights.view->dtype()) : std::nullopt,
+      kOp, weights.view != nullptr ? std::optional(weights.view->dtype()) : std::nullopt,
       ops::RequestedDType(options.dtype, options.out));
   ops::require_same_shape(kOp, weights, ids);
   ops::require_mask(kOp, mask.view, ids);

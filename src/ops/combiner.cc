@@ -121,7 +121,8 @@ Combiner Combiner::for_counts(std::optional<DType> weights, std::optional<DType>
   combiner.function_ = "bincount";
   combiner.reduce_ = has_float_weights ? Reduce::kSum : Reduce::kCount;
   combiner.working_dtype_ = has_float_weights ? DType::kFloat64 : DType::kInt64;
-  combiner.result_dtype_ = ops::bincount_dtype(weights, ops::RequestedDType(dtype, std::nullopt));
+  combiner.result_dtype_ =
+      ops::bincount_dtype("bincount", weights, ops::RequestedDType(dtype, std::nullopt));
   return combiner;
 }
 

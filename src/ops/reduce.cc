@@ -1,7 +1,9 @@
-// `segment_reduce`, and the named functions, which differ from it only in their names and defaults.
+// `segment_reduce`; the named functions, which differ from it only in their names and defaults; and
+// `binned_reduce`, which differs only in its keys.
 #include "segbin/reduce.h"
 
 #include "ops/reduction.h"
+#include "segbin/histogram.h"
 #include "segbin/segment_reductions.h"
 #include "segbin/segment_sum.h"
 
@@ -15,7 +17,8 @@ using ops::SegmentIds;
 template <typename Finish>
 auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
             const SegmentReduceOptions& options, const Context& context, const Finish& finish) {
-  const ops::Request request(op, data.dtype(), options);
+  ops::Request request(op, data.dtype(), options);
+  if (ids.sample != nullptr) request.kernels = ops::Kernels::kCpuOnly;
   const ops::Source source(op, data, ids, request, context);
   ops::Reduction reduction(source, request);
   return finish(
@@ -60,6 +63,15 @@ auto extreme(Reduce which, const TensorView& data, const SegmentIds& ids,
                  .index = options.index,
                  .skip_nan = options.skip_nan},
                 context, finish);
+}
+
+template <typename Finish>
+auto by_bins(std::span<const Coordinate> x, const TensorView& values,
+             const SegmentReduceOptions& options, const Context& context, const Finish& finish) {
+  constexpr std::string_view kBinned = "binned_reduce";
+  ops::Sample sample(kBinned, "x", x);
+  ops::require_reals(kBinned, {"values", &values});
+  return reduce(kBinned, values, SegmentIds(sample), options, context, finish);
 }
 
 constexpr std::string_view kOp = "segment_reduce";
@@ -113,6 +125,16 @@ Tensor segment_reduce(const TensorView& data, const TensorView& segment_ids,
 Tensor segment_reduce(const TensorView& data, const Segments& segments,
                       const SegmentReduceOptions& options, const Context& context) {
   return reduce(kOp, data, SegmentIds(segments), options, context, kRun);
+}
+
+Plan plan_binned_reduce(std::span<const Coordinate> x, const TensorView& values,
+                        const SegmentReduceOptions& options, const Context& context) {
+  return by_bins(x, values, options, context, kPlan);
+}
+
+Tensor binned_reduce(std::span<const Coordinate> x, const TensorView& values,
+                     const SegmentReduceOptions& options, const Context& context) {
+  return by_bins(x, values, options, context, kRun);
 }
 
 Plan plan_segment_sum(const TensorView& data, const TensorView& segment_ids,

@@ -7,6 +7,7 @@
 
 #include "core/overlap.h"
 #include "ops/reduction.h"
+#include "segbin/histogram.h"
 
 namespace segbin {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 using ops::fail;
 using reducers::ReduceProblem;
 
-constexpr std::string_view kOp = "segment_reduce_several";
+constexpr std::string_view kBySegments = "segment_reduce_several";
 
 /// Whether the one output of `guest` can be read from the slots of `host`.
 bool can_serve(const ReduceProblem& host, const ReduceProblem& guest) {
@@ -30,11 +31,12 @@ bool can_serve(const ReduceProblem& host, const ReduceProblem& guest) {
 
 class Several {
  public:
-  Several(const TensorView& data, const ops::SegmentIds& ids, std::span<const Statistic> statistics,
-          const SegmentReduceOptions& options, const Context& context)
-      : options_(options_for_each(statistics, options)),
-        requests_(requests_for(data.dtype(), options_)),
-        source_(kOp, data, ids, first_with_out(requests_), context) {
+  Several(std::string_view op, const TensorView& data, const ops::SegmentIds& ids,
+          std::span<const Statistic> statistics, const SegmentReduceOptions& options,
+          const Context& context)
+      : options_(options_for_each(op, statistics, options)),
+        requests_(requests_for(op, data.dtype(), options_)),
+        source_(op, data, ids, first_with_out(requests_), context) {
     for (const ops::Request& request : requests_) reductions_.emplace_back(source_, request);
   }
 
@@ -66,12 +68,12 @@ class Several {
   }
 
  private:
-  static std::vector<SegmentReduceOptions> options_for_each(std::span<const Statistic> statistics,
+  static std::vector<SegmentReduceOptions> options_for_each(std::string_view op,
+                                                            std::span<const Statistic> statistics,
                                                             const SegmentReduceOptions& options) {
-    if (statistics.empty())
-      fail(ErrorCode::kInvalidValue, {kOp, "statistics"}, "must not be empty");
+    if (statistics.empty()) fail(ErrorCode::kInvalidValue, {op, "statistics"}, "must not be empty");
     if (options.out || options.accumulate || options.index) {
-      fail(ErrorCode::kInvalidValue, kOp, "out, accumulate and index are for a single reduction");
+      fail(ErrorCode::kInvalidValue, op, "out, accumulate and index are for a single reduction");
     }
     const bool has_quantile =
         std::ranges::count(statistics, Reduce::kQuantile, &Statistic::reduce) > 0;
@@ -80,7 +82,7 @@ class Several {
       for (const SegmentReduceOptions& earlier : all) {
         if (!out || !earlier.out || out->data() == nullptr || !core::overlap(*out, *earlier.out))
           continue;
-        fail(ErrorCode::kInvalidValue, {kOp, "out"}, "must not overlap that of another statistic");
+        fail(ErrorCode::kInvalidValue, {op, "out"}, "must not overlap that of another statistic");
       }
       SegmentReduceOptions& own = all.emplace_back(options);
       own.reduce = reduce;
@@ -90,11 +92,11 @@ class Several {
     return all;
   }
 
-  static std::vector<ops::Request> requests_for(DType data,
+  static std::vector<ops::Request> requests_for(std::string_view op, DType data,
                                                 const std::vector<SegmentReduceOptions>& all) {
     std::vector<ops::Request> requests;
     for (const SegmentReduceOptions& options : all) {
-      ops::Request& request = requests.emplace_back(kOp, data, options);
+      ops::Request& request = requests.emplace_back(op, data, options);
       request.kernels = ops::Kernels::kCpuOnly;
       request.is_alone = false;
     }
@@ -138,14 +140,24 @@ class Several {
 
 /// `finish` is `Several::run` or `Several::plan`.
 template <typename Finish>
-auto several(const TensorView& data, const ops::SegmentIds& ids,
+auto several(std::string_view op, const TensorView& data, const ops::SegmentIds& ids,
              std::span<const Statistic> statistics, const SegmentReduceOptions& options,
              const Context& context, Finish finish) {
   try {
-    return std::invoke(finish, Several(data, ids, statistics, options, context));
+    return std::invoke(finish, Several(op, data, ids, statistics, options, context));
   } catch (const std::bad_alloc&) {
-    fail(ErrorCode::kOutOfMemory, kOp, "cannot allocate the list of its reductions");
+    fail(ErrorCode::kOutOfMemory, op, "cannot allocate the list of its reductions");
   }
+}
+
+template <typename Finish>
+auto several_by_bins(std::span<const Coordinate> x, const TensorView& values,
+                     std::span<const Statistic> statistics, const SegmentReduceOptions& options,
+                     const Context& context, Finish finish) {
+  constexpr std::string_view kByBins = "binned_reduce_several";
+  ops::Sample sample(kByBins, "x", x);
+  ops::require_reals(kByBins, {"values", &values});
+  return several(kByBins, values, ops::SegmentIds(sample), statistics, options, context, finish);
 }
 
 }  // namespace
@@ -156,14 +168,15 @@ std::vector<Tensor> segment_reduce_several(const TensorView& data, const TensorV
                                            const SegmentReduceOptions& options,
                                            const Context& context) {
   const ops::SegmentIds ids(segment_ids, num_segments, options.out_of_range);
-  return several(data, ids, statistics, options, context, &Several::run);
+  return several(kBySegments, data, ids, statistics, options, context, &Several::run);
 }
 
 std::vector<Tensor> segment_reduce_several(const TensorView& data, const Segments& segments,
                                            std::span<const Statistic> statistics,
                                            const SegmentReduceOptions& options,
                                            const Context& context) {
-  return several(data, ops::SegmentIds(segments), statistics, options, context, &Several::run);
+  return several(kBySegments, data, ops::SegmentIds(segments), statistics, options, context,
+                 &Several::run);
 }
 
 std::vector<Plan> plan_segment_reduce_several(const TensorView& data, const TensorView& segment_ids,
@@ -172,14 +185,30 @@ std::vector<Plan> plan_segment_reduce_several(const TensorView& data, const Tens
                                               const SegmentReduceOptions& options,
                                               const Context& context) {
   const ops::SegmentIds ids(segment_ids, num_segments, options.out_of_range);
-  return several(data, ids, statistics, options, context, &Several::plan);
+  return several(kBySegments, data, ids, statistics, options, context, &Several::plan);
 }
 
 std::vector<Plan> plan_segment_reduce_several(const TensorView& data, const Segments& segments,
                                               std::span<const Statistic> statistics,
                                               const SegmentReduceOptions& options,
                                               const Context& context) {
-  return several(data, ops::SegmentIds(segments), statistics, options, context, &Several::plan);
+  return several(kBySegments, data, ops::SegmentIds(segments), statistics, options, context,
+                 &Several::plan);
+}
+
+std::vector<Tensor> binned_reduce_several(std::span<const Coordinate> x, const TensorView& values,
+                                          std::span<const Statistic> statistics,
+                                          const SegmentReduceOptions& options,
+                                          const Context& context) {
+  return several_by_bins(x, values, statistics, options, context, &Several::run);
+}
+
+std::vector<Plan> plan_binned_reduce_several(std::span<const Coordinate> x,
+                                             const TensorView& values,
+                                             std::span<const Statistic> statistics,
+                                             const SegmentReduceOptions& options,
+                                             const Context& context) {
+  return several_by_bins(x, values, statistics, options, context, &Several::plan);
 }
 
 }  // namespace segbin

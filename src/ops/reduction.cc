@@ -61,8 +61,8 @@ Source::Source(std::string_view op, const TensorView& data, const SegmentIds& id
       data_(data),
       ids_(ids),
       context_(context),
-      segments_(op, {"data", &data}, request.options.axis, ids, request.shape_of_out(out_shape_),
-                context, request.kernels),
+      segments_(op, {ids.data_name(), &data}, request.options.axis, ids,
+                request.shape_of_out(out_shape_), context, request.kernels),
       gaps_(op, request.options.mask, request.options.missing, data, segments_),
       rows_(*permuted_.of(&data, segments_.rows())) {}
 
@@ -90,8 +90,9 @@ Call Reduction::checked_call(const Source& source, const Request& request) {
     const bool is_together = segments.result_shape()[0] == keys.bins && keys.batches == 1;
     output.writes = is_together ? keys.rows() * (1 + segments.width() / 512) : source.data_.size();
   }
+  if (source.ids_.sample != nullptr) source.ids_.sample->check_others(output, source.context_);
   return {source.op_,
-          {{"data", &source.data_},
+          {{source.ids_.data_name(), &source.data_},
            source.ids_.input(),
            {"mask", optional_view(options.mask)},
            {"missing", optional_view(options.missing)}},

@@ -132,18 +132,17 @@ Recipe::Recipe(std::string_view op, DType data, const SegmentReduceOptions& opti
   }
 }
 
-DType bincount_dtype(std::optional<DType> weights, RequestedDType requested) {
-  constexpr std::string_view kOp = "bincount";
+DType bincount_dtype(std::string_view op, std::optional<DType> weights, RequestedDType requested) {
   const bool has_float_weights = weights && core::is_float(*weights);
   if (weights && !has_float_weights && !core::is_integer(*weights)) {
-    fail(ErrorCode::kInvalidDType, {kOp, "weights"},
+    fail(ErrorCode::kInvalidDType, {op, "weights"},
          "must be integers, bools or floats of 16 bits or more, got ", *weights);
   }
   const DType natural = weights && has_float_weights ? *weights : DType::kInt64;
   const DType dtype = requested.value.value_or(natural);
   if (dtype == natural || dtype == DType::kFloat32 || dtype == DType::kFloat64) return dtype;
   if (dtype == DType::kInt32 && !has_float_weights) return dtype;
-  fail(ErrorCode::kInvalidDType, {kOp, requested.name}, "must be ",
+  fail(ErrorCode::kInvalidDType, {op, requested.name}, "must be ",
        has_float_weights ? "the dtype of the float weights" : "int32, int64",
        ", float32 or float64, got ", dtype);
 }

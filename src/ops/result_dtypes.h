@@ -32,6 +32,6 @@ struct Recipe {
 
 const reducers::Traits& require_known(std::string_view op, Reduce reduce);
 
-DType bincount_dtype(std::optional<DType> weights, RequestedDType requested);
+DType bincount_dtype(std::string_view op, std::optional<DType> weights, RequestedDType requested);
 
 }  // namespace segbin::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "ops/bad_id.h"
@@ -51,14 +52,14 @@ bool Segmentation::check_ids(Input data, const AxisList& reduced) const {
     fail(ErrorCode::kInvalidShape, {op_, data.name}, "must have at least ", end,
          " rows, as the last offset says, got shape ", shape);
   }
-  require_ids(op_, ids_.input());
+  if (ids_.sample == nullptr) require_ids(op_, ids_.input());
   if (std::ranges::equal(ids_.given.shape(), reduced, {}, {},
                          [&](int axis) { return shape[axis]; }))
     return false;
   // A grouping is of shared ids.
   if (!ids_.groups && broadcasts(ids_.given.shape(), shape)) return true;
-  fail(ErrorCode::kInvalidShape, {op_, "segment_ids"}, "must have shape ", reduced.pick(shape),
-       ", one id for each row of ", data.name,
+  fail(ErrorCode::kInvalidShape, {op_, ids_.input().name}, "must have shape ", reduced.pick(shape),
+       ids_.sample != nullptr ? ", one point" : ", one id", " for each row of ", data.name,
        shape.size() > 1 && !ids_.groups ? ", or a shape of rank " + std::to_string(shape.size()) +
                                               " that broadcasts to " + to_string(shape)
                                         : "",
@@ -88,11 +89,16 @@ Segmentation::Segmentation(std::string_view op, Input data, const Axes& axis, co
            .groups = ids.groups};
   data_order_ = batches;
   data_order_.append(reduced_axes);
-  if (is_per_element) {
-    Dims strides = ids.given.byte_strides();
-    for (int i = 0; i < shape.size(); ++i) strides[i] *= ids.given.shape()[i] == 1 ? 0 : 1;
-    keys_.ids = &broadcast_ids_.emplace(
-        restrided(ids.given, data_order_.pick(shape), data_order_.pick(strides)));
+  const auto as_rows = [&](const TensorView& given) -> TensorView {
+    if (!is_per_element) return given;
+    Dims strides = given.byte_strides();
+    for (int i = 0; i < shape.size(); ++i) strides[i] *= given.shape()[i] == 1 ? 0 : 1;
+    return restrided(given, data_order_.pick(shape), data_order_.pick(strides));
+  };
+  if (ids.sample != nullptr) {
+    ids.sample->attach(keys_, as_rows);
+  } else if (is_per_element) {
+    keys_.ids = &broadcast_ids_.emplace(as_rows(ids.given));
   }
   data_order_.append(columns);
 
@@ -109,15 +115,20 @@ Segmentation::Segmentation(std::string_view op, Input data, const Axes& axis, co
                                 context, kernels);
   }
 
+  const auto segment_axes = ids.sample != nullptr
+                                ? std::span(ids.sample->grid().begin(), ids.sample->grid().end())
+                                : std::span<const std::int64_t>(&keys_.bins, 1);
   int place_in_result[kMaxRank];
   for (int i = 0; i <= shape.size(); ++i) {
-    if (i == segment_axis) append_axis(op, result_shape_, keys_.bins);
+    if (i == segment_axis) {
+      for (const std::int64_t size : segment_axes) append_axis(op, result_shape_, size);
+    }
     if (i == shape.size() || reduced.contains(i)) continue;
     place_in_result[i] = result_shape_.size();
     append_axis(op, result_shape_, shape[i]);
   }
   for (const int batch : batches) result_order_.push_back(place_in_result[batch]);
-  result_order_.push_back(segment_axis);
+  for (int i = 0; i < std::ssize(segment_axes); ++i) result_order_.push_back(segment_axis + i);
   for (const int column : columns) result_order_.push_back(place_in_result[column]);
 }
 

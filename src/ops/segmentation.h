@@ -9,6 +9,7 @@
 #include "core/keys.h"
 #include "ops/axes.h"
 #include "ops/call.h"
+#include "ops/sample.h"
 #include "segbin/segments.h"
 
 namespace segbin::ops {
@@ -18,14 +19,23 @@ struct SegmentIds {
   SegmentIds(const TensorView& ids, std::optional<std::int64_t> count, OutOfRange policy)
       : given(ids), num_segments(count), out_of_range(policy) {}
   explicit SegmentIds(const Segments& segments);
+  explicit SegmentIds(Sample& points)
+      : given(*points.input().view),
+        num_segments(points.bins()),
+        out_of_range(OutOfRange::kDrop),
+        sample(&points) {}
 
-  Input input() const { return {"segment_ids", &given}; }
+  Input input() const { return sample != nullptr ? sample->input() : Input{"segment_ids", &given}; }
+  /// What errors call the array that is reduced.
+  std::string_view data_name() const { return sample != nullptr ? "values" : "data"; }
   bool is_offsets() const { return groups && groups->order == nullptr; }
 
-  const TensorView& given;  // The ids, or else the offsets.
+  const TensorView& given;  // The ids, the offsets, or the sample's first values.
   std::optional<std::int64_t> num_segments;
   OutOfRange out_of_range;
   std::optional<core::Groups> groups;
+  /// If the segments are its bins.
+  Sample* sample = nullptr;
 };
 
 /// Orders the axes of the data as [batches, reduced, columns]. The ids vary along the first two and
@@ -42,7 +52,8 @@ class Segmentation {
   const core::Keys& keys() const { return keys_; }
   std::int64_t width() const { return width_; }
 
-  /// That of the data, with one axis of segments in the place of the reduced ones.
+  /// That of the data, with one axis of segments, or the axes of a grid of bins, in the place of
+  /// the reduced ones.
   const Dims& result_shape() const { return result_shape_; }
 
   /// Gives an array of the data's shape a row for each key.

@@ -49,8 +49,6 @@ class Outputs {
 
 /// Which elements are left out. Each array is laid out as the data is.
 struct Gaps {
-  bool is_masked() const { return mask != nullptr || missing != nullptr; }
-
   /// Those where it is zero.
   const TensorView* mask = nullptr;
   /// Those where it is not.

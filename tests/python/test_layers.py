@@ -26,6 +26,7 @@ CPU_FOLDERS = {
     "graph": [*PARTS, "stream", "grouped"],
     "bytes": PARTS,
     "bincount": [*PARTS, "stream", "reduce", "bytes"],
+    "factorize": [],
     "exp_segsum": [],
     "ssd_scan": [],
     "compare": [],

@@ -163,6 +163,15 @@ TEST_F(AnyMixOfSizes, EndsACountAtOnce) {
   TRY_EACH_MIX(3, confusion_matrix, batch(kInt8, n), batch(kInt8, n), n[2], {.ignore = 0});
 }
 
+TEST_F(AnyMixOfSizes, EndsAFunctionOfBinsAtOnce) {
+  const Bins bins = Bins::equal(3, 0, 1);
+  const auto batch = [&](const Dims& n) { return input(kFloat16, n); };
+  TRY_EACH_MIX(2, bin_ids, batch(n), bins, {});
+  TRY_EACH_MIX(2, histogram, batch(n), bins, {.weights = batch(n), .axis = 1});
+  const auto x = [&](const Dims& n) { return std::vector<Coordinate>(2, {batch({n[0]}), bins}); };
+  TRY_EACH_MIX(2, binned_reduce, x(n), batch(n), {.reduce = Reduce::kMean});
+}
+
 TEST_F(AnyMixOfSizes, EndsAnExpSegsumAtOnce) {
   const auto matrices = [&](const Dims& n) { return input(kFloat16, {n[0], n[1], n[1]}); };
   TRY_EACH_MIX(2, exp_segsum, input(kFloat16, n), {});

@@ -145,6 +145,17 @@ TEST_F(Large, CountsOfMoreThan2To31Ids) {
             Marks({{0, static_cast<float>(kLong - 2)}, {1, 2}}));
 }
 
+TEST_F(Large, HistogramsOfMoreThan2To31ValuesOrBins) {
+  const Sparse values(kFloat16, kLong, {{5, 1}, {k31, 2.5}, {kLong - 1, 9}});
+  EXPECT_EQ(marks_of(histogram(values, Bins::equal(3, 0, 3))),
+            Marks({{0, kLong - 3}, {1, 1}, {2, 1}}));
+  const std::vector<float> x{0, 65'535, -1};
+  const Coordinate sample[] = {{x, Bins::equal(65'535, 0, 65'535)},
+                               {x, Bins::equal(32'770, 0, 65'535)}};
+  EXPECT_EQ(marks_of(histogramdd(sample, {.dtype = kInt32})),
+            Marks({{0, 1}, {65'535LL * 32'770 - 1, 1}}));
+}
+
 TEST_F(Large, SumsOfMoreThan2To31Rows) {
   const Sparse ids(kUInt8, kLong, {{5, 1}, {k31, 1}, {kLong - 1, 2}});
   const Sparse data(kFloat32, kLong,

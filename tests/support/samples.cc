@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "segbin/segbin.h"
+#include "support/bin_calls.h"
 #include "support/graph_calls.h"
 #include "support/random.h"
 #include "support/segment_calls.h"
@@ -102,6 +103,37 @@ TestCall inference(const Array& ids) {
   return call;
 }
 
+/// For a function that takes no `out`.
+template <typename T>
+Tensor copied_to(const std::optional<MutableTensorView>& out, const Tensor& result) {
+  if (out) std::ranges::copy(result.values<T>(), out->values<T>().begin());
+  return out ? Tensor(*out) : result;
+}
+
+/// For floats, into a dense `out`.
+TestCall range_finding(const Array& a) {
+  TestCall call("value_range", Family::kExp, {{"a", a}});
+  call.run = [](const Views& views, const Context& context) {
+    return copied_to<double>(views.out, value_range(*views["a"], context));
+  };
+  call.plan = [](const Views& views, const Context&) {
+    return Plan{kFloat64, {views["a"]->size() > 0 ? 2 : 0}, 0};
+  };
+  return call;
+}
+
+/// Gives the ids, in a dense `out`.
+TestCall factorization(const Array& keys, bool sort) {
+  TestCall call("factorize", Family::kExp, {{"keys", keys}});
+  call.run = [sort](const Views& views, const Context& context) {
+    return copied_to<std::int64_t>(views.out, factorize(*views["keys"], {sort}, context).ids);
+  };
+  call.plan = [](const Views& views, const Context& context) {
+    return plan_factorize(*views["keys"], {}, context);
+  };
+  return call;
+}
+
 }  // namespace
 
 std::vector<TestCall> sample_calls(std::int64_t rows, std::int64_t width) {
@@ -182,6 +214,13 @@ std::vector<TestCall> sample_calls(std::int64_t rows, std::int64_t width) {
       on.weight_backward(x, x, true, Reduce::kMin),
       on.weight_backward(x, x, false, Reduce::kSum),
   };
+  const std::vector<Array> edges{floats({-2, -1, 0, 1, 2}), ints({-2, 0, 0, 1, 3})};
+  const ByBins line{random.uniform(kFloat64, {1, width, rows}, -3, 3), {edges[0]}, -1};
+  const ByBins plane{random.uniform(kFloat32, {2, rows}, -3, 3), edges};
+  calls.insert(calls.end(),
+               {line.count(), line.ids(),
+                plane.count({.x = bytes, .weights = random.values(kFloat32, {rows})}),
+                plane.reduce(x, {Reduce::kMean}), plane.beside(Reduce::kMax, x, {Reduce::kStd})});
   for (const ReducerReference& reducer : reducer_references()) {
     calls.push_back(by.reduce(x, {reducer.reduce}));
   }
@@ -200,6 +239,9 @@ std::vector<TestCall> calls_of_size(std::int64_t rows, std::int64_t width) {
   calls.push_back(graph_making({random.ids(kInt32, {2, rows}, rows), rows, rows}, x));
   calls.push_back(segments_making(ids, rows / 3 + 1, x));
   calls.push_back(inference(ids));
+  calls.push_back(range_finding(x));
+  calls.push_back(factorization(ids, false));
+  calls.push_back(factorization(random.ids(kInt16, {rows, width}, 3), true));
   std::transform(calls.begin(), calls.end(), calls.begin(), with_out);
   return calls;
 }

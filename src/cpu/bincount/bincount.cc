@@ -5,6 +5,7 @@
 
 #include "cpu/backend.h"
 #include "cpu/bincount/accumulators.h"
+#include "cpu/bincount/channels.h"
 #include "cpu/bincount/integer_sums.h"
 #include "cpu/reduce/touched_slots.h"
 #include "cpu/stream/stream.h"
@@ -110,6 +111,10 @@ auto with_plan(const BincountProblem& problem, const Context& context, const Fin
   constexpr std::int64_t kBytesMovedPerBin = 32;
   if (problem.accumulate && TouchedSlots::pays(problem.keys, kBytesMovedPerBin)) {
     return on_touched_slots(problem, threads, finish);
+  }
+  if (const auto channels = InterleavedChannels::of(problem, threads)) {
+    return finish(channels->scratch_bytes(),
+                  [&](const Scratch& scratch) { return channels->run(scratch); });
   }
   if (problem.weights != nullptr) return with_integer_weights(problem, threads, finish);
   return with_counter(problem, [&](const stream::Accumulator& accumulator) {

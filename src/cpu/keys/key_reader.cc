@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cpu/backend.h"
+#include "cpu/keys/bin_ids.h"
 
 namespace segbin::cpu {
 namespace {
@@ -69,7 +70,8 @@ KeyReader::KeyReader(const Keys& keys) : keys_(keys) {
 }
 
 bool KeyReader::has_plain_ids() const {
-  return ids_ && !companion_ && ids_->is_dense() && bytes_per_key(keys_) >= 4;
+  return ids_ && !companion_ && keys_.binned.empty() && ids_->is_dense() &&
+         bytes_per_key(keys_) >= 4;
 }
 
 IdBlock KeyReader::load_pairs(Range block, const core::Elements& first) {
@@ -81,6 +83,15 @@ IdBlock KeyReader::load_pairs(Range block, const core::Elements& first) {
                 view_64_bits(*companion_, block, second_buffer), block.size, keys_.pairs->classes,
                 ignore.value_or(0), wide_ids_, kept_);
   return {.wide = wide_ids_, .kept = ignore ? kept_ : nullptr, .count = block.size};
+}
+
+IdBlock KeyReader::load_bins(Range block, bool needs_64_bits) {
+  if (needs_64_bits) {
+    read_bin_ids(keys_.binned, block, wide_ids_);
+    return {.wide = wide_ids_, .count = block.size};
+  }
+  read_bin_ids(keys_.binned, block, narrow_ids_);
+  return {.narrow = narrow_ids_, .count = block.size};
 }
 
 IdBlock KeyReader::load_offsets(Range block, const core::Groups& groups) {
@@ -105,7 +116,9 @@ IdBlock KeyReader::load(Range block, bool needs_64_bits) {
   if (keys_.pairs != nullptr) return load_pairs(block, *ids_);
   IdBlock loaded{.count = block.size};
   const DType dtype = ids_->dtype();
-  if (needs_64_bits || size_of(dtype) == 8 || dtype == DType::kUInt32) {
+  if (!keys_.binned.empty()) {
+    loaded = load_bins(block, needs_64_bits);
+  } else if (needs_64_bits || size_of(dtype) == 8 || dtype == DType::kUInt32) {
     loaded.wide = view_64_bits(*ids_, block, wide_ids_);
   } else {
     loaded.narrow = ids_->view(block, narrow_ids_);

@@ -94,6 +94,7 @@ class KeyReader {
  private:
   IdBlock load(core::Range block, bool needs_64_bits);
   IdBlock load_pairs(core::Range block, const core::Elements& first);
+  IdBlock load_bins(core::Range block, bool needs_64_bits);
   IdBlock load_offsets(core::Range block, const core::Groups& groups);
   Entries select_labelled(core::Range block, core::Range window, const void* labels);
   /// Decides whether the next blocks are offered as plain ids.
@@ -130,7 +131,10 @@ class KeyReader {
 
 /// The bytes that are read for each key.
 inline std::int64_t bytes_per_key(const Keys& keys) {
-  return keys.ids != nullptr ? size_of(keys.ids->dtype()) : 0;
+  if (keys.binned.empty()) return keys.ids != nullptr ? size_of(keys.ids->dtype()) : 0;
+  std::int64_t bytes = 0;
+  for (const core::BinnedValues& along : keys.binned) bytes += size_of(along.values->dtype());
+  return bytes;
 }
 
 /// Gives `kBadId` if the keys refuse one of their ids.

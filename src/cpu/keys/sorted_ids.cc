@@ -29,7 +29,7 @@ std::int64_t first_row_from(const core::Elements& ids, std::int64_t id) {
 bool seem_sorted(const core::Keys& keys) {
   constexpr std::int64_t kSamples = 32;
   if (keys.ids == nullptr || keys.batches != 1 || keys.length < kSamples || keys.mask != nullptr ||
-      keys.pairs != nullptr || keys.fold != core::Fold::kNone) {
+      keys.pairs != nullptr || !keys.binned.empty() || keys.fold != core::Fold::kNone) {
     return false;
   }
   const core::Elements ids(*keys.ids);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/isa.h"
+#include "cpu/keys/bin_ids.h"
 
 namespace segbin::cpu::stream {
 namespace {
@@ -32,6 +33,7 @@ class CostModel {
         repeats_(static_cast<double>(work.repeats)),
         length_(static_cast<double>(work.keys.length)),
         id_bytes_(static_cast<double>(bytes_per_key(work.keys))),
+        finding_(kNanosecondsPerBinFound * static_cast<double>(work.keys.binned.size())),
         table_bytes_(static_cast<double>(work.bins()) * static_cast<double>(traits_.slot_bytes)) {}
 
   /// Whether more windows would gain nothing from the cache.
@@ -42,7 +44,8 @@ class CostModel {
 
   /// A quick estimate for one thread.
   double work() const {
-    return batches_ * (length_ * traits_.nanoseconds_per_key + table_bytes_ * per_table_byte(1));
+    return batches_ *
+           (length_ * (finding_ + traits_.nanoseconds_per_key) + table_bytes_ * per_table_byte(1));
   }
 
   double nanoseconds(std::int64_t parts, std::int64_t windows, int threads) const {
@@ -58,7 +61,8 @@ class CostModel {
         traits_.takes_plain_ids && windows == 1 ? core::tuning().prefetched_miss_cost : 1;
     const double update =
         traits_.nanoseconds_per_key + misses(window_bytes * hot_share()) * miss_cost;
-    const double updating = windows > 1 ? selecting + share * update * kPickedRows : update;
+    const double updating =
+        finding_ + (windows > 1 ? selecting + share * update * kPickedRows : update);
     const double reading = read_bytes * per_input_byte(windows > 1 && threads > 1);
     const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
     // A table that outgrows the cache goes to memory and back before it is stored.
@@ -122,6 +126,7 @@ class CostModel {
   double repeats_;
   double length_;
   double id_bytes_;
+  double finding_;  // The time to find a row's bins, which each window spends anew.
   double table_bytes_;
 };
 
