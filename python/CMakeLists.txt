@@ -7,10 +7,12 @@ nanobind_add_module(
   NB_SUPPRESS_WARNINGS
   NOMINSIZE
   src/aggregates.cc
+  src/bins.cc
   src/combiner.cc
   src/counts.cc
   src/dispatch.cc
   src/errors.cc
+  src/factorize.cc
   src/groupings.cc
   src/invocation.cc
   src/module.cc

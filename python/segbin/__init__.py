@@ -18,11 +18,14 @@ from segbin import _openmp  # noqa: F401 (chooses the OpenMP runtime before _cor
 # isort: split
 from segbin._aggregate import aggregate, aggregate_backward, aggregate_weight_backward
 from segbin._bincount import bincount, confusion_matrix, dense_bincount
+from segbin._binned_reduce import bin_ids, binned_reduce
 from segbin._byte_histogram import byte_histogram
 from segbin._compare import Comparison, compare
 from segbin._core import __version__
 from segbin._exp_segsum import exp_segsum, exp_segsum_backward
+from segbin._factorize import factorize
 from segbin._groupings import Graph, Segments
+from segbin._histogram import histogram, histogram2d, histogramdd
 from segbin._runtime import Info, get_num_threads, info, release_memory, set_num_threads
 from segbin._segment_reduce import segment_reduce
 from segbin._segment_reductions import (
@@ -46,14 +49,20 @@ __all__ = [
     "aggregate",
     "aggregate_backward",
     "aggregate_weight_backward",
+    "bin_ids",
     "bincount",
+    "binned_reduce",
     "byte_histogram",
     "compare",
     "confusion_matrix",
     "dense_bincount",
     "exp_segsum",
     "exp_segsum_backward",
+    "factorize",
     "get_num_threads",
+    "histogram",
+    "histogram2d",
+    "histogramdd",
     "info",
     "release_memory",
     "segment_max",

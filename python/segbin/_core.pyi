@@ -215,6 +215,33 @@ def confusion_matrix(
 def byte_histogram(
     data: ArrayLike, mask: ArrayLike | None, out: Array | None, accumulate: bool
 ) -> Array: ...
+def count_bins(
+    function: str,
+    values: Sequence[Array],
+    edges: Sequence[Array],
+    weights: Array | None,
+    mask: Array | None,
+    axis: Axis,
+    dtype: DTypeLike | None,
+) -> Array: ...
+def reduce_bins(
+    x: Sequence[Array],
+    edges: Sequence[Array],
+    values: ArrayLike,
+    reduce: str | tuple[str, ...],
+    axis: Axis,
+    skip_nan: bool,
+    mask: ArrayLike | None,
+    fill: float | None,
+    ddof: float,
+    q: float | ArrayLike | None,
+    dtype: DTypeLike | None,
+    precise: bool,
+    out: Array | None,
+) -> Any: ...
+def value_range(function: str, name: str, values: Array) -> Array: ...
+def bin_ids(x: ArrayLike, edges: ArrayLike, out: Array | None) -> Array: ...
+def factorize(keys: ArrayLike, sort: bool) -> tuple[Array, Array]: ...
 def exp_segsum(x: ArrayLike, out: Array | None) -> Array: ...
 def exp_segsum_backward(grad: ArrayLike, y: ArrayLike, out: Array | None) -> Array: ...
 def ssd_scan(

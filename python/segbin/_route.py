@@ -69,6 +69,25 @@ def is_tensor(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def has_tensor(*values: object) -> bool:
+    return True in [is_tensor(value) for value in values if value is not None]
+
+
+def is_compiling() -> bool:
+    """Whether Dynamo is tracing the caller."""
+    compiler = getattr(sys.modules.get("torch"), "compiler", None)
+    return compiler is not None and bool(compiler.is_dynamo_compiling())
+
+
+def needs_torch(*arrays: Any) -> bool:
+    """Whether torch must see a call, to record its gradient, to trace it or to transform it."""
+    if is_compiling():
+        return True
+    if not hasattr(sys.modules.get("torch"), "compiler"):
+        return False
+    return _core.torch_needs(arrays) in (_core.NEEDS_GRADIENT, _core.NEEDS_OPERATOR)
+
+
 def route_for_grouping(ids: Any) -> tuple[Any, Any]:
     """Returns what is to group ``ids``, and the ids as it takes them.
 

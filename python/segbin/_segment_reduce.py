@@ -26,6 +26,14 @@ Reduce: TypeAlias = Literal[
 ]
 
 
+def check_several(function: str, names: tuple[str, ...], out: Array | None) -> None:
+    if not names:
+        raise refusal(ValueError, function, "reduce", "must hold a name, got ()")
+    if out is not None:
+        problem = "must be left out where reduce is a tuple, as it receives one result"
+        raise refusal(ValueError, function, "out", problem)
+
+
 def segment_reduce(
     data: ArrayLike,
     segment_ids: SegmentIds,
@@ -101,11 +109,7 @@ def segment_reduce(
                [16, 40]])
     """
     if isinstance(reduce, tuple):
-        if not reduce:
-            raise refusal(ValueError, "segment_reduce", "reduce", "must hold a name, got ()")
-        if out is not None:
-            problem = "must be left out where reduce is a tuple, as it receives one result"
-            raise refusal(ValueError, "segment_reduce", "out", problem)
+        check_several("segment_reduce", reduce, out)
     options = (axis, skip_nan, mask, fill, ddof, q, dtype, precise, out_of_range, False, out)
     chosen = route(data, segment_ids, mask, out)
     return chosen.segment_reduce(data, segment_ids, num_segments, reduce, *options)

@@ -297,6 +297,21 @@ _ROWS = (
         merging="counts",
     ),
     Row(
+        "bin_ids",
+        (_array("x"), _array("edges")),
+        _one(lambda a: a.x.shape),
+        Batching(("x",), least_rank=0),
+    ),
+    Row(
+        "factorize",
+        (_array("keys", "ids"), _flag("sort")),
+        (
+            Result("ids", lambda a: a.keys.shape[:1]),
+            Result("uniques", lambda a: (None, *a.keys.shape[1:])),
+        ),
+        takes_out=False,
+    ),
+    Row(
         "exp_segsum",
         (_array("x", "float"),),
         _one(lambda a: (*a.x.shape, a.x.shape[-1])),

@@ -71,6 +71,8 @@ NB_MODULE(_core, module) {
   define_reductions(module);
   define_aggregates(module);
   define_counts(module);
+  define_bins(module);
+  define_factorize(module);
   define_scans(module);
   define_groupings(module);
   define_combiner(module);

@@ -9,6 +9,8 @@ namespace segbin::python {
 void define_reductions(nb::module_& module);
 void define_aggregates(nb::module_& module);
 void define_counts(nb::module_& module);
+void define_bins(nb::module_& module);
+void define_factorize(nb::module_& module);
 void define_scans(nb::module_& module);
 
 }  // namespace segbin::python

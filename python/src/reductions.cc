@@ -9,6 +9,7 @@
 #include "invocation.h"
 #include "operators.h"
 #include "options.h"
+#include "reduce_call.h"
 #include "segbin/segment_reductions.h"
 
 namespace segbin::python {
@@ -16,54 +17,24 @@ namespace {
 
 using nb::handle;
 
-/// The arguments of `segment_reduce`. A named function leaves out those that it does not have.
-struct ReduceArguments {
-  handle data;
-  handle segment_ids;
-  handle num_segments;
-  handle axis;
+struct GivenSegments {
+  handle ids;
+  handle count;
   handle out_of_range;
-  handle skip_nan;
-  handle out;
-  const char* list_kind = "any";
-  std::optional<Scalar> fill = std::nullopt;
-  handle dtype = Py_None;
-  handle precise = Py_False;
-  handle return_index = Py_False;
-  handle accumulate = Py_False;
-  handle mask = Py_None;
-  double ddof = 0;
-  handle q = Py_None;
 };
 
-/// Those arguments as the library takes them.
-struct ReduceCall {
-  ReduceCall(const char* operation, const ReduceArguments& given)
-      : call(operation),
-        options{.axis = to_axes(call.argument("axis", given.axis)),
-                .fill = given.fill,
-                .dtype = unless_none(to_dtype, call.argument("dtype", given.dtype)),
-                .precise = to_flag(call.argument("precise", given.precise)),
-                .accumulate = to_flag(call.argument("accumulate", given.accumulate)),
-                .skip_nan = to_flag(call.argument("skip_nan", given.skip_nan)),
-                .ddof = given.ddof,
-                .q = to_fractions(call.argument("q", given.q))},
-        data(options.skip_nan
-                 ? call.input_with_gaps("data", given.data, given.list_kind, options.missing)
-                 : call.input("data", given.data, given.list_kind)),
-        segments(call, given.segment_ids, given.num_segments, given.out_of_range) {
+struct SegmentsCall : ReduceCall {
+  SegmentsCall(const char* operation, const GivenSegments& by, const ReduceArguments& given)
+      : ReduceCall(operation, given), segments(call, by.ids, by.count, by.out_of_range) {
     options.out_of_range = segments.out_of_range();
-    if (!given.mask.is_none()) options.mask = call.input("mask", given.mask, "mask");
   }
 
-  Invocation call;
-  SegmentReduceOptions options;
-  TensorView data;
   SegmentArguments segments;
 };
 
-nb::object reduce_segments(const char* operation, Reduce reduce, const ReduceArguments& given) {
-  ReduceCall c(operation, given);
+nb::object reduce_segments(const char* operation, Reduce reduce, const GivenSegments& segments,
+                           const ReduceArguments& given) {
+  SegmentsCall c(operation, segments, given);
   c.options.reduce = reduce;
   const auto plan = [&] {
     return c.segments.apply(c.segments.count(), [&](const auto&... by) {
@@ -81,10 +52,10 @@ nb::object reduce_segments(const char* operation, Reduce reduce, const ReduceArg
       });
 }
 
-nb::object reduce_several(const char* operation, handle names, const ReduceArguments& given) {
-  std::vector<Statistic> statistics;
-  for (const handle name : names) statistics.push_back({to_reduce({operation, "reduce", name})});
-  ReduceCall c(operation, given);
+nb::object reduce_several(const char* operation, handle names, const GivenSegments& segments,
+                          const ReduceArguments& given) {
+  std::vector<Statistic> statistics = to_statistics(operation, names);
+  SegmentsCall c(operation, segments, given);
   return c.call.run_several(
       statistics,
       [&] {
@@ -105,7 +76,7 @@ nb::object call_segment_reduce(handle data, handle ids, handle count, handle red
                                handle dtype, handle precise, handle out_of_range,
                                handle return_index, handle out) {
   constexpr const char* kName = "segment_reduce";
-  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out};
+  ReduceArguments given{data, axis, skip_nan, out};
   given.fill = unless_none(to_scalar, {kName, "fill", fill});
   given.dtype = dtype;
   given.precise = precise;
@@ -113,28 +84,30 @@ nb::object call_segment_reduce(handle data, handle ids, handle count, handle red
   given.mask = mask;
   given.ddof = to_real({kName, "ddof", ddof});
   given.q = q;
-  if (PyTuple_Check(reduce.ptr())) return reduce_several(kName, reduce, given);
-  return reduce_segments(kName, to_reduce({kName, "reduce", reduce}), given);
+  if (PyTuple_Check(reduce.ptr()))
+    return reduce_several(kName, reduce, {ids, count, out_of_range}, given);
+  return reduce_segments(kName, to_reduce({kName, "reduce", reduce}), {ids, count, out_of_range},
+                         given);
 }
 
 nb::object call_segment_sum(handle data, handle ids, handle count, handle dtype, handle precise,
                             handle out_of_range, handle axis, handle skip_nan, handle out,
                             handle accumulate) {
-  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out};
+  ReduceArguments given{data, axis, skip_nan, out};
   given.dtype = dtype;
   given.precise = precise;
   given.accumulate = accumulate;
-  return reduce_segments("segment_sum", Reduce::kSum, given);
+  return reduce_segments("segment_sum", Reduce::kSum, {ids, count, out_of_range}, given);
 }
 
 nb::object call_segment_mean(handle data, handle ids, handle count, handle fill,
                              handle out_of_range, handle axis, handle dtype, handle skip_nan,
                              handle out) {
   constexpr const char* kName = "segment_mean";
-  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out, "float"};
+  ReduceArguments given{data, axis, skip_nan, out, "float"};
   given.fill = to_scalar({kName, "fill", fill});
   given.dtype = dtype;
-  return reduce_segments(kName, Reduce::kMean, given);
+  return reduce_segments(kName, Reduce::kMean, {ids, count, out_of_range}, given);
 }
 
 template <Reduce kExtreme>
@@ -142,10 +115,10 @@ nb::object call_segment_extreme(handle data, handle ids, handle count, handle fi
                                 handle return_index, handle out_of_range, handle axis,
                                 handle skip_nan, handle out) {
   constexpr const char* kName = kExtreme == Reduce::kMax ? "segment_max" : "segment_min";
-  ReduceArguments given{data, ids, count, axis, out_of_range, skip_nan, out};
+  ReduceArguments given{data, axis, skip_nan, out};
   given.fill = to_scalar({kName, "fill", fill});
   given.return_index = return_index;
-  return reduce_segments(kName, kExtreme, given);
+  return reduce_segments(kName, kExtreme, {ids, count, out_of_range}, given);
 }
 
 /// The length of `grad`'s axis of segments, or 0 if `axis` is wrong, which the library then says.

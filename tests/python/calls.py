@@ -91,6 +91,8 @@ def make_calls(scale=1):
             {"num_classes": 5},
         ),
         Example("byte_histogram", {"data": ids(9, rows).astype(np.uint8), "mask": mask(9, rows)}),
+        Example("bin_ids", {"x": floats(3, rows), "edges": np.array([-1, 0, 0.5, 2], np.float32)}),
+        Example("factorize", {"keys": ids(rows, 2)}),
         Example("exp_segsum", {"x": -abs(floats(*matrices[:2]))}),
         Example(
             "exp_segsum_backward",
@@ -105,5 +107,7 @@ def for_each(calls):
 
 CALLS = make_calls()
 every_call = for_each(CALLS)
+# Only its keys tell the shape of what `factorize` gives, as for `torch.unique`.
+every_call_of_known_shape = for_each([call for call in CALLS if call.name != "factorize"])
 every_call_with_out = for_each([call for call in CALLS if call.row.takes_out])
 every_accumulating_call = for_each([call for call in CALLS if call.row.accumulates])

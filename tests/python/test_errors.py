@@ -12,7 +12,7 @@ CHECKED_IDS = [
     pytest.param(call, name, id=f"{call.name}-{name}")
     for call in CALLS
     for name, array in call.arrays.items()
-    if array.dtype == np.int64 and call.name != "dense_bincount"
+    if array.dtype == np.int64 and call.name not in ("dense_bincount", "factorize")
 ]
 
 

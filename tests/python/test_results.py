@@ -61,6 +61,8 @@ def test_a_bad_out_is_refused_and_left_as_it_was(call, error, spoil):
 def test_out_may_not_overlap_an_input(call):
     expected = call()
     for name, values in call.arrays.items():
+        if name == "edges":  # They are copied before anything is written.
+            continue
         memory = np.zeros(values.nbytes + expected.nbytes, np.uint8)
         shared = np.ndarray(values.shape, values.dtype, memory)
         with pytest.raises(ValueError, match=rf"^{call.name}: out .*overlap"):

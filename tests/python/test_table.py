@@ -17,6 +17,8 @@ from segbin.torch._derivatives.reductions import BY_NAME
 from support import ROOT
 
 NOT_OPERATORS = {"compare", "get_num_threads", "info", "release_memory", "set_num_threads"}
+# These work out their edges in Python, and reach torch through `bin_ids`.
+BUILT_ON_ROWS = {"binned_reduce", "histogram", "histogram2d", "histogramdd"}
 every_row = pytest.mark.parametrize("row", TABLE.values(), ids=TABLE)
 
 
@@ -27,7 +29,7 @@ def parameters_in_core(name):
 def test_every_public_operator_has_a_row_and_an_example():
     public = [getattr(segbin, name) for name in segbin.__all__]
     operators = {value.__name__ for value in public if inspect.isfunction(value)} - NOT_OPERATORS
-    assert sorted(operators) == sorted(TABLE) == sorted(call.name for call in CALLS)
+    assert sorted(operators - BUILT_ON_ROWS) == sorted(TABLE) == sorted(call.name for call in CALLS)
 
 
 def test_every_reduction_has_a_type_a_derivative_and_a_reference():

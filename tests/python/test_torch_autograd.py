@@ -7,7 +7,7 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.func import grad, jacfwd, jacrev, vmap
 
 import segbin
-from calls import CALLS, every_call, for_each
+from calls import CALLS, every_call_of_known_shape, for_each
 from tensors import assert_same_tensor, to_leaf, to_tensor
 
 IDS = torch.tensor([2, 0, 2, 3])
@@ -156,22 +156,26 @@ def test_no_graph_is_recorded_where_none_is_wanted():
             assert not segbin.exp_segsum(x).requires_grad
 
 
-@every_call
+@every_call_of_known_shape
 @pytest.mark.parametrize("axis", [0, -1])
 def test_vmap_equals_a_loop(call, axis):
     tensors = {name: to_tensor(array) for name, array in call.arrays.items()}
+
+    def varied(name, shift):
+        return tensors[name] + shift if name == "edges" else tensors[name].roll(shift)
+
     for batched in [*([name] for name in tensors), list(tensors)]:
 
         def function(*samples, batched=batched):
             return call(**tensors | dict(zip(batched, samples, strict=True)))
 
-        samples = [[tensors[name].roll(shift) for name in batched] for shift in range(3)]
+        samples = [[varied(name, shift) for name in batched] for shift in range(3)]
         batches = [torch.stack(column, axis) for column in zip(*samples, strict=True)]
         expected = torch.stack([function(*sample) for sample in samples])
         assert_same_tensor(vmap(function, axis)(*batches).contiguous(), expected)
 
 
-@every_call
+@every_call_of_known_shape
 def test_vmap_takes_an_empty_batch(call):
     batches = {name: to_tensor(array[None][:0]) for name, array in call.arrays.items()}
     result, sample = vmap(lambda samples: call(**samples))(batches), call(to_tensor)

@@ -10,7 +10,12 @@ from hypothesis import strategies as st
 
 import segbin
 import support
-from calls import every_accumulating_call, every_call, every_call_with_out
+from calls import (
+    every_accumulating_call,
+    every_call,
+    every_call_of_known_shape,
+    every_call_with_out,
+)
 from support import FLOATS, ID_DTYPES, LAYOUTS, bfloat16, random_values
 from tensors import RecordOperators, assert_same_tensor, to_leaf, to_tensor
 
@@ -66,7 +71,7 @@ def test_unsorted_segment_sum_has_the_bits_of_index_add(dtype, id_dtype, rows, r
     assert_same_tensor(cann_bench.unsorted_segment_sum(data, ids, num_segments=1024), expected)
 
 
-@every_call
+@every_call_of_known_shape
 def test_only_the_result_is_allocated(call):
     inputs = {name: to_tensor(LAYOUTS["sliced"](array)) for name, array in call.arrays.items()}
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
@@ -211,7 +216,7 @@ def test_errors_are_those_for_numpy(error, argument, value):
         segbin.segment_sum(**arguments | {argument or "num_segments": value})
 
 
-@every_call
+@every_call_of_known_shape
 def test_meta_tensors_give_the_shape_and_dtype(call):
     options = {}
     if graph := call.options.get("graph"):

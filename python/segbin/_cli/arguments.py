@@ -215,11 +215,23 @@ def _add_exp_segsum(choices: Any) -> None:
 
 
 def _add_histogram(choices: Any) -> None:
-    arrays = {"--mask": "bool or uint8, one for each byte; skip the bytes where this is zero"}
-    command = _add_command(choices, commands.histogram, "count the bytes of any file", arrays)
-    command.add_argument(
-        "file", nargs="?", default="-", metavar="FILE", help="standard input if absent or -"
+    arrays = {"--mask": "bool or uint8, one for each byte or value; skip those where this is zero"}
+    purpose = "count the bytes of any file, or with --bins the values of an array"
+    command = _add_command(choices, commands.histogram, purpose, arrays)
+    add = command.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="standard input if absent or -")
+    add("--bins", type=int, metavar="N", help="count FILE's values in N equal bins, as NumPy does")
+    add(
+        "--range",
+        type=_number,
+        nargs=2,
+        metavar=("LO", "HI"),
+        help="the ends of those bins; saves a pass over FILE (default: its extremes)",
     )
+    add("--file-dtype", type=_dtype, metavar="DTYPE", help="of the values, if FILE is raw binary")
+    add("--file-shape", type=_shape, metavar="SHAPE", help="likewise")
+    # argparse would take an end such as -1e-3 for an option.
+    vars(command)["_negative_number_matcher"] = re.compile(r"-(\.?\d|inf)")
     _add_outputs(command, is_histogram=True)
 
 

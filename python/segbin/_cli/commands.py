@@ -22,6 +22,7 @@ from segbin._cli import (
     plot,
     streaming,
     text,
+    value_histogram,
 )
 from segbin._cli.array_file import ArrayFile, Stated, inspect
 from segbin._cli.error_map import ErrorMap
@@ -69,16 +70,22 @@ def _operands(args: Namespace, *names: str, beside: BinaryIO | None = None) -> I
 
 
 def _deliver(
-    args: Namespace, result: NDArray[Any], source: str, show: Callable[[NDArray[Any]], str]
+    args: Namespace,
+    result: NDArray[Any],
+    source: str,
+    show: Callable[[NDArray[Any]], str],
+    edges: NDArray[Any] | None = None,
 ) -> int:
     writers = {}
     if args.output:
         writers[args.output] = partial(output.write_array, result, args.output)
     if args.plot:
-        writers[args.plot] = partial(plot.histogram, result, source, args.plot, log=args.log)
+        writers[args.plot] = partial(
+            plot.histogram, result, source, args.plot, log=args.log, edges=edges
+        )
     output.write_all(writers)
     if args.json:
-        print(text.histogram_as_json(result))
+        print(text.histogram_as_json(result, edges))
     elif not args.output:
         print(show(result))
     return 0
@@ -128,7 +135,19 @@ def exp_segsum(args: Namespace) -> int:
     return _deliver(args, result, args.input, text.summary)
 
 
+def _histogram_of_values(args: Namespace) -> int:
+    if args.file == "-":
+        raise ValueError("--bins needs a FILE, as an array is not read from standard input")
+    with _operands(args, "file", "mask") as (values, mask):
+        counts, edges = value_histogram.histogram(values, mask, args.bins, args.range)
+    return _deliver(args, counts, args.file, partial(text.histogram, edges=edges), edges)
+
+
 def histogram(args: Namespace) -> int:
+    if args.bins is not None:
+        return _histogram_of_values(args)
+    if args.range or args.file_dtype or args.file_shape:
+        raise ValueError("--range, --file-dtype and --file-shape need --bins")
     if args.file == "-" and sys.stdin is None:
         raise ValueError("standard input is closed")
     with (

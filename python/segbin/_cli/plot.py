@@ -62,8 +62,16 @@ def _logarithmic(heights: NDArray[np.float64]) -> tuple[Any, Any]:
     return "log", colors.LogNorm()
 
 
-def histogram(counts: NDArray[Any], source: str, path: str, file: BinaryIO, *, log: bool) -> None:
-    """A batch of histograms becomes a heat map."""
+def histogram(
+    counts: NDArray[Any],
+    source: str,
+    path: str,
+    file: BinaryIO,
+    *,
+    log: bool,
+    edges: NDArray[Any] | None,
+) -> None:
+    """A batch of histograms becomes a heat map. Without ``edges``, the bins are of integers."""
     rows = counts.reshape(math.prod(counts.shape[:-1]), counts.shape[-1])
     merged, step = text.merge_bins(rows, _MOST_BINS)
     merged, row_step = text.merge_bins(merged, _MOST_BINS, axis=0)
@@ -74,9 +82,11 @@ def histogram(counts: NDArray[Any], source: str, path: str, file: BinaryIO, *, l
         axes.set_xlabel("value")
         scale, norm = _logarithmic(heights) if log else ("linear", None)
         if heights.size > 0 and counts.ndim == 1:
-            edges = np.minimum(np.arange(heights.shape[1] + 1) * step, rows.shape[1]) - 0.5
-            axes.stairs(heights[0], edges, fill=True)
-            axes.set(xlim=(edges[0], edges[-1]), ylabel=quantity, yscale=scale)
+            starts = np.minimum(np.arange(heights.shape[1] + 1) * step, rows.shape[1])
+            places = starts - 0.5 if edges is None else edges[starts].astype(np.float64)
+            axes.locator_params(axis="x", integer=edges is None)
+            axes.stairs(heights[0], places, fill=True)
+            axes.set(xlim=(places[0], places[-1]), ylabel=quantity, yscale=scale)
             if scale == "log":  # Otherwise the least total has no height.
                 axes.set_ylim(bottom=heights[heights > 0].min() / 2)
         elif heights.size > 0:

@@ -69,6 +69,28 @@ def merge_bins(counts: NDArray[Any], most: int, axis: int = -1) -> tuple[NDArray
         return np.stack([group.sum(axis, wide) for group in groups], axis), step
 
 
+def _intervals(edges: NDArray[Any]) -> list[str]:
+    """With the fewest digits, from 6 on, that tell the edges apart."""
+    for digits in range(6, 18):
+        names = [f"{float(edge):.{digits}g}" for edge in edges]
+        if len(set(names)) == len(names):
+            break
+    width = max(map(len, names))
+    closings = ")" * (len(names) - 2) + "]"
+    return [
+        f"[{low:>{width}}, {high:>{width}}{closing}"
+        for low, high, closing in zip(names, names[1:], closings, strict=False)
+    ]
+
+
+def _all_bins(counts: NDArray[Any], edges: NDArray[Any]) -> dict[str, Any]:
+    """By interval. Empty ones stay, as they are part of the distribution's shape."""
+    merged, step = merge_bins(
+        counts, counts.size if counts.size <= _MOST_LINES else _MOST_LINES // 4
+    )
+    return dict(zip(_intervals(np.append(edges[:-1:step], edges[-1])), merged, strict=True))
+
+
 def _occupied_bins(counts: NDArray[Any], *, of_bytes: bool) -> dict[str, Any]:
     """By label. Where they are too many for a line each, a label names a range."""
     merged, step = counts, 1
@@ -83,11 +105,13 @@ def _occupied_bins(counts: NDArray[Any], *, of_bytes: bool) -> dict[str, Any]:
     return {label(int(index) * step): merged[index] for index in np.flatnonzero(merged)}
 
 
-def histogram(counts: NDArray[Any], *, of_bytes: bool = False) -> str:
-    """Lists the bins that are not zero, with bars on a terminal."""
+def histogram(
+    counts: NDArray[Any], *, of_bytes: bool = False, edges: NDArray[Any] | None = None
+) -> str:
+    """Lists the bins, with bars on a terminal. Without ``edges``, only those that are not zero."""
     if counts.ndim > 1:
         return summary(counts)
-    bins = _occupied_bins(counts, of_bytes=of_bytes)
+    bins = _occupied_bins(counts, of_bytes=of_bytes) if edges is None else _all_bins(counts, edges)
     with np.errstate(all="ignore"):
         total = counts.sum(dtype=object if _is_integer(counts.dtype) else np.float64)
     label_width = max(map(len, bins), default=0)
@@ -116,5 +140,6 @@ def as_python(array: NDArray[Any]) -> Any:
     return (array if _is_integer(array.dtype) else array.astype(np.float64)).tolist()
 
 
-def histogram_as_json(counts: NDArray[Any]) -> str:
-    return as_json({"dtype": counts.dtype.name, "shape": counts.shape, "counts": as_python(counts)})
+def histogram_as_json(counts: NDArray[Any], edges: NDArray[Any] | None) -> str:
+    found = {"dtype": counts.dtype.name, "shape": counts.shape, "counts": as_python(counts)}
+    return as_json(found if edges is None else found | {"edges": as_python(edges)})

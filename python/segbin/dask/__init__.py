@@ -15,6 +15,7 @@ from segbin._extras import require as _require
 
 _require("dask.array", "segbin.dask", "dask")
 
+from segbin.dask._histograms import histogram, histogramdd  # noqa: E402
 from segbin.dask._operators import (  # noqa: E402
     bincount,
     byte_histogram,
@@ -31,6 +32,8 @@ __all__ = [
     "confusion_matrix",
     "dense_bincount",
     "exp_segsum",
+    "histogram",
+    "histogramdd",
     "segment_reduce",
     "segment_sum",
 ]

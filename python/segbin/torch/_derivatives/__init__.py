@@ -18,6 +18,8 @@ _BY_ROW = {
     "dense_bincount": counts.DENSE_BINCOUNT,
     "confusion_matrix": None,
     "byte_histogram": None,
+    "bin_ids": None,
+    "factorize": None,
     "exp_segsum": scans.EXP_SEGSUM,
     "exp_segsum_backward": scans.EXP_SEGSUM_BACKWARD,
     "ssd_scan": scans.SSD_SCAN,

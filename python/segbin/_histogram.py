@@ -1,0 +1,205 @@
+"""Replacements for NumPy's three histograms."""
+
+import warnings
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from segbin import _counting, _edges
+from segbin._refusal import refusal
+from segbin._route import has_tensor, is_tensor
+from segbin._sample import as_array, as_coordinate, binnings_for, columns_of
+from segbin._types import Array, ArrayLike, Axis
+
+Range: TypeAlias = Any
+"""The two ends of equal bins, or None for the data's extremes. A grid has one for each axis."""
+
+_MOST_DIMENSIONS = 16
+
+
+def _overrides_numpy(*arguments: Any) -> bool:
+    """Whether one gives NumPy's functions a meaning of its own, as a quantity with units does."""
+    for value in arguments:
+        if value is None or type(value) in (np.ndarray, int, float, str) or is_tensor(value):
+            continue
+        if isinstance(value, (list, tuple)):
+            if len(value) <= _MOST_DIMENSIONS and _overrides_numpy(*value):
+                return True
+        elif hasattr(value, "__array_function__") and not hasattr(value, "__dask_graph__"):
+            own = type(value).__array_function__
+            if own is not np.ndarray.__array_function__ and not hasattr(
+                value, "__cuda_array_interface__"
+            ):
+                return True
+    return False
+
+
+def _options(bins: Any, range: Range, density: bool | None, weights: Any) -> dict[str, Any]:
+    """Those that are not the defaults, as a class that overrides NumPy may lack the others."""
+    given = {"bins": bins, "range": range, "density": density or None, "weights": weights}
+    if type(bins) is int and bins == 10:
+        del given["bins"]
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _lacks_kernel(*arrays: Any) -> bool:
+    """Tensors are left for the library to refuse."""
+    if has_tensor(*arrays):
+        return False
+    return not all(array is None or _edges.has_kernel(array.dtype) for array in arrays)
+
+
+def require_weights_like(function: str, name: str, weights: Any, shape: Any) -> None:
+    if weights is not None and weights.shape != shape:
+        problem = f"must have the same shape as {name}, {tuple(shape)}, got {tuple(weights.shape)}"
+        raise refusal(ValueError, function, "weights", problem)
+
+
+def histogram(
+    a: ArrayLike,
+    bins: int | str | ArrayLike = 10,
+    range: Range = None,
+    density: bool | None = False,
+    weights: ArrayLike | None = None,
+    *,
+    axis: Axis = None,
+) -> tuple[Array, Array]:
+    """Count the values in each bin, with the edges, counts and dtypes of ``numpy.histogram``.
+
+    A bin includes its lower edge, and the last bin its upper edge too. Other values, and NaNs, are
+    dropped. Dtypes without a kernel, such as datetimes and complex weights, are passed to NumPy.
+
+    Args:
+        a: The values, of any shape.
+        bins: The number of equal bins; or edges, which may repeat or be infinite but not fall; or
+            the name of an estimator of ``numpy.histogram_bin_edges``, such as ``"auto"``.
+        range: The two ends of equal bins. By default the least and the greatest of all values,
+            which takes one more pass.
+        density: Divide each count by its bin's width and by the total.
+        weights: Added in place of ones; of ``a``'s shape. The result has their dtype. Floats are
+            summed in float64 and rounded once.
+        axis: The axis or axes to count along, or None for all. Each index of the other axes gets a
+            histogram of its own, over the same edges.
+
+    Returns:
+        The counts, with the bins last, and the edges.
+
+    Example:
+        >>> segbin.histogram([0.5, 1.0, 2.0, 7.0], bins=2, range=(0, 2))
+        (array([1, 2]), array([0., 1., 2.]))
+        >>> segbin.histogram([[1, 2, 9], [5, 5, 5]], bins=[0, 3, 10], axis=1)[0]
+        array([[2, 1],
+               [0, 3]])
+    """
+    function = "histogram"
+    if axis is None and _overrides_numpy(a, bins, weights):
+        return np.histogram(a, **_options(bins, range, density, weights))
+    a = as_coordinate(function, "a", a)
+    weights = None if weights is None else as_array(function, "weights", weights)
+    require_weights_like(function, "a", weights, a.shape)
+    if isinstance(bins, str) and weights is not None:
+        problem = f"cannot be estimated by {bins!r}, which is not supported for weighted data"
+        raise refusal(TypeError, function, "bins", problem)
+    if axis is None and _lacks_kernel(a, weights):
+        return np.histogram(a, bins, range, density=density, weights=weights)
+    try:
+        binnings = binnings_for(function, "a", [a], bins, range, is_grid=False, beside=weights)
+    except _edges.NoKernelError:
+        if axis is not None or has_tensor(a, weights):
+            raise
+        return np.histogram(a, bins, range, density=density, weights=weights)
+    if not is_tensor(a) and a.dtype.kind == "b":
+        warnings.warn("Converting input from bool to uint8, as NumPy does", RuntimeWarning, 2)
+    counts = _counting.count(function, [a], binnings, weights, axis)
+    if weights is not None:
+        counts = _counting.cast(counts, weights.dtype)
+    return _counting.as_density(counts, binnings) if density else counts, binnings[0].edges
+
+
+def _of_grid(
+    function: str, name: str, sample: Any, bins: Any, range: Range, density: Any, weights: Any
+) -> tuple[Array, list[Array]]:
+    columns = columns_of(function, name, sample)
+    weights = None if weights is None else as_array(function, "weights", weights)
+    require_weights_like(function, "a coordinate", weights, columns[0].shape)
+    for_torch = has_tensor(*columns, weights)
+    if for_torch or not (_lacks_kernel(*columns, weights) or len(columns) > _MOST_DIMENSIONS):
+        try:
+            binnings = binnings_for(
+                function, name, columns, bins, range, is_grid=True, beside=weights
+            )
+        except _edges.NoKernelError:
+            if for_torch:
+                raise
+        else:
+            counts = _counting.count(function, columns, binnings, weights, dtype="float64")
+            edges = [binning.edges for binning in binnings]
+            return _counting.as_density(counts, binnings) if density else counts, edges
+    counts, by_numpy = np.histogramdd(columns, bins, range, density=density, weights=weights)
+    return counts, list(by_numpy)
+
+
+def histogramdd(
+    sample: ArrayLike,
+    bins: int | ArrayLike = 10,
+    range: Range = None,
+    density: bool | None = False,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, list[Array]]:
+    """Count the points in each cell of a grid, with the results of ``numpy.histogramdd``.
+
+    Args:
+        sample: An array of shape ``(N, D)``, or a sequence of ``D`` arrays of shape ``(N,)``.
+        bins: The number of equal bins in every dimension, or for each a number or its edges.
+        range: For each dimension, the two ends of its equal bins, or None for the data's.
+        density: Divide each count by its cell's volume and by the total.
+        weights: Added in place of ones, in float64; of shape ``(N,)``.
+
+    Returns:
+        The counts as float64, with an axis for each dimension, and a list of the edges of each.
+
+    Example:
+        >>> points = np.array([[0.0, 0.0], [0.2, 0.9], [1.0, 1.0]])
+        >>> segbin.histogramdd(points, bins=2)[0]
+        array([[1., 1.],
+               [0., 1.]])
+    """
+    if _overrides_numpy(sample, bins, weights):
+        counts, edges = np.histogramdd(sample, **_options(bins, range, density, weights))
+        return counts, edges  # type: ignore[return-value]
+    return _of_grid("histogramdd", "sample", sample, bins, range, density, weights)
+
+
+def histogram2d(
+    x: ArrayLike,
+    y: ArrayLike,
+    bins: int | ArrayLike = 10,
+    range: Range = None,
+    density: bool | None = False,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, Array, Array]:
+    """``histogramdd([x, y])``, with the arguments and results of ``numpy.histogram2d``.
+
+    ``bins`` may also be one array of edges for both dimensions.
+
+    Returns:
+        The counts as float64, indexed ``[x, y]``; the edges along ``x``; and those along ``y``.
+
+    Example:
+        >>> segbin.histogram2d([0.5, 0.5, 1.5], [0.5, 1.5, 1.5], bins=[0, 1, 2])[0]
+        array([[1., 1.],
+               [0., 1.]])
+    """
+    function = "histogram2d"
+    if _overrides_numpy(x, y, bins, weights):
+        return np.histogram2d(x, y, **_options(bins, range, density, weights))
+    x, y = as_coordinate(function, "x", x), as_coordinate(function, "y", y)
+    if x.ndim != 1 or x.shape != y.shape:
+        shapes = f"{tuple(x.shape)} and {tuple(y.shape)}"
+        problem = f"x and y must have the same length, and one axis; got shapes {shapes}"
+        raise refusal(TypeError if 0 in (x.ndim, y.ndim) else ValueError, function, None, problem)
+    given: Any = bins
+    if getattr(given, "ndim", 1) > 0 and hasattr(given, "__len__") and len(given) not in (1, 2):
+        given = [given, given]
+    counts, (x_edges, y_edges) = _of_grid(function, "x", [x, y], given, range, density, weights)
+    return counts, x_edges, y_edges

@@ -1,0 +1,145 @@
+"""The points that go into bins: their coordinates, and the binning of each."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segbin import _core, _edges
+from segbin._arrays import as_numpy, require_host_memory
+from segbin._edges import Binning
+from segbin._refusal import refusal
+from segbin._route import has_tensor, is_compiling, is_tensor, route, route_for_grouping
+
+
+def as_array(function: str, name: str, value: Any) -> Any:
+    """A tensor stays one, and anything else becomes a NumPy array."""
+    if type(value) is np.ndarray or is_tensor(value):
+        return value
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        require_host_memory(function, name, value)
+        if not hasattr(value, "__array__"):
+            return np.from_dlpack(value)
+    return as_numpy(function, name, value, "any")
+
+
+def as_coordinate(function: str, name: str, value: Any) -> Any:
+    """A bin has no derivative, so torch need not record the call for this value's sake."""
+    return value.detach() if is_tensor(value) else as_array(function, name, value)
+
+
+def columns_of(function: str, name: str, sample: Any) -> list[Any]:
+    """``sample`` has a row for each point, unless it is a sequence of coordinates."""
+    if is_coordinates(sample):
+        columns = [as_coordinate(function, name, each) for each in sample]
+    else:
+        table = as_coordinate(function, name, sample)
+        if table.ndim == 2:
+            columns = [table[:, i] for i in range(table.shape[1])]
+        else:
+            columns = [table if table.ndim else table[None]]
+    if columns and all(column.ndim == 1 for column in columns):
+        return columns
+    problem = "must have shape (N,) or (N, D), or be a sequence of D arrays of shape (N,)"
+    raise refusal(ValueError, function, name, problem)
+
+
+def is_coordinates(sample: Any) -> bool:
+    """Whether it is a list of arrays, as opposed to one array or a list of numbers."""
+    if not isinstance(sample, (list, tuple)) or len(sample) == 0:
+        return False
+    return hasattr(sample[0], "__len__") and getattr(sample[0], "ndim", 1) > 0
+
+
+def as_host_array(values: Any) -> NDArray[Any]:
+    """Shares the memory of ``values``, unless they are bfloat16."""
+    if not is_tensor(values):
+        return np.asarray(values, None if values.dtype.kind in "biuf" else np.float32)
+    is_bfloat16 = str(values.dtype) == "torch.bfloat16"
+    array: NDArray[Any] = (values.float() if is_bfloat16 else values).numpy(force=True)
+    return array
+
+
+def extremes_of(function: str, name: str, values: Any) -> NDArray[Any]:
+    """As ``_edges.FindExtremes`` gives them."""
+    if is_tensor(values):
+        chosen, values = route_for_grouping(values)
+        if chosen is not _core:
+            problem = "must be given where torch cannot show the values, unless bins gives edges"
+            raise refusal(ValueError, function, "range", problem)
+    ends: NDArray[Any] = _core.value_range(function, name, values)
+    return ends
+
+
+def common_dtype(function: str, name: str, columns: list[Any]) -> np.dtype[Any]:
+    for column in columns:
+        _core.to_dtype_name(function, name, column.dtype)  # Refuses one that has no kernel.
+    return np.result_type(*(_edges.dtype_for_edges(column.dtype) for column in columns))
+
+
+def _find(
+    function: str, name: str, columns: list[Any], bins: Any, range: Any, is_grid: bool
+) -> list[Binning]:
+    dtype = common_dtype(function, name, columns)
+    finders = [partial(extremes_of, function, name, column) for column in columns]
+    if is_grid:
+        return _edges.along_grid(function, dtype, finders, bins, range)
+    if isinstance(bins, str):
+        with _edges.with_numpy_errors(function):
+            values = as_host_array(columns[0]).astype(dtype, copy=False)
+            bins = len(np.histogram_bin_edges(values, bins, range)) - 1
+    return [_edges.along_line(function, dtype, finders[0], bins, range)]
+
+
+def _find_for_torch(*arguments: Any) -> list[Binning]:
+    torch = sys.modules["torch"]
+
+    def as_tensor(edges: Any) -> Any:
+        return (
+            edges
+            if is_tensor(edges)
+            else torch.from_numpy(edges.astype(edges.dtype.newbyteorder("=")))
+        )
+
+    return [Binning(as_tensor(b.edges), as_tensor(b.bounds), b.limits) for b in _find(*arguments)]
+
+
+def binnings_for(
+    function: str,
+    name: str,
+    columns: list[Any],
+    bins: Any,
+    range: Any,
+    *,
+    is_grid: bool,
+    beside: Any = None,
+) -> list[Binning]:
+    """Their arrays are tensors if one of ``columns`` is, or the array ``beside`` them."""
+    given = bins if is_grid and isinstance(bins, (list, tuple)) else [bins]
+    if len(given) == len(columns) and False not in [is_tensor(e) and e.ndim == 1 for e in given]:
+        return [Binning(edges, edges) for edges in given]
+    find: Callable[..., list[Binning]]
+    find = _find_for_torch if has_tensor(*columns, *given, beside) else _find
+    if is_compiling():  # Dynamo would trace NumPy's functions as torch's, which round differently.
+        find = sys.modules["torch"].compiler.disable(find)
+    return find(function, name, columns, bins, range, is_grid)
+
+
+def mask_of(columns: list[Any], binnings: list[Binning]) -> NDArray[Any] | None:
+    """Only ``numpy.histogram``, and so only a single coordinate, has limits."""
+    return binnings[0].limits and binnings[0].kept(as_host_array(columns[0]))
+
+
+def grid_ids(columns: list[Any], binnings: list[Binning]) -> Any:
+    """The place of each point in the grid, or -1. Through these, torch finds every derivative."""
+    ids: Any = None
+    for values, binning in zip(columns, binnings, strict=True):
+        bins = route(values, binning.bounds).bin_ids(values, binning.bounds, None)
+        size = len(binning.bounds) - 1
+        ids = bins if ids is None else (ids * size + bins) | (ids | bins) >> 63
+    if (kept := mask_of(columns, binnings)) is not None:
+        ids[~kept] = -1
+    return ids
