@@ -234,21 +234,38 @@ class Aggregation(_Floats):
 
 @dataclass(frozen=True)
 class ChannelCounts(Problem):
-    """A histogram of each channel of an 8-bit image, whose channels come last."""
+    """A histogram of each channel of an image, whose channels come last."""
 
     operator = "channel_counts"
     fixed_dtype = False
 
+    # A photograph is repeated to fill the shape. With more than 8 bits, its lowest are noise.
+    content: Literal["photograph", "noise"] = "photograph"
+    bits: int = 8
+
+    @property
+    def bins(self) -> int:
+        return 2**self.bits
+
     @property
     def result_shape(self) -> Shape:
-        return (self.shape[-1], 256)
+        return (self.shape[-1], self.bins)
 
     @property
     def result_dtype(self) -> str:
         return "int64"
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
-        return (draw_ids(rng, self.shape, 256, "skewed", "uint8"),)
+        dtype = "uint8" if self.bits == 8 else "uint16"
+        if self.content == "noise":
+            return (draw_ids(rng, self.shape, self.bins, "skewed", dtype),)
+        from sklearn.datasets import load_sample_image
+
+        image = load_sample_image("china.jpg")
+        for axis, size in enumerate(self.shape):
+            image = image.take(range(size), axis, mode="wrap")
+        steps = self.bins // 256
+        return (image.astype(dtype) * steps + rng.integers(0, steps, self.shape, dtype),)
 
     def reference(self, *inputs: Array) -> Array:
         counts = np.zeros(self.result_shape, np.int64)

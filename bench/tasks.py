@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench import report
+from bench.key_problems import BinIds, ByKey, Histogram
 from bench.problems import Problem
 from bench.results import CaseResult, Run
 from bench.statistic_problems import Climatology, Statistics
@@ -27,6 +28,10 @@ class Task:
 _TORCH = ("torch",)
 _GENERAL = ("numpy", "torch")
 _SKIPPING = ("numbagg", "flox")
+_BINNING = ("numpy", "boost", "fast-histogram")
+_GROUPING = ("duckdb", "polars")
+_LINE = (1, 10**7)
+_IMAGE = (3000, 4000, 3)
 _CUBE = (480, 180, 360)  # Forty years of months, on a grid of one degree.
 
 
@@ -75,6 +80,23 @@ TASKS = {
     "statistics/xarray": Task(
         Climatology(_CUBE, "float32", 12, ("mean",), "months", 0.3), ("flox",), 2.5
     ),
+    "histograms/equal": Task(Histogram(_LINE, 256), _BINNING, 2),
+    "histograms/weighted": Task(Histogram(_LINE, 256, total="weight"), _BINNING, 1.3),
+    "histograms/uneven": Task(Histogram(_LINE, 100, spacing="uneven"), ("numpy", "boost"), 4),
+    "histograms/2d": Task(Histogram((2, 10**7), 128), _BINNING[1:], 2.5),
+    "histograms/mean": Task(Histogram(_LINE, 256, total="mean"), _BINNING, 3),
+    "histograms/rgb": Task(ChannelCounts(_IMAGE), ("ihist",), 1.3),
+    "histograms/on-edges": Task(Histogram(_LINE, 80, on_edges=True), ("numpy",), 1),
+    "histograms/float32": Task(Histogram(_LINE, 256, "float32"), ("numpy",)),
+    "histograms/no-range": Task(Histogram(_LINE, 256, spacing="automatic"), ("numpy",)),
+    "histograms/small": Task(Histogram((1, 1000), 20), _BINNING),
+    "histograms/3d": Task(Histogram((3, 10**7), 32), _BINNING[1:]),
+    "histograms/bin-ids": Task(BinIds(_LINE, 100, spacing="uneven"), ("numpy",)),
+    "histograms/rgb-noise": Task(ChannelCounts(_IMAGE, "noise"), ("ihist",)),
+    "histograms/rgb-16-bit": Task(ChannelCounts(_IMAGE, bits=16), ("ihist",)),
+    "keys/few": Task(ByKey((10**7,), 10**4), _GROUPING, 1.3),
+    "keys/many": Task(ByKey((10**7,), 10**6), _GROUPING, 1.3),
+    "keys/voxels": Task(ByKey((120_000, 3), 40_000), _TORCH, 4),
     "other/prod": Task(Reduction((2**22,), "float32", 1000, "prod"), (*_GENERAL, "groupies")),
     "other/min-with-index": Task(
         Reduction((2**22,), "float32", 1000, "min", with_index=True), ("torch", "groupies")
@@ -86,7 +108,6 @@ TASKS = {
     "other/label-image": Task(
         Reduction((2048, 2048, 3), "float32", 4096, "mean", (0, 1), "int32"), _GENERAL
     ),
-    "other/rgb-counts": Task(ChannelCounts((3000, 4000, 3)), ("numpy", "ihist")),
 }
 
 

@@ -67,6 +67,9 @@ ALL_PEERS = PEERS | {
     "flox": Library("flox", f"{__name__}.flox_ways"),
     "polars": Library("Polars", f"{__name__}.polars_ways"),
     "scipy": Library("SciPy", f"{__name__}.scipy_ways"),
+    "boost": Library("boost-histogram", f"{__name__}.boost_ways"),
+    "fast-histogram": Library("fast-histogram", f"{__name__}.fast_histogram_ways"),
+    "duckdb": Library("DuckDB", f"{__name__}.duckdb_ways"),
 }
 
 

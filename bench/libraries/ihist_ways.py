@@ -17,4 +17,4 @@ def byte_histogram(problem: ByteHistogram, data: Array, mask: Array | None = Non
 
 
 def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
-    yield "histogram", lambda: ihist.histogram(image)
+    yield "histogram", lambda: ihist.histogram(image, bits=problem.bits)

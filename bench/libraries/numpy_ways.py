@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from bench.key_problems import BinIds, ByKey, Histogram
 from bench.libraries import Ways, count_by_zeroing
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
 from bench.statistic_problems import Statistics
@@ -133,8 +134,7 @@ def offset_sum(problem: OffsetSum, data: Array, offsets: Array) -> Ways:
 
 def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
     channels = image.reshape(-1, image.shape[-1]).T
-    yield "bincount", lambda: np.stack([np.bincount(c, minlength=256) for c in channels])
-    yield "bincount in pieces", lambda: np.stack([_count_in_pieces(c) for c in channels])
+    yield "bincount", lambda: np.stack([np.bincount(c, minlength=problem.bins) for c in channels])
 
 
 def statistics(problem: Statistics, data: Array, ids: Array) -> Ways:
@@ -155,3 +155,27 @@ def statistics(problem: Statistics, data: Array, ids: Array) -> Ways:
         years = data.reshape(-1, *problem.result_shape)
         yield "sort", lambda: by_sorting(years)
         yield "median", lambda: np.median(years, axis=0)
+
+
+def histogram(problem: Histogram, x: Array, addends: Array) -> Ways:
+    function, sample = (np.histogram, x[0]) if len(x) == 1 else (np.histogramdd, list(x))
+
+    def count(weights: Array | None) -> Array:
+        return function(sample, *problem.arguments(), weights=weights)[0]
+
+    if problem.total == "mean":
+        yield "two histograms", lambda: count(addends) / count(None)
+    else:
+        yield function.__name__, lambda: count(addends if problem.total == "weight" else None)
+
+
+def bin_ids(problem: BinIds, x: Array, _: Array) -> Ways:
+    edges = problem.edges()
+    ids = np.array([-1, *range(problem.bins), -1])
+    edges[-1] = np.nextafter(edges[-1], np.inf)
+    yield "searchsorted", lambda: ids[np.searchsorted(edges, x[0], "right")]
+
+
+def by_key(problem: ByKey, keys: Array, values: Array) -> Ways:
+    if not problem.is_cloud:
+        yield "unique", lambda: np.bincount(np.unique(keys, return_inverse=True)[1], values)

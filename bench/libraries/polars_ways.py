@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 
+from bench.key_problems import ByKey
 from bench.libraries import Ways, thread_count
 from bench.problems import Array
 from bench.statistic_problems import Statistics
@@ -17,3 +18,8 @@ def statistics(problem: Statistics, data: Array, ids: Array) -> Ways:
     frame, (name,) = polars.DataFrame({"id": ids, "value": data}), problem.names
     statistic = getattr(polars.col("value"), name)()
     yield "group_by", lambda: np.asarray(frame.group_by("id").agg(statistic).sort("id")["value"])
+
+
+def by_key(problem: ByKey, keys: Array, values: Array) -> Ways:
+    frame = polars.DataFrame({"key": keys, "value": values})
+    yield "group_by", lambda: np.asarray(frame.group_by("key").sum()["value"])

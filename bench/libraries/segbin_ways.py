@@ -1,6 +1,7 @@
 """segbin on NumPy arrays, allocating its result unless it is given `out`."""
 
 import segbin
+from bench.key_problems import BinIds, ByKey, Histogram
 from bench.libraries import Ways, monthly
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
 from bench.statistic_problems import Climatology, Statistics
@@ -81,7 +82,7 @@ def aggregation(problem: Aggregation, stored: Array, edge_index: Array, weight: 
 
 
 def channel_counts(problem: ChannelCounts, image: Array) -> Ways:
-    yield "bincount", lambda: segbin.bincount(image, axis=(0, 1), length=256)
+    yield "bincount", lambda: segbin.bincount(image, axis=(0, 1), length=problem.bins)
 
 
 def statistics(problem: Statistics, data: Array, ids: Array) -> Ways:
@@ -99,3 +100,32 @@ def climatology(problem: Climatology, data: Array, ids: Array) -> Ways:
     segbin.flox.enable()
     array, (name,) = monthly(data), problem.names
     yield "xarray", lambda: getattr(array.groupby("time.month"), name)()
+
+
+def histogram(problem: Histogram, x: Array, addends: Array) -> Ways:
+    arguments = problem.arguments()
+    if problem.total == "mean":
+        yield "binned_reduce", lambda: segbin.binned_reduce(x[0], addends, "mean", *arguments)[0]
+        return
+    weights = addends if problem.total == "weight" else None
+    if len(x) == 1:
+        yield "histogram", lambda: segbin.histogram(x[0], *arguments, weights=weights)[0]
+    elif len(x) == 2:
+        yield "histogram2d", lambda: segbin.histogram2d(*x, *arguments, weights=weights)[0]
+    else:
+        yield "histogramdd", lambda: segbin.histogramdd(list(x), *arguments, weights=weights)[0]
+
+
+def bin_ids(problem: BinIds, x: Array, _: Array) -> Ways:
+    edges = problem.edges()
+    yield "bin_ids", lambda: segbin.bin_ids(x[0], edges)
+
+
+def by_key(problem: ByKey, keys: Array, values: Array) -> Ways:
+    def reduce() -> Array:
+        ids, uniques = segbin.factorize(keys)
+        if problem.is_cloud:
+            return segbin.segment_mean(values, ids, len(uniques))
+        return segbin.segment_sum(values, ids, len(uniques))
+
+    yield "factorize", reduce

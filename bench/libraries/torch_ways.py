@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from bench.key_problems import ByKey
 from bench.libraries import Ways, aligned, thread_count
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum, numpy_dtype
 from bench.task_problems import UFUNCS, Accumulation, Aggregation, OffsetSum, Reduction, Softmax
@@ -187,3 +188,14 @@ def aggregation(problem: Aggregation, stored: Array, edge_index: Array, weight: 
             yield f"{name}, after a copy", lambda m=matrix: m @ x.contiguous()
         if x.shape[1] == 1:
             yield f"{name}, by a vector", lambda m=matrix: m.mv(x.view(-1)).view(-1, 1)
+
+
+def by_key(problem: ByKey, keys: Array, values: Array) -> Ways:
+    voxels, points = _tensor(keys), _tensor(values)
+
+    def means(flat: Tensor) -> Tensor:
+        _, ids, counts = torch.unique(flat, return_inverse=True, return_counts=True)
+        return points.new_zeros(len(counts), 3).index_add_(0, ids, points) / counts[:, None]
+
+    if problem.is_cloud:  # `unique` of whole rows is many times slower.
+        yield "unique", lambda: means(voxels[:, 0] << 42 | voxels[:, 1] << 21 | voxels[:, 2])

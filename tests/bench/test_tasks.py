@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bench import tasks
+from bench.key_problems import BinIds, ByKey, Histogram
 from bench.libraries import ALL_PEERS, SEGBIN
 from bench.results import CaseResult, Run, Timing
 from bench.runner import Effort, Runner
@@ -32,6 +33,15 @@ PROBLEMS = [
     Aggregation((50, 4), "float32", 200, weights="sorted"),
     Aggregation((50, 3), "float32", 200, transposed=True),
     ChannelCounts((20, 30, 3)),
+    ChannelCounts((20, 30, 3), "noise", 12),
+    Histogram((1, 500), 8, "float32", on_edges=True),
+    Histogram((1, 500), 8, spacing="uneven", total="weight"),
+    Histogram((1, 500), 8, total="mean"),
+    Histogram((2, 500), 4, spacing="automatic"),
+    Histogram((3, 500), 2),
+    BinIds((1, 500), 8, spacing="uneven"),
+    ByKey((500,), 20),
+    ByKey((500, 3), 20),
     Statistics((40, 50), "uint16", 4, ("mean", "std"), "blobs"),
     Statistics((24, 3, 5), "float32", 4, ("median",), "months"),
 ]
