@@ -33,6 +33,12 @@ add_library(
   cpu/bytes/rounds.cc
   cpu/bytes/tables.cc
   cpu/compare/relative_errors.cc
+  cpu/exact/adder.cc
+  cpu/exact/destination.cc
+  cpu/exact/grouped.cc
+  cpu/exact/kernels.cc
+  cpu/exact/partial.cc
+  cpu/exact/streamed.cc
   cpu/exp_segsum/backward.cc
   cpu/exp_segsum/forward.cc
   cpu/exp_segsum/forward_kernels.cc
@@ -120,6 +126,7 @@ add_library(
   ops/segments.cc
   ops/softmax.cc
   ops/ssd_scan.cc
+  reducers/exact_sum.cc
   reducers/table.cc)
 add_library(segbin::segbin ALIAS segbin)
 

@@ -11,6 +11,7 @@ add_library(
   reference/reducers.cc
   reference/segments.cc
   reference/ssd_scan.cc
+  reference/true_sum.cc
   support/bin_calls.cc
   support/call.cc
   support/checks.cc
@@ -58,6 +59,7 @@ segbin_add_test_program(
   ops/compare_test.cc
   ops/error_test.cc
   ops/every_operator_test.cc
+  ops/exact_test.cc
   ops/factorize_test.cc
   ops/graph_test.cc
   ops/histogram_test.cc

@@ -30,6 +30,8 @@ struct BincountOptions {
   OutOfRange out_of_range = OutOfRange::kRaise;
   /// The axes of `x` that are counted. The others stay, and the bins come after them.
   Axes axis = -1;
+  /// Give the true sum of float weights, rounded once; see `SegmentReduceOptions::exact`.
+  bool exact = false;
 };
 
 /// Counts each value along `axis` of `x`, which holds any integer type or bool.

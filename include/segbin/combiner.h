@@ -31,24 +31,28 @@ struct PieceOptions {
 ///
 /// `start` a partial result, `add` pieces to it, `merge` it with others and `finish` it. Pieces
 /// that are added to one partial result in index order give a single call's bits, except that the
-/// last float64 bits may differ for a precise sum, and for what has a mean's dtypes. A method that
-/// throws changes nothing.
+/// last float64 bits may differ for a precise sum, and for what has a mean's dtypes. An exact sum
+/// or mean has those bits whatever the pieces and their order. A method that throws changes
+/// nothing.
 class SEGBIN_API Combiner {
  public:
   /// For `segment_reduce` of data of this dtype. Of the options, it reads `reduce`, which must
-  /// be able to merge, `fill`, `dtype`, `precise`, `skip_nan` and `ddof`; and whether there is a
-  /// `mask` or `missing`, as only then may pieces have those.
+  /// be able to merge, `fill`, `dtype`, `precise`, `exact`, `skip_nan` and `ddof`; and whether
+  /// there is a `mask` or `missing`, as only then may pieces have those.
   static Combiner for_segment_reduce(DType data, const SegmentReduceOptions& options = {});
 
   /// For `bincount`, `confusion_matrix` and `byte_histogram`. The partial result has one field,
-  /// which those functions add to as their `out`, with `accumulate`.
+  /// which those functions add to as their `out`, with `accumulate`. With `exact`, float weights
+  /// are summed by segment instead: `add` takes them as its data, and may take a mask.
   static Combiner for_counts(std::optional<DType> weights = std::nullopt,
-                             std::optional<DType> dtype = std::nullopt);
+                             std::optional<DType> dtype = std::nullopt, bool exact = false);
 
   /// For `dense_bincount`. `add_dense_bincount` adds a piece.
   static Combiner for_dense_bincount(bool has_weights, bool binary_output);
 
   DType result_dtype() const noexcept { return result_dtype_; }
+  /// Whether it is for an exact sum or mean with a float result.
+  bool is_exact() const noexcept { return is_exact_; }
   std::vector<DType> field_dtypes() const;
   /// The field that holds positions, if one does. It is negative where a segment is empty.
   std::optional<std::size_t> position_field() const noexcept;
@@ -75,8 +79,18 @@ class SEGBIN_API Combiner {
                 const std::optional<MutableTensorView>& out = std::nullopt,
                 const Context& context = {}) const;
 
+  /// For an exact sum: as `finish`, with each value in `out` as one more term.
+  Tensor finish_onto(std::span<const TensorView> partial, const MutableTensorView& out,
+                     const Context& context = {}) const;
+
  private:
+  struct Fields;
+
   Combiner() = default;
+
+  Tensor finish_or_continue(std::span<const TensorView> partial,
+                            const std::optional<MutableTensorView>& out, bool accumulate,
+                            const Context& context) const;
 
   std::string_view function_;
   Reduce reduce_ = Reduce::kSum;
@@ -86,6 +100,7 @@ class SEGBIN_API Combiner {
   std::optional<Scalar> fill_;
   double ddof_ = 0;
   bool is_precise_ = false;
+  bool is_exact_ = false;
   bool has_gaps_ = false;
   bool skips_nan_ = false;
   bool is_binary_ = false;

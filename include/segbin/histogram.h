@@ -32,6 +32,8 @@ struct HistogramOptions {
   std::optional<MutableTensorView> out = std::nullopt;
   /// Continue from the values in `out`.
   bool accumulate = false;
+  /// Give the true sum of float weights, rounded once; see `SegmentReduceOptions::exact`.
+  bool exact = false;
 };
 
 /// Counts the values in each bin, or sums their weights. A count that does not fit the result's

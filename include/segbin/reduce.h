@@ -87,6 +87,9 @@ struct SegmentReduceOptions {
   double ddof = 0;
   /// For `kQuantile` alone. A list gives the result one more axis, which comes first.
   Fractions q = {};
+  /// For `kSum` and `kMean`: take the true sum, and round it once. The result then depends only on
+  /// the set of values. With `accumulate`, the value in `out` is one more. It overrides `precise`.
+  bool exact = false;
 };
 
 /// Reduces the elements of `data` that share an id. `data` is bool, any integer, float16, bfloat16,

@@ -28,6 +28,8 @@ struct SegmentMeanOptions {
   std::optional<DType> dtype = std::nullopt;
   /// Leave out each NaN, which otherwise propagates.
   bool skip_nan = false;
+  /// As `SegmentReduceOptions::exact`.
+  bool exact = false;
 };
 
 /// Adds in float64, as `SegmentSumOptions::precise` does, divides, and rounds once to the result.

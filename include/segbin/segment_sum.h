@@ -26,6 +26,8 @@ struct SegmentSumOptions {
   Axes axis = 0;
   /// Leave out each NaN, which otherwise propagates.
   bool skip_nan = false;
+  /// As `SegmentReduceOptions::exact`.
+  bool exact = false;
 };
 
 /// Sums the rows of `data` by segment: `y[s]` is the sum of the `data[j]` with

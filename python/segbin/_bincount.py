@@ -13,6 +13,7 @@ def bincount(
     length: SupportsIndex | None = None,
     mask: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
+    exact: bool = False,
     out: Array | None = None,
     accumulate: bool = False,
     out_of_range: OutOfRange = "raise",
@@ -31,6 +32,7 @@ def bincount(
             checked.
         dtype: int32, int64, float32 or float64. By default that of float weights, or else int64. A
             count that does not fit raises ``ValueError``.
+        exact: Give the true sum of float weights, rounded once, so that their order cannot matter.
         out: Receives the result, and sets its dtype. It may be strided.
         accumulate: Continue from the values in ``out``.
         out_of_range: Whether a value that names no bin raises ``ValueError`` or is dropped.
@@ -48,7 +50,7 @@ def bincount(
         array([0.5, 0. , 3. , 0. ])
     """
     return route(x, weights, mask, out).bincount(
-        x, weights, minlength, length, mask, dtype, out_of_range, axis, out, accumulate
+        x, weights, minlength, length, mask, dtype, out_of_range, axis, exact, out, accumulate
     )
 
 

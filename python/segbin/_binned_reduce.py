@@ -46,6 +46,7 @@ def binned_reduce(
     q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
+    exact: bool = False,
     out: Array | None = None,
 ) -> tuple[Any, Any]:
     """Reduce the values whose points fall in the same bin. Points in no bin are dropped.
@@ -77,8 +78,8 @@ def binned_reduce(
     binnings = binnings_for(function, "x", columns, bins, range, is_grid=is_grid, beside=values)
     bounds = [binning.bounds for binning in binnings]
     edges = [binning.edges for binning in binnings] if is_grid else binnings[0].edges
-    if binnings[0].limits is None and not needs_torch(*columns, *bounds, values, mask, out):
-        options = (axis, skip_nan, mask, fill, ddof, q, dtype, precise, out)
+    if not needs_torch(*columns, *bounds, values, mask, out):
+        options = (axis, skip_nan, mask, fill, ddof, q, dtype, precise, exact, out)
         return _core.reduce_bins(columns, bounds, values, reduce, *options), edges
 
     grid = [len(each) - 1 for each in bounds]
@@ -98,6 +99,7 @@ def binned_reduce(
         q=q,
         dtype=dtype,
         precise=precise,
+        exact=exact,
         out=out,
         out_of_range="drop",
     )

@@ -41,11 +41,14 @@ class Combiner:
         skip_nan: bool,
         has_mask: bool,
         ddof: float,
+        exact: bool,
     ) -> Combiner: ...
     @staticmethod
-    def for_counts(weights: DTypeLike | None, dtype: DTypeLike | None) -> Combiner: ...
+    def for_counts(weights: DTypeLike | None, dtype: DTypeLike | None, exact: bool) -> Combiner: ...
     @staticmethod
     def for_dense_bincount(has_weights: bool, binary_output: bool) -> Combiner: ...
+    @property
+    def is_exact(self) -> bool: ...
     @property
     def field_dtypes(self) -> list[str]: ...
     @property
@@ -65,7 +68,7 @@ class Combiner:
         self, partial: list[Array], input: ArrayLike, weights: ArrayLike | None
     ) -> None: ...
     def merge(self, partial: list[Array], later: list[Array]) -> None: ...
-    def finish(self, partial: list[Array], out: Array | None) -> Array: ...
+    def finish(self, partial: list[Array], out: Array | None, accumulate: bool) -> Array: ...
 
 _Comparison: TypeAlias = tuple[float, float, float, bool, tuple[int, ...] | None]
 
@@ -84,6 +87,7 @@ def segment_reduce(
     precise: bool,
     out_of_range: str,
     return_index: bool,
+    exact: bool,
     out: Array | None,
 ) -> Array | tuple[Array, ...]: ...
 def segment_sum(
@@ -95,6 +99,7 @@ def segment_sum(
     out_of_range: str,
     axis: Axis,
     skip_nan: bool,
+    exact: bool,
     out: Array | None,
     accumulate: bool,
 ) -> Array: ...
@@ -107,6 +112,7 @@ def segment_mean(
     axis: Axis,
     dtype: DTypeLike | None,
     skip_nan: bool,
+    exact: bool,
     out: Array | None,
 ) -> Array: ...
 def segment_max(
@@ -193,6 +199,7 @@ def bincount(
     dtype: DTypeLike | None,
     out_of_range: str,
     axis: Axis,
+    exact: bool,
     out: Array | None,
     accumulate: bool,
 ) -> Array: ...
@@ -223,6 +230,7 @@ def count_bins(
     mask: Array | None,
     axis: Axis,
     dtype: DTypeLike | None,
+    exact: bool,
 ) -> Array: ...
 def reduce_bins(
     x: Sequence[Array],
@@ -237,6 +245,7 @@ def reduce_bins(
     q: float | ArrayLike | None,
     dtype: DTypeLike | None,
     precise: bool,
+    exact: bool,
     out: Array | None,
 ) -> Any: ...
 def value_range(function: str, name: str, values: Array) -> Array: ...

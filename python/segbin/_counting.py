@@ -4,13 +4,11 @@ import math
 import sys
 from typing import Any
 
-import numpy as np
-
 from segbin import _core
 from segbin._bincount import bincount
-from segbin._edges import Binning
-from segbin._route import is_tensor, needs_torch
-from segbin._sample import grid_ids, mask_of
+from segbin._edges import Binning, name_of
+from segbin._route import needs_torch
+from segbin._sample import cast, grid_ids
 from segbin._types import Axis
 
 
@@ -22,36 +20,29 @@ def count(
     axis: Axis = None,
     dtype: str | None = None,
     mask: Any = None,
+    exact: bool = False,
 ) -> Any:
-    """Gives the other axes, and then the bins. ``dtype`` and ``mask`` are as for ``bincount``."""
+    """Gives the other axes, and then the bins. The options are as for ``bincount``."""
     bounds = [binning.bounds for binning in binnings]
     if not needs_torch(*columns, *bounds, weights):
-        if (kept := mask_of(columns, binnings)) is not None:
-            mask = kept if mask is None else kept * mask
-        return _core.count_bins(function, columns, bounds, weights, mask, axis, dtype)
+        return _core.count_bins(function, columns, bounds, weights, mask, axis, dtype, exact)
     grid = [len(each) - 1 for each in bounds]
     ids = grid_ids(columns, binnings)
     known = dtype and getattr(sys.modules["torch"], dtype)  # Dynamo cannot look a name up.
     options: dict[str, Any] = {"length": math.prod(grid), "dtype": known, "out_of_range": "drop"}
     if ids.ndim == 0:
         ids, weights = ids[None], None if weights is None else weights[None]
-    counts = bincount(ids, weights, axis=axis, mask=mask, **options)
+    counts = bincount(ids, weights, axis=axis, mask=mask, exact=exact, **options)
     return counts.reshape((*counts.shape[:-1], *grid))
-
-
-def cast(array: Any, dtype: Any) -> Any:
-    """``dtype`` is a name, or a dtype of either library."""
-    if not is_tensor(array):
-        return array.astype(np.dtype(dtype).newbyteorder("="), copy=False)
-    name = dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
-    return array.to(getattr(sys.modules["torch"], name))
 
 
 def as_density(counts: Any, binnings: list[Binning]) -> Any:
     """Divides by the bins' sizes and then by the total, in NumPy's order and so with its bits."""
     rank = len(binnings)
     total = counts.sum(tuple(range(-rank, 0)), keepdims=True)
-    for i, (edges, *_) in enumerate(binnings):
+    for i, (edges, _) in enumerate(binnings):
+        if name_of(edges.dtype) in ("bool", "uint16", "uint32"):  # They cannot all be subtracted.
+            edges = cast(edges, "int64")
         widths = cast(edges[1:] - edges[:-1], "float64")
         counts = counts / widths[(slice(None), *[None] * (rank - 1 - i))]
     return counts / total

@@ -28,15 +28,10 @@ class Binning(NamedTuple):
     Attributes:
         edges: What the user is told.
         bounds: The edges that give NumPy's counts when they are compared exactly.
-        limits: If given, values outside these are dropped first, by NumPy's own comparisons.
     """
 
     edges: Any
     bounds: Any
-    limits: tuple[Any, Any] | None = None
-
-    def kept(self, values: NDArray[Any]) -> NDArray[Any] | None:
-        return self.limits and (values >= self.limits[0]) & (values <= self.limits[1])
 
 
 class NoKernelError(TypeError):
@@ -47,10 +42,15 @@ def has_kernel(dtype: np.dtype[Any]) -> bool:
     return (dtype.kind in "biuf" and dtype.itemsize <= 8) or dtype.name == "bfloat16"
 
 
+def name_of(dtype: Any) -> str:
+    """For a dtype of NumPy's or of torch's, or a name."""
+    return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+
+
 @cache
 def dtype_for_edges(dtype: Any) -> np.dtype[Any]:
     """The dtype as which NumPy's rules take data of ``dtype``, which may be torch's."""
-    name = dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+    name = name_of(dtype)
     return np.dtype({"bool": "uint8", "bfloat16": "float32"}.get(name, name))
 
 
@@ -91,21 +91,31 @@ def _require_room(function: str, counts: Sequence[int | None]) -> None:
 def _checked(function: str, edges: NDArray[Any], dtype: np.dtype[Any]) -> Binning:
     if not has_kernel(edges.dtype):
         problem = f"must give edges of bools, integers or floats up to 64 bits, got {edges.dtype}"
-    elif edges.size == 0 or np.count_nonzero(edges != edges):
-        problem = "must give at least one edge, and none that is NaN"
+    elif edges.size == 0 or edges[0] != edges[0] or not (edges[:-1] <= edges[1:]).all():
+        # Equal bins that are narrower than the least float may come out so.
+        problem = "must give at least one edge, and none that is NaN or falls"
     else:
         # NumPy compares uint64 with signed integers as floats.
         return Binning(edges, edges.astype(np.result_type(dtype_for_edges(edges.dtype), dtype)))
     raise refusal(NoKernelError, function, "bins", problem)
 
 
-def _plain_range(range: Any) -> Any:
-    """The numbers in tensors become NumPy's, of the same dtype."""
-    if range is None or not any(map(is_tensor, range)):
-        return range
-    return tuple(
-        dtype_for_edges(end.dtype).type(end.item()) if is_tensor(end) else end for end in range
-    )
+def _plain_range(function: str, range: Any, position: tuple[int] | None = None) -> Any:
+    """An end that is a tensor or a lazy array becomes a NumPy number of the same dtype."""
+
+    def plain(end: Any) -> Any:
+        if is_tensor(end):
+            return dtype_for_edges(end.dtype).type(end.item())
+        return np.asarray(end)[()] if hasattr(end, "__array__") else end
+
+    if range is None:
+        return None
+    with with_numpy_errors(function, "range", position):
+        ends = tuple(range) if hasattr(range, "__iter__") else (range,)
+        if len(ends) != 2:
+            kind = ValueError if hasattr(range, "__iter__") else TypeError  # As in NumPy.
+            raise kind(f"must have two ends, got {range}")
+        return tuple(map(plain, ends))
 
 
 def _equal(
@@ -117,11 +127,8 @@ def _equal(
     low, high = range if range is not None else extremes if extremes.size else (0, 1)
     if low == high:
         low, high = low - 0.5, high + 0.5
-    bounds = _numpy_rounding.moved_edges(edges, dtype, low, high)
-    if bounds is None and (range is None or _numpy_rounding.drops_at(edges, dtype, low, high)):
-        return binning
-    inner = edges[1:-1] if bounds is None else bounds
-    return Binning(edges, np.concatenate([[-np.inf], inner, [np.inf]]), (low, high))
+    bounds = _numpy_rounding.bounds_for(edges, dtype, low, high)
+    return binning if bounds is None else Binning(edges, bounds)
 
 
 @lru_cache(maxsize=32, typed=True)
@@ -143,12 +150,11 @@ def along_line(
     match range:
         # A cache could not tell an upper edge of 0.0 from one of -0.0.
         case (int() | float() as low, int() | float() as high) if count <= 4096 and high != 0:
-            edges, *others = _remembered(function, dtype, count, low, high)
-            return Binning(edges.copy(), *others)
+            edges, bounds = _remembered(function, dtype, count, low, high)
+            return Binning(edges.copy(), bounds)
     _require_room(function, [count])
     extremes = find_extremes() if range is None and count > 0 else np.empty(0)
-    with with_numpy_errors(function):
-        return _equal(function, dtype, count, extremes.astype(dtype), _plain_range(range))
+    return _equal(function, dtype, count, extremes.astype(dtype), _plain_range(function, range))
 
 
 def _one_of_grid(
@@ -165,7 +171,7 @@ def _one_of_grid(
         return edges
     if count < 1:
         raise ValueError(f"must be positive, got {count}")
-    found = find_extremes().astype(dtype) if range is None else _plain_range(range)
+    found = find_extremes().astype(dtype) if range is None else range
     low, high = found if range is not None or found.size else (0, 1)
     if not (np.isfinite(low) and np.isfinite(high)):
         source = "autodetected" if range is None else "supplied"
@@ -201,7 +207,16 @@ def along_grid(
         if counts[i] is None and is_tensor(each):
             binnings.append(Binning(each, each))
             continue
+        ends = None if counts[i] is None else _plain_range(function, ranges[i], (i,))
         with with_numpy_errors(function, "bins", (i,)):
-            edges = _one_of_grid(dtype, finders[i], each, ranges[i])
+            edges = _one_of_grid(dtype, finders[i], each, ends)
+        if (
+            {dtype.kind, edges.dtype.kind} == {"i", "u"}
+            and np.result_type(dtype, edges).kind == "f"
+            and abs(edges[-1:].astype(float)).max(initial=0) >= 2**53
+        ):
+            # NumPy then compares as floats, and with the last edge as integers too.
+            problem = f"must be as signed as the values, {dtype}, where they pass 2**53"
+            raise refusal(NoKernelError, function, "bins", problem, (i,))
         binnings.append(_checked(function, edges, dtype))
     return binnings

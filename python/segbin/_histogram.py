@@ -8,7 +8,7 @@ import numpy as np
 from segbin import _counting, _edges
 from segbin._refusal import refusal
 from segbin._route import has_tensor, is_tensor
-from segbin._sample import as_array, as_coordinate, binnings_for, columns_of
+from segbin._sample import as_array, as_coordinate, binnings_for, cast, columns_of
 from segbin._types import Array, ArrayLike, Axis
 
 Range: TypeAlias = Any
@@ -46,7 +46,9 @@ def _lacks_kernel(*arrays: Any) -> bool:
     """Tensors are left for the library to refuse."""
     if has_tensor(*arrays):
         return False
-    return not all(array is None or _edges.has_kernel(array.dtype) for array in arrays)
+    return not all(
+        a is None or (_edges.has_kernel(a.dtype) and a.ndim <= _MOST_DIMENSIONS) for a in arrays
+    )
 
 
 def require_weights_like(function: str, name: str, weights: Any, shape: Any) -> None:
@@ -63,6 +65,7 @@ def histogram(
     weights: ArrayLike | None = None,
     *,
     axis: Axis = None,
+    exact: bool = False,
 ) -> tuple[Array, Array]:
     """Count the values in each bin, with the edges, counts and dtypes of ``numpy.histogram``.
 
@@ -80,6 +83,7 @@ def histogram(
             summed in float64 and rounded once.
         axis: The axis or axes to count along, or None for all. Each index of the other axes gets a
             histogram of its own, over the same edges.
+        exact: Give the true sum of float weights, rounded once, so that their order cannot matter.
 
     Returns:
         The counts, with the bins last, and the edges.
@@ -92,7 +96,8 @@ def histogram(
                [0, 3]])
     """
     function = "histogram"
-    if axis is None and _overrides_numpy(a, bins, weights):
+    may_pass_on = axis is None and exact is False  # NumPy has neither.
+    if may_pass_on and _overrides_numpy(a, bins, weights):
         return np.histogram(a, **_options(bins, range, density, weights))
     a = as_coordinate(function, "a", a)
     weights = None if weights is None else as_array(function, "weights", weights)
@@ -100,19 +105,19 @@ def histogram(
     if isinstance(bins, str) and weights is not None:
         problem = f"cannot be estimated by {bins!r}, which is not supported for weighted data"
         raise refusal(TypeError, function, "bins", problem)
-    if axis is None and _lacks_kernel(a, weights):
+    if may_pass_on and _lacks_kernel(a, weights):
         return np.histogram(a, bins, range, density=density, weights=weights)
     try:
         binnings = binnings_for(function, "a", [a], bins, range, is_grid=False, beside=weights)
     except _edges.NoKernelError:
-        if axis is not None or has_tensor(a, weights):
+        if not may_pass_on or has_tensor(a, weights):
             raise
         return np.histogram(a, bins, range, density=density, weights=weights)
     if not is_tensor(a) and a.dtype.kind == "b":
         warnings.warn("Converting input from bool to uint8, as NumPy does", RuntimeWarning, 2)
-    counts = _counting.count(function, [a], binnings, weights, axis)
+    counts = _counting.count(function, [a], binnings, weights, axis, exact=exact)
     if weights is not None:
-        counts = _counting.cast(counts, weights.dtype)
+        counts = cast(counts, weights.dtype)
     return _counting.as_density(counts, binnings) if density else counts, binnings[0].edges
 
 

@@ -5,87 +5,125 @@ estimates each bin in the edges' dtype, and corrects that by one bin at most. Ei
 where rounding is coarse: for float16, for integers past 2**53, or for bins a few floats wide.
 """
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
-def drops_at(edges: NDArray[Any], dtype: np.dtype[Any], low: Any, high: Any) -> bool:
-    """Whether NumPy drops just those values of ``dtype`` that lie outside ``edges``."""
-
-    def is_edge(end: Any, edge: Any) -> bool:
-        if dtype.kind == "f":
-            return bool(np.result_type(dtype, end).type(end) == edge)
-        return float(end) == float(edge) and abs(float(end)) < 2**53
-
-    return is_edge(low, edges[0]) and is_edge(high, edges[-1])
+def _drops_at(edge: Any, end: Any, dtype: np.dtype[Any]) -> bool:
+    """Whether each value of ``dtype`` compares with ``end`` as it does with ``edge``."""
+    if dtype.kind == "f":
+        return bool(np.result_type(dtype, end).type(end) == edge)
+    return float(end) == float(edge) and abs(float(end)) < 2**53
 
 
 def _estimates_well(edges: NDArray[Any], low: Any, high: Any) -> bool:
-    """Whether the few roundings in an estimate and in an edge must come to less than a bin."""
+    """Whether the roundings in an estimate and in an edge must come to less than a bin.
+
+    Six of them are each half an epsilon of the range's width at most, and three of its larger end.
+    """
     dtypes = [getattr(each, "dtype", edges.dtype) for each in (edges, low, high)]
     coarsest = np.finfo(min((d for d in dtypes if d.kind == "f"), key=lambda d: d.itemsize))
-    first, last = float(edges[0]), float(edges[-1])
-    rounding = float(coarsest.eps) * (last - first + max(-first, last))
-    return 8 * (rounding + float(coarsest.smallest_subnormal)) < (last - first) / (len(edges) - 1)
+    first, last, count = float(edges[0]), float(edges[-1]), len(edges) - 1
+    rounding = float(coarsest.eps) * (4 * (last - first) + 2 * max(-first, last))
+    return rounding + count * float(coarsest.smallest_subnormal) < (last - first) / count
 
 
-def _flipped(integers: NDArray[Any]) -> NDArray[Any]:
-    """Turns the bits of floats into integers that sort as the floats do, and back."""
-    flipped: NDArray[Any] = integers ^ (integers < 0) * integers.dtype.type(
-        np.iinfo(integers.dtype).max
+def _least_from(floats: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """For each float, the least value of ``dtype`` that is not below it; or the greatest there is."""
+    floats = floats.astype(np.float64)
+    if dtype.kind == "f":
+        nearest = floats.astype(dtype)
+        return np.where(nearest < floats, np.nextafter(nearest, dtype.type(np.inf)), nearest)
+    limits = np.iinfo(dtype)
+    whole = np.ceil(floats).clip(limits.min, None)
+    # Past 2**53, the integers up to half way from the float before are rounded up to this one.
+    half_gap = (whole - np.nextafter(whole, -np.inf)) // 2 * (whole > limits.min)
+    least = (whole - 2 * half_gap).astype(dtype) + half_gap.astype(dtype)
+    least += least < whole
+    return np.where(whole - 2 * half_gap < limits.max + 1, least, dtype.type(limits.max))
+
+
+def _kept_interval(dtype: np.dtype[Any], low: Any, high: Any) -> NDArray[Any]:
+    """The least and the greatest value of ``dtype`` that NumPy keeps."""
+    compared = np.array(
+        [
+            np.result_type(dtype, end).type(end) if dtype.kind == "f" else float(end)
+            for end in (low, high)
+        ],
+        np.float64,
     )
-    return flipped
+    least, past = _least_from(np.array([compared[0], np.nextafter(compared[1], np.inf)]), dtype)
+    if dtype.kind == "f":
+        return np.array([least, np.nextafter(past, dtype.type(-np.inf))])
+    limits = np.iinfo(dtype)
+    ends = [
+        int(low) if isinstance(low, Integral) else int(least),
+        int(high) if isinstance(high, Integral) else int(past) - int(past > compared[1]),
+    ]
+    return np.array([min(max(end, limits.min), limits.max) for end in ends], dtype)
+
+
+def _flipped(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Turns values of ``dtype`` into integers that sort as they do, and back."""
+    if dtype.kind != "f":
+        return array
+    bits = array.view(f"i{dtype.itemsize}")
+    flipped: NDArray[Any] = np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)
+    return flipped if array.dtype == dtype else flipped.view(dtype)
 
 
 def _bins_of(values: NDArray[Any], count: int, low: Any, high: Any) -> NDArray[Any]:
-    """NumPy's bin for each value: -1 below the range, and ``count`` above it.
+    """NumPy's bin for each of some values that it keeps.
 
     A larger value never has a lower bin, so the histogram tells whose bin is whose.
     """
-    counts = np.histogram(values, count, (low, high))[0]
-    sizes = [np.sum(values < low), *counts, np.sum(values > high)]
     bins = np.empty(len(values), np.int64)
-    bins[np.argsort(values)] = np.repeat(np.arange(-1, count + 1), sizes)
+    counts = np.histogram(values, count, (low, high))[0]
+    bins[np.argsort(values, kind="stable")] = np.repeat(np.arange(count), counts)
     return bins
 
 
-def _search(dtype: np.dtype[Any], count: int, low: Any, high: Any) -> NDArray[np.float64]:
-    """Finds by bisection the least value of ``dtype`` that reaches each bin but the first."""
-    if dtype.kind == "f":
-        ends = _flipped(np.array([-np.inf, np.inf], dtype).view(f"i{dtype.itemsize}"))
-    else:
-        ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+def _follow_estimates(bounds: NDArray[Any], low: Any, high: Any) -> None:
+    """Moves each inner bound to the least value for which NumPy reaches its bin."""
+    dtype, count = bounds.dtype, len(bounds) - 1
 
-    def value_at(places: NDArray[Any]) -> NDArray[Any]:
-        return _flipped(places).view(dtype) if dtype.kind == "f" else places
+    def reaches(places: NDArray[Any], bins: NDArray[Any]) -> NDArray[Any]:
+        return _bins_of(_flipped(places, dtype), count, low, high) >= bins
 
-    wanted = np.arange(1, count)
-    first, last = (np.full(count - 1, end) for end in ends)
-    for _ in range(8 * dtype.itemsize):
+    places, bins = _flipped(bounds, dtype), np.arange(1, count)
+    inner, is_least = places[1:-1], places[1:-1] == places[0]
+    bins = bins[~reaches(inner, bins) | (reaches(inner - ~is_least, bins) & ~is_least)]
+    first, last = np.full(len(bins), places[0]), np.full(len(bins), places[-1])
+    while (is_open := first < last).any():
         middle = (first & last) + ((first ^ last) >> 1)
-        reaches = _bins_of(value_at(middle), count, low, high) >= wanted
-        first = np.where(reaches | (middle == last), first, middle + 1)
-        last = np.where(reaches, middle, last)
-    reaches = _bins_of(value_at(last), count, low, high) >= wanted
-    return np.where(reaches, value_at(last).astype(np.float64), np.inf)
+        is_enough = reaches(middle, bins)
+        first = np.where(is_open & ~is_enough, middle + 1, first)
+        last = np.where(is_enough, middle, last)
+    bounds[bins] = _flipped(last, dtype)
 
 
-def moved_edges(
+def bounds_for(
     edges: NDArray[Any], dtype: np.dtype[Any], low: Any, high: Any
-) -> NDArray[np.float64] | None:
-    """The inner edges by which NumPy counts values of ``dtype``, unless they are ``edges``' own."""
-    if len(edges) == 2 or _estimates_well(edges, low, high):
+) -> NDArray[Any] | None:
+    """The edges that give NumPy's counts when values of ``dtype`` are compared with them exactly.
+
+    It gives None where ``edges`` will do, and where the last bin can hold no value or NumPy fails.
+    """
+    estimates_well = _estimates_well(edges, low, high)
+    if estimates_well and _drops_at(edges[0], low, dtype) and _drops_at(edges[-1], high, dtype):
         return None
-    count = len(edges) - 1
-    try:
-        with np.errstate(all="ignore"):
-            if dtype == edges.dtype:  # Try the first and the last value of each bin.
-                lasts = np.nextafter(edges[1:-1], edges[0])
-                probes = np.concatenate([edges, lasts])
-                if (np.histogram(probes, count, (low, high))[0] == 2).all():
-                    return None
-            return _search(dtype, count, low, high)
-    except (IndexError, OverflowError, ValueError):  # NumPy's estimate has left the table.
-        return None
+    with np.errstate(all="ignore"):
+        least, greatest = _kept_interval(dtype, low, high)
+        if least > greatest or greatest.astype(edges.dtype) < edges[-2]:
+            return None
+        bounds: NDArray[Any] = _least_from(edges, dtype).clip(least, greatest)
+        bounds[0], bounds[-1] = least, greatest
+        try:
+            if not estimates_well:
+                _follow_estimates(bounds, low, high)
+        except (IndexError, OverflowError, ValueError):  # NumPy's estimate has left its table.
+            return None
+    return bounds

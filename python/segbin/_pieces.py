@@ -4,6 +4,7 @@ The command line, Dask and torch.distributed choose the pieces and move the part
 a partial result holds, and how it merges and finishes, only the library's ``Combiner`` knows.
 """
 
+import functools
 import math
 import sys
 from abc import ABC, abstractmethod
@@ -114,6 +115,10 @@ class Piecewise(ABC):
         return [getattr(sys.modules["torch"], name) for name in names]
 
     @property
+    def is_exact(self) -> bool:
+        return self._combiners()[0].is_exact
+
+    @property
     def unmergeable(self) -> list[str]:
         """The reductions that need all of a segment's elements at once."""
         return [n for n in self.options.get("reduce", ()) if n not in _core.MERGING_REDUCTIONS]
@@ -188,11 +193,13 @@ class Piecewise(ABC):
             for combiner, fields, later_fields in self._with_fields(partial, later):
                 combiner.merge(fields, later_fields)
 
-    def finish(self, partial: Partial, which: int, out: Any = None) -> Any:
-        """Gives result number ``which``."""
+    def finish(
+        self, partial: Partial, which: int, out: Any = None, accumulate: bool = False
+    ) -> Any:
+        """Gives result number ``which``. Only an exact sum can ``accumulate``."""
         combiner, fields = list(self._with_fields(partial))[which]
         with restated(self.function, {}):
-            return combiner.finish(fields, out)
+            return combiner.finish(fields, out, accumulate)
 
 
 class _Segments(Piecewise):
@@ -235,6 +242,7 @@ class _Segments(Piecewise):
                 "reduce": tuple(names) if isinstance(found, tuple) else (names,),
                 "fill": options.get("fill"),
                 "precise": options["precise"],
+                "exact": options["exact"],
                 "skip_nan": options["skip_nan"],
                 "ddof": options.get("ddof", 0),
                 "wide": wide,
@@ -256,6 +264,7 @@ class _Segments(Piecewise):
                     precise or (wide and dtype.itemsize < 8),
                     *gaps,
                     self.options["ddof"],
+                    self.options["exact"],
                 )
                 for name, dtype in zip(self.options["reduce"], self.dtypes, strict=True)
             ]
@@ -316,7 +325,7 @@ class _Counts(Piecewise):
         )
 
     def _combiners(self) -> list[_core.Combiner]:
-        return [_core.Combiner.for_counts(None, None)]
+        return [_core.Combiner.for_counts(None, None, False)]
 
     def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
         getattr(segbin, self.function)(**piece, **self.options, out=fields[0], accumulate=True)
@@ -341,22 +350,29 @@ class _Bins(Piecewise):
             dtypes=(result.dtype,),
             options={
                 "weights": arrays["weights"].dtype if "weights" in arrays else None,
+                "exact": options["exact"],
                 "out_of_range": options["out_of_range"],
             },
         )
 
     def _combiners(self) -> list[_core.Combiner]:
-        return [_core.Combiner.for_counts(self.options["weights"], self.dtypes[0])]
+        weights, exact = self.options["weights"], self.options["exact"]
+        return [_core.Combiner.for_counts(weights, self.dtypes[0], exact)]
 
     def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
-        segbin.bincount(
-            **piece,
-            length=None if self.is_open else self.slots[0],
-            out=fields[0],
-            accumulate=True,
-            out_of_range=self.options["out_of_range"],
-            axis=self.reduced,
+        x, mask, policy = piece["x"], piece.get("mask"), self.options["out_of_range"]
+        count = functools.partial(
+            segbin.bincount, length=None if self.is_open else self.slots[0], out_of_range=policy
         )
+        if not self.is_exact:
+            count(**piece, out=fields[0], accumulate=True, axis=self.reduced)
+            return
+        # These are sums by segment, which would check the ids under the mask too.
+        if policy == "raise":
+            count(x, mask=mask, axis=None)
+        library = np if isinstance(fields[0], np.ndarray) else sys.modules["torch"]
+        in_place = [library.moveaxis(field, -1, min(self.reduced, default=0)) for field in fields]
+        combiner.add(in_place, piece["weights"], x, mask, self.reduced, 0, "drop")
 
     def slots_for(self, piece: Piece) -> Shape:
         if not self.is_open:

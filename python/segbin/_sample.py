@@ -31,6 +31,13 @@ def as_coordinate(function: str, name: str, value: Any) -> Any:
     return value.detach() if is_tensor(value) else as_array(function, name, value)
 
 
+def cast(array: Any, dtype: Any) -> Any:
+    """``dtype`` is a name, or a dtype of either library."""
+    if is_tensor(array):
+        return array.to(getattr(sys.modules["torch"], _edges.name_of(dtype)))
+    return array.astype(np.dtype(dtype).newbyteorder("="), copy=False)
+
+
 def columns_of(function: str, name: str, sample: Any) -> list[Any]:
     """``sample`` has a row for each point, unless it is a sequence of coordinates."""
     if is_coordinates(sample):
@@ -54,23 +61,20 @@ def is_coordinates(sample: Any) -> bool:
     return hasattr(sample[0], "__len__") and getattr(sample[0], "ndim", 1) > 0
 
 
-def as_host_array(values: Any) -> NDArray[Any]:
-    """Shares the memory of ``values``, unless they are bfloat16."""
+def _shown(function: str, argument: str, values: Any) -> Any:
+    """The same values, such that they can be read."""
     if not is_tensor(values):
-        return np.asarray(values, None if values.dtype.kind in "biuf" else np.float32)
-    is_bfloat16 = str(values.dtype) == "torch.bfloat16"
-    array: NDArray[Any] = (values.float() if is_bfloat16 else values).numpy(force=True)
-    return array
+        return values
+    chosen, values = route_for_grouping(values)
+    if chosen is not _core:
+        problem = "cannot be left to the data where torch traces the call, or maps it over a batch"
+        raise refusal(ValueError, function, argument, problem)
+    return values
 
 
 def extremes_of(function: str, name: str, values: Any) -> NDArray[Any]:
     """As ``_edges.FindExtremes`` gives them."""
-    if is_tensor(values):
-        chosen, values = route_for_grouping(values)
-        if chosen is not _core:
-            problem = "must be given where torch cannot show the values, unless bins gives edges"
-            raise refusal(ValueError, function, "range", problem)
-    ends: NDArray[Any] = _core.value_range(function, name, values)
+    ends: NDArray[Any] = _core.value_range(function, name, _shown(function, "range", values))
     return ends
 
 
@@ -88,8 +92,9 @@ def _find(
     if is_grid:
         return _edges.along_grid(function, dtype, finders, bins, range)
     if isinstance(bins, str):
+        values = _shown(function, "bins", columns[0])
         with _edges.with_numpy_errors(function):
-            values = as_host_array(columns[0]).astype(dtype, copy=False)
+            values = np.asarray(cast(values, dtype))
             bins = len(np.histogram_bin_edges(values, bins, range)) - 1
     return [_edges.along_line(function, dtype, finders[0], bins, range)]
 
@@ -104,7 +109,7 @@ def _find_for_torch(*arguments: Any) -> list[Binning]:
             else torch.from_numpy(edges.astype(edges.dtype.newbyteorder("=")))
         )
 
-    return [Binning(as_tensor(b.edges), as_tensor(b.bounds), b.limits) for b in _find(*arguments)]
+    return [Binning(as_tensor(b.edges), as_tensor(b.bounds)) for b in _find(*arguments)]
 
 
 def binnings_for(
@@ -128,11 +133,6 @@ def binnings_for(
     return find(function, name, columns, bins, range, is_grid)
 
 
-def mask_of(columns: list[Any], binnings: list[Binning]) -> NDArray[Any] | None:
-    """Only ``numpy.histogram``, and so only a single coordinate, has limits."""
-    return binnings[0].limits and binnings[0].kept(as_host_array(columns[0]))
-
-
 def grid_ids(columns: list[Any], binnings: list[Binning]) -> Any:
     """The place of each point in the grid, or -1. Through these, torch finds every derivative."""
     ids: Any = None
@@ -140,6 +140,4 @@ def grid_ids(columns: list[Any], binnings: list[Binning]) -> Any:
         bins = route(values, binning.bounds).bin_ids(values, binning.bounds, None)
         size = len(binning.bounds) - 1
         ids = bins if ids is None else (ids * size + bins) | (ids | bins) >> 63
-    if (kept := mask_of(columns, binnings)) is not None:
-        ids[~kept] = -1
     return ids

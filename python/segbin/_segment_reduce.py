@@ -48,6 +48,7 @@ def segment_reduce(
     q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
+    exact: bool = False,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Any:
@@ -92,6 +93,8 @@ def segment_reduce(
         q: For ``"quantile"``, a number from 0 to 1. A sequence of them adds a first axis.
         dtype: The result's dtype, where the reduction offers a choice.
         precise: Combine floats in float64. A mean, and what has its dtypes, always does.
+        exact: For a sum or a mean: take the true sum and round it once, so that the order of the
+            values cannot matter.
         out: Receives the result of a single name. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its
             elements are dropped.
@@ -110,6 +113,6 @@ def segment_reduce(
     """
     if isinstance(reduce, tuple):
         check_several("segment_reduce", reduce, out)
-    options = (axis, skip_nan, mask, fill, ddof, q, dtype, precise, out_of_range, False, out)
+    options = (axis, skip_nan, mask, fill, ddof, q, dtype, precise, out_of_range, False, exact, out)
     chosen = route(data, segment_ids, mask, out)
     return chosen.segment_reduce(data, segment_ids, num_segments, reduce, *options)

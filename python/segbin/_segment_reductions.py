@@ -15,6 +15,7 @@ def segment_mean(
     skip_nan: bool = False,
     fill: float = 0,
     dtype: DTypeLike | None = None,
+    exact: bool = False,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
@@ -30,6 +31,7 @@ def segment_mean(
         skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
         fill: The value of an empty segment.
         dtype: Any float dtype. By default ``data``'s, or float64 for integers.
+        exact: Divide the true sum, so that the order of the values cannot matter.
         out: Receives the result, and sets its dtype. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
 
@@ -41,7 +43,7 @@ def segment_mean(
         array([2. , nan, 2.5])
     """
     return route(data, segment_ids, out).segment_mean(
-        data, segment_ids, num_segments, fill, out_of_range, axis, dtype, skip_nan, out
+        data, segment_ids, num_segments, fill, out_of_range, axis, dtype, skip_nan, exact, out
     )
 
 

@@ -18,6 +18,7 @@ def segment_sum(
     out: Array | None = None,
     accumulate: bool = False,
     precise: bool = False,
+    exact: bool = False,
     skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
@@ -38,6 +39,7 @@ def segment_sum(
         out: Receives the result, and sets its dtype. It may be strided.
         accumulate: Continue from the values in ``out``.
         precise: Add floats in float64, which comes closer to the true sum.
+        exact: Take the true sum and round it once, so that the order of the values cannot matter.
         skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its row
             is dropped, as for padding ids of -1.
@@ -65,6 +67,7 @@ def segment_sum(
         out_of_range,
         axis,
         skip_nan,
+        exact,
         out,
         accumulate,
     )

@@ -149,6 +149,7 @@ _FILL = Parameter("fill", "scalar", 0)
 _REDUCE = Parameter("reduce", "reduce", "sum")
 _OUT_OF_RANGE = Parameter("out_of_range", "out_of_range", "raise")
 _PRECISE, _RETURN_INDEX, _SKIP_NAN = _flag("precise"), _flag("return_index"), _flag("skip_nan")
+_EXACT = _flag("exact")
 _REDUCED = Batching(("data", "mask"), "reduced")
 _SCAN = (
     *(_array(name, "float32") for name in ("x", "dt", "A", "B", "C")),
@@ -172,6 +173,7 @@ _ROWS = (
             _PRECISE,
             _OUT_OF_RANGE,
             _RETURN_INDEX,
+            _EXACT,
         ),
         _with_index(reduced_shape),
         _REDUCED,
@@ -180,7 +182,7 @@ _ROWS = (
     ),
     Row(
         "segment_sum",
-        (_DATA, *_SEGMENTS, _DTYPE, _PRECISE, _OUT_OF_RANGE, _AXIS, _SKIP_NAN),
+        (_DATA, *_SEGMENTS, _DTYPE, _PRECISE, _OUT_OF_RANGE, _AXIS, _SKIP_NAN, _EXACT),
         _one(reduced_shape),
         _REDUCED,
         accumulates=True,
@@ -190,7 +192,7 @@ _ROWS = (
     ),
     Row(
         "segment_mean",
-        (_FLOAT_DATA, *_SEGMENTS, _FILL, _OUT_OF_RANGE, _AXIS, _DTYPE, _SKIP_NAN),
+        (_FLOAT_DATA, *_SEGMENTS, _FILL, _OUT_OF_RANGE, _AXIS, _DTYPE, _SKIP_NAN, _EXACT),
         _one(reduced_shape),
         _REDUCED,
         reduce="mean",
@@ -257,6 +259,7 @@ _ROWS = (
             _DTYPE,
             _OUT_OF_RANGE,
             Parameter("axis", "axis", -1),
+            _EXACT,
         ),
         _one(bincount_shape),
         Batching(("x", "weights", "mask")),

@@ -29,7 +29,7 @@ std::vector<Coordinate> to_sample(Invocation& call, const char* name, handle val
 }
 
 nb::object call_count_bins(const char* function, handle values, handle edges, handle weights,
-                           handle mask, handle axis, handle dtype) {
+                           handle mask, handle axis, handle dtype, handle exact) {
   Invocation call(function);
   // Python has checked the values, under the name that this function gives them.
   const std::vector<Coordinate> sample = to_sample(call, "sample", values, edges);
@@ -38,6 +38,7 @@ nb::object call_count_bins(const char* function, handle values, handle edges, ha
       .mask = call.optional_input("mask", mask, "mask"),
       .axis = to_axes(call.argument("axis", axis)),
       .dtype = unless_none(to_dtype, call.argument("dtype", dtype)),
+      .exact = to_flag(call.argument("exact", exact)),
   };
   const Context& context = call.context();
   if (std::string_view(function) == "histogram") {
@@ -53,7 +54,7 @@ nb::object call_count_bins(const char* function, handle values, handle edges, ha
 
 nb::object call_reduce_bins(handle x, handle edges, handle values, handle reduce, handle axis,
                             handle skip_nan, handle mask, handle fill, handle ddof, handle q,
-                            handle dtype, handle precise, handle out) {
+                            handle dtype, handle precise, handle exact, handle out) {
   constexpr const char* kName = "binned_reduce";
   ReduceCall c(kName, {.data = values,
                        .axis = axis,
@@ -65,7 +66,8 @@ nb::object call_reduce_bins(handle x, handle edges, handle values, handle reduce
                        .precise = precise,
                        .mask = mask,
                        .ddof = to_real({kName, "ddof", ddof}),
-                       .q = q});
+                       .q = q,
+                       .exact = exact});
   const std::vector<Coordinate> sample = to_sample(c.call, "x", x, edges);
   const Context& context = c.call.context();
   if (PyTuple_Check(reduce.ptr())) {
@@ -101,9 +103,9 @@ nb::object call_bin_ids(handle x_object, handle edges, handle out) {
 
 void define_bins(nb::module_& module) {
   define(module, "count_bins", call_count_bins, "function", "values", "edges", "weights", "mask",
-         "axis", "dtype");
+         "axis", "dtype", "exact");
   define(module, "reduce_bins", call_reduce_bins, "x", "edges", "values", "reduce", "axis",
-         "skip_nan", "mask", "fill", "ddof", "q", "dtype", "precise", "out");
+         "skip_nan", "mask", "fill", "ddof", "q", "dtype", "precise", "exact", "out");
   define(module, "value_range", call_value_range, "function", "name", "values");
   define(module, "bin_ids", call_bin_ids, "x", "edges", "out");
 }

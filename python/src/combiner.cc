@@ -21,7 +21,7 @@ using nb::handle;
 constexpr const char* kName = "Combiner";
 
 Combiner for_segment_reduce(handle data, handle reduce, handle fill, handle dtype, handle precise,
-                            handle skip_nan, bool has_mask, handle ddof) {
+                            handle skip_nan, bool has_mask, handle ddof, handle exact) {
   const TensorView any_mask(nullptr, DType::kBool, {0});
   return Combiner::for_segment_reduce(to_dtype({kName, "data", data}),
                                       {.reduce = to_reduce({kName, "reduce", reduce}),
@@ -30,12 +30,14 @@ Combiner for_segment_reduce(handle data, handle reduce, handle fill, handle dtyp
                                        .precise = to_flag({kName, "precise", precise}),
                                        .skip_nan = to_flag({kName, "skip_nan", skip_nan}),
                                        .mask = has_mask ? std::optional(any_mask) : std::nullopt,
-                                       .ddof = to_real({kName, "ddof", ddof})});
+                                       .ddof = to_real({kName, "ddof", ddof}),
+                                       .exact = to_flag({kName, "exact", exact})});
 }
 
-Combiner for_counts(handle weights, handle dtype) {
+Combiner for_counts(handle weights, handle dtype, handle exact) {
   return Combiner::for_counts(unless_none(to_dtype, {kName, "weights", weights}),
-                              unless_none(to_dtype, {kName, "dtype", dtype}));
+                              unless_none(to_dtype, {kName, "dtype", dtype}),
+                              to_flag({kName, "exact", exact}));
 }
 
 Combiner for_dense_bincount(bool has_weights, handle binary_output) {
@@ -98,12 +100,16 @@ void merge(const Combiner& combiner, const nb::list& partial, const nb::list& la
   call.compute([&] { combiner.merge(fields, later_fields, call.context()); });
 }
 
-nb::object finish(const Combiner& combiner, const nb::list& partial, handle out) {
+nb::object finish(const Combiner& combiner, const nb::list& partial, handle out, bool accumulate) {
   Invocation call(kName);
   const auto fields = readable(call, partial);
   std::optional<MutableTensorView> destination;
   const auto plan = [&] { return Plan{combiner.result_dtype(), fields.at(0).shape(), 0}; };
-  const auto compute = [&] { return combiner.finish(fields, destination, call.context()); };
+  const auto compute = [&] {
+    if (accumulate && destination)
+      return combiner.finish_onto(fields, *destination, call.context());
+    return combiner.finish(fields, destination, call.context());
+  };
   return call.run(out, destination, plan, compute);
 }
 
@@ -162,10 +168,12 @@ void define_combiner(nb::module_& module) {
   nb::class_<Combiner>(module, kName)
       .def_static("for_segment_reduce", for_segment_reduce, arg("data"), arg("reduce"),
                   arg("fill").none(), arg("dtype").none(), arg("precise"), arg("skip_nan"),
-                  arg("has_mask"), arg("ddof"))
-      .def_static("for_counts", for_counts, arg("weights").none(), arg("dtype").none())
+                  arg("has_mask"), arg("ddof"), arg("exact"))
+      .def_static("for_counts", for_counts, arg("weights").none(), arg("dtype").none(),
+                  arg("exact"))
       .def_static("for_dense_bincount", for_dense_bincount, arg("has_weights"),
                   arg("binary_output"))
+      .def_prop_ro("is_exact", &Combiner::is_exact)
       .def_prop_ro("field_dtypes", field_dtypes)
       .def_prop_ro("position_field", &Combiner::position_field)
       .def("start", start, arg("partial"))
@@ -174,7 +182,7 @@ void define_combiner(nb::module_& module) {
       .def("add_dense_bincount", add_dense_bincount, arg("partial"), arg("input"),
            arg("weights").none())
       .def("merge", merge, arg("partial"), arg("later"))
-      .def("finish", finish, arg("partial"), arg("out").none());
+      .def("finish", finish, arg("partial"), arg("out").none(), arg("accumulate"));
   define(module, "infer_num_segments", call_infer_num_segments, "segment_ids");
   define(module, "infer_length", infer_length, "x", "mask");
   module.def("merge_comparisons", call_merge_comparisons, arg("a"), arg("a_size"), arg("b"),

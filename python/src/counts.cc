@@ -14,8 +14,8 @@ namespace {
 using nb::handle;
 
 nb::object call_bincount(handle x_object, handle weights, handle minlength, handle length,
-                         handle mask, handle dtype, handle out_of_range, handle axis, handle out,
-                         handle accumulate) {
+                         handle mask, handle dtype, handle out_of_range, handle axis, handle exact,
+                         handle out, handle accumulate) {
   Invocation call("bincount");
   const TensorView x = call.input("x", x_object, "ids");
   BincountOptions options{
@@ -27,6 +27,7 @@ nb::object call_bincount(handle x_object, handle weights, handle minlength, hand
       .accumulate = to_flag(call.argument("accumulate", accumulate)),
       .out_of_range = to_out_of_range(call.argument("out_of_range", out_of_range)),
       .axis = to_axes(call.argument("axis", axis)),
+      .exact = to_flag(call.argument("exact", exact)),
   };
   if (!options.length && call.has_placeholder()) options.length = options.minlength;
   // Planning may read all of x.
@@ -102,7 +103,7 @@ std::int64_t call_dense_bincount_size(handle input_dtype, handle size) {
 
 void define_counts(nb::module_& module) {
   define(module, "bincount", call_bincount, "x", "weights", "minlength", "length", "mask", "dtype",
-         "out_of_range", "axis", "out", "accumulate");
+         "out_of_range", "axis", "exact", "out", "accumulate");
   define(module, "dense_bincount", call_dense_bincount, "input", "size", "weights", "binary_output",
          "out");
   define(module, "dense_bincount_size", call_dense_bincount_size, "input_dtype", "size");

@@ -78,7 +78,7 @@ struct Signature {
 };
 
 /// Room for the values of any operator, or for its arguments.
-using ValueArray = std::array<PyObject*, 16>;
+using ValueArray = std::array<PyObject*, 20>;
 
 class Passes {
  public:

@@ -26,6 +26,7 @@ struct ReduceArguments {
   nb::handle mask = Py_None;
   double ddof = 0;
   nb::handle q = Py_None;
+  nb::handle exact = Py_False;
 };
 
 /// Those arguments as the library takes them.
@@ -39,7 +40,8 @@ struct ReduceCall {
                 .accumulate = to_flag(call.argument("accumulate", given.accumulate)),
                 .skip_nan = to_flag(call.argument("skip_nan", given.skip_nan)),
                 .ddof = given.ddof,
-                .q = to_fractions(call.argument("q", given.q))},
+                .q = to_fractions(call.argument("q", given.q)),
+                .exact = to_flag(call.argument("exact", given.exact))},
         data(options.skip_nan ? call.input_with_gaps(given.data_name, given.data, given.list_kind,
                                                      options.missing)
                               : call.input(given.data_name, given.data, given.list_kind)) {

@@ -74,7 +74,7 @@ nb::object reduce_several(const char* operation, handle names, const GivenSegmen
 nb::object call_segment_reduce(handle data, handle ids, handle count, handle reduce, handle axis,
                                handle skip_nan, handle mask, handle fill, handle ddof, handle q,
                                handle dtype, handle precise, handle out_of_range,
-                               handle return_index, handle out) {
+                               handle return_index, handle exact, handle out) {
   constexpr const char* kName = "segment_reduce";
   ReduceArguments given{data, axis, skip_nan, out};
   given.fill = unless_none(to_scalar, {kName, "fill", fill});
@@ -84,6 +84,7 @@ nb::object call_segment_reduce(handle data, handle ids, handle count, handle red
   given.mask = mask;
   given.ddof = to_real({kName, "ddof", ddof});
   given.q = q;
+  given.exact = exact;
   if (PyTuple_Check(reduce.ptr()))
     return reduce_several(kName, reduce, {ids, count, out_of_range}, given);
   return reduce_segments(kName, to_reduce({kName, "reduce", reduce}), {ids, count, out_of_range},
@@ -91,22 +92,24 @@ nb::object call_segment_reduce(handle data, handle ids, handle count, handle red
 }
 
 nb::object call_segment_sum(handle data, handle ids, handle count, handle dtype, handle precise,
-                            handle out_of_range, handle axis, handle skip_nan, handle out,
-                            handle accumulate) {
+                            handle out_of_range, handle axis, handle skip_nan, handle exact,
+                            handle out, handle accumulate) {
   ReduceArguments given{data, axis, skip_nan, out};
   given.dtype = dtype;
   given.precise = precise;
   given.accumulate = accumulate;
+  given.exact = exact;
   return reduce_segments("segment_sum", Reduce::kSum, {ids, count, out_of_range}, given);
 }
 
 nb::object call_segment_mean(handle data, handle ids, handle count, handle fill,
                              handle out_of_range, handle axis, handle dtype, handle skip_nan,
-                             handle out) {
+                             handle exact, handle out) {
   constexpr const char* kName = "segment_mean";
   ReduceArguments given{data, axis, skip_nan, out, "float"};
   given.fill = to_scalar({kName, "fill", fill});
   given.dtype = dtype;
+  given.exact = exact;
   return reduce_segments(kName, Reduce::kMean, {ids, count, out_of_range}, given);
 }
 
@@ -226,11 +229,11 @@ void define_reductions(nb::module_& module) {
 
   define(module, "segment_reduce", call_segment_reduce, "data", "segment_ids", "num_segments",
          "reduce", "axis", "skip_nan", "mask", "fill", "ddof", "q", "dtype", "precise",
-         "out_of_range", "return_index", "out");
+         "out_of_range", "return_index", "exact", "out");
   define(module, "segment_sum", call_segment_sum, "data", "segment_ids", "num_segments", "dtype",
-         "precise", "out_of_range", "axis", "skip_nan", "out", "accumulate");
+         "precise", "out_of_range", "axis", "skip_nan", "exact", "out", "accumulate");
   define(module, "segment_mean", call_segment_mean, "data", "segment_ids", "num_segments", "fill",
-         "out_of_range", "axis", "dtype", "skip_nan", "out");
+         "out_of_range", "axis", "dtype", "skip_nan", "exact", "out");
   define(module, "segment_max", call_segment_extreme<Reduce::kMax>, "data", "segment_ids",
          "num_segments", "fill", "return_index", "out_of_range", "axis", "skip_nan", "out");
   define(module, "segment_min", call_segment_extreme<Reduce::kMin>, "data", "segment_ids",

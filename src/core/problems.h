@@ -32,6 +32,8 @@ struct BincountProblem {
   bool accumulate = false;
   /// Give 1 in place of each count above 0.
   bool is_binary = false;
+  /// For float weights.
+  bool is_exact = false;
 };
 
 /// The result has an element for each value.

@@ -19,6 +19,9 @@ core::Outcome run(const reducers::JointProblem& problem, const Context& context)
 std::size_t scratch_bytes(const reducers::PartialProblem& problem, const Context& context);
 core::Outcome run(const reducers::PartialProblem& problem, const Context& context);
 
+std::size_t scratch_bytes(const reducers::ExactPartialProblem& problem, const Context& context);
+core::Outcome run(const reducers::ExactPartialProblem& problem, const Context& context);
+
 std::size_t scratch_bytes(const reducers::ReduceBackwardProblem& problem, const Context& context);
 core::Outcome run(const reducers::ReduceBackwardProblem& problem, const Context& context);
 

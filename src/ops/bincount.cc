@@ -81,7 +81,10 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   if (!options.weights || dtype != DType::kFloat32 || core::is_float(options.weights->dtype())) {
     output.writes = x.size();
   }
-  const ops::Call call(kOp, {ids, weights, mask}, output, context, ops::Kernels::kCpuAndCuda);
+  const bool is_exact =
+      options.exact && options.weights && core::is_float(options.weights->dtype());
+  const ops::Call call(kOp, {ids, weights, mask}, output, context,
+                       is_exact ? ops::Kernels::kCpuOnly : ops::Kernels::kCpuAndCuda);
 
   order.append(counted.axes());
   ops::Permuted permuted[3];
@@ -91,8 +94,13 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   return finish(
       call,
       [&](const MutableTensorView& result) {
-        return core::BincountProblem{kOp, keys, result, permuted[2].of(weights.view, order),
-                                     options.accumulate || call.starts_as_zeros(result)};
+        return core::BincountProblem{kOp,
+                                     keys,
+                                     result,
+                                     permuted[2].of(weights.view, order),
+                                     options.accumulate || call.starts_as_zeros(result),
+                                     false,
+                                     is_exact};
       },
       [&] {
         ops::report_bad_id(kOp, {ids}, {.end = bins, .is_inferred = !options.length}, context,

@@ -1,6 +1,5 @@
 #include "segbin/combiner.h"
 
-#include <array>
 #include <limits>
 
 #include "core/overlap.h"
@@ -13,43 +12,9 @@ namespace segbin {
 namespace {
 
 using ops::fail;
+using reducers::ExactPartialProblem;
 using reducers::Outputs;
-
-/// The parts of a slot that a partial result keeps, in the order of its fields.
-struct Parts {
-  Parts(reducers::Reducer reducer, bool has_fill) {
-    const reducers::Fields fields = reducer.fields();
-    for (; count < fields.count; ++count) {
-      parts[count] = count;
-      dtypes[count] = fields.dtypes[count];
-    }
-    if (reducer.has_gaps || (!has_fill && reducer.traits().result >= 0)) return;
-    parts[count] = reducers::kCount;
-    dtypes[count++] = DType::kInt64;
-  }
-
-  int count = 0;
-  std::array<reducers::Part, reducers::kMaxOutputs> parts{};
-  std::array<DType, reducers::kMaxOutputs> dtypes{};
-};
-
-/// Checks a partial result on its own, and gives its fields as outputs.
-Outputs fields_of(std::string_view op, std::string_view name, Partial partial, const Parts& parts,
-                  const Context& context) {
-  if (std::ssize(partial) != parts.count) {
-    fail(ErrorCode::kInvalidValue, {op, name}, "must have ", parts.count, " fields, got ",
-         partial.size());
-  }
-  Outputs outputs;
-  for (int i = 0; i < parts.count; ++i) {
-    const ops::Input field{name, &partial[i]};
-    ops::require_dtype(op, field, {parts.dtypes[i]});
-    ops::require_same_shape(op, field, {"its first field", &partial[0]});
-    ops::require_readable(op, {field}, context);
-    outputs.push_back({parts.parts[i], &partial[i]});
-  }
-  return outputs;
-}
+using reducers::PartialProblem;
 
 /// For fields that are only read.
 std::vector<MutableTensorView> as_partial(std::span<const TensorView> fields) {
@@ -90,6 +55,51 @@ const TensorView& nothing() {
 
 }  // namespace
 
+/// What a partial result keeps: some parts of a reducer's slot, or else the state of an exact sum.
+struct Combiner::Fields {
+  explicit Fields(const Combiner& combiner)
+      : op(combiner.function_),
+        reducer{combiner.reduce_, combiner.working_dtype_, combiner.has_gaps_} {
+    if (combiner.is_exact_) {
+      count = exact.emplace(reducers::ExactFormat::of(*combiner.data_dtype_)).fields();
+    } else {
+      const bool needs_count = combiner.fill_ || reducer.traits().result < 0;
+      count = reducer.fields().count + (needs_count && !reducer.has_gaps ? 1 : 0);
+    }
+  }
+
+  reducers::Part part(int field) const {
+    return field < reducer.fields().count ? field : reducers::kCount;
+  }
+
+  DType dtype(int field) const {
+    return exact || part(field) == reducers::kCount ? DType::kInt64
+                                                    : reducer.fields().dtypes[field];
+  }
+
+  /// Checks a partial result on its own. Gives its fields as outputs, unless the sum is exact.
+  Outputs check(std::string_view name, Partial partial, const Context& context) const {
+    if (std::ssize(partial) != count) {
+      fail(ErrorCode::kInvalidValue, {op, name}, "must have ", count, " fields, got ",
+           partial.size());
+    }
+    Outputs outputs;
+    for (int i = 0; i < count; ++i) {
+      const ops::Input field{name, &partial[i]};
+      ops::require_dtype(op, field, {dtype(i)});
+      ops::require_same_shape(op, field, {"its first field", partial.data()});
+      ops::require_readable(op, {field}, context);
+      if (!exact) outputs.push_back({part(i), &partial[i]});
+    }
+    return outputs;
+  }
+
+  std::string_view op;
+  reducers::Reducer reducer;
+  std::optional<reducers::ExactFormat> exact;
+  int count;
+};
+
 Combiner Combiner::for_segment_reduce(DType data, const SegmentReduceOptions& options) {
   Combiner combiner;
   combiner.function_ = "segment_reduce";
@@ -110,12 +120,14 @@ Combiner Combiner::for_segment_reduce(DType data, const SegmentReduceOptions& op
   combiner.fill_ = recipe.fill;
   combiner.ddof_ = options.ddof;
   combiner.is_precise_ = recipe.is_precise;
+  combiner.is_exact_ = recipe.is_exact;
   combiner.has_gaps_ = recipe.reducer.has_gaps;
   combiner.skips_nan_ = recipe.skips_nan;
   return combiner;
 }
 
-Combiner Combiner::for_counts(std::optional<DType> weights, std::optional<DType> dtype) {
+Combiner Combiner::for_counts(std::optional<DType> weights, std::optional<DType> dtype,
+                              bool exact) {
   const bool has_float_weights = weights && core::is_float(*weights);
   Combiner combiner;
   combiner.function_ = "bincount";
@@ -123,6 +135,10 @@ Combiner Combiner::for_counts(std::optional<DType> weights, std::optional<DType>
   combiner.working_dtype_ = has_float_weights ? DType::kFloat64 : DType::kInt64;
   combiner.result_dtype_ =
       ops::bincount_dtype("bincount", weights, ops::RequestedDType(dtype, std::nullopt));
+  if (exact && has_float_weights) {
+    combiner.data_dtype_ = weights;
+    combiner.is_exact_ = combiner.has_gaps_ = true;
+  }
   return combiner;
 }
 
@@ -136,8 +152,10 @@ Combiner Combiner::for_dense_bincount(bool has_weights, bool binary_output) {
 }
 
 std::vector<DType> Combiner::field_dtypes() const {
-  const Parts parts({reduce_, working_dtype_, has_gaps_}, fill_.has_value());
-  return {parts.dtypes.begin(), parts.dtypes.begin() + parts.count};
+  const Fields fields(*this);
+  std::vector<DType> dtypes(fields.count);
+  for (int i = 0; i < fields.count; ++i) dtypes[i] = fields.dtype(i);
+  return dtypes;
 }
 
 std::optional<std::size_t> Combiner::position_field() const noexcept {
@@ -146,13 +164,13 @@ std::optional<std::size_t> Combiner::position_field() const noexcept {
 }
 
 void Combiner::start(Partial partial, const Context& context) const {
-  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
-  const Outputs fields =
-      fields_of(function_, "partial", partial, {reducer, fill_.has_value()}, context);
-  require_writable(function_, partial, partial[0].shape(), {{"", &nothing()}}, context)
-      .run([&](const MutableTensorView& first) {
-        return reducers::PartialProblem{reducer, first.size(), nullptr, nullptr, fields};
-      });
+  const Fields kept(*this);
+  const Outputs fields = kept.check("partial", partial, context);
+  const std::int64_t size = partial[0].size();
+  const ops::Call call =
+      require_writable(function_, partial, partial[0].shape(), {{"", &nothing()}}, context);
+  kept.exact ? call.solve(ExactPartialProblem{{*kept.exact, partial}, size})
+             : call.solve(PartialProblem{kept.reducer, size, nullptr, nullptr, fields});
 }
 
 void Combiner::add(Partial partial, const TensorView& data, const TensorView& segment_ids,
@@ -160,8 +178,8 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
   if (!data_dtype_) {
     fail(ErrorCode::kInvalidValue, function_, "this Combiner is not for segment_reduce");
   }
-  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
-  Outputs fields = fields_of(function_, "partial", partial, {reducer, fill_.has_value()}, context);
+  const Fields kept(*this);
+  Outputs fields = kept.check("partial", partial, context);
   const ops::Input input{"data", &data};
   ops::require_dtype(function_, input, {*data_dtype_});
   ops::require_not_negative(function_, "first_position", options.first_position);
@@ -184,21 +202,25 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
                                            {"missing", ops::optional_view(options.missing)}},
                                           context);
   ops::Permuted rows;
-  ops::Permuted slots[reducers::kMaxOutputs];
-  for (int i = 0; i < fields.size(); ++i)
-    fields[i].view = slots[i].of(fields[i].view, segments.slots());
+  std::vector<MutableTensorView> slots;
+  slots.reserve(partial.size());
+  for (const MutableTensorView& field : partial)
+    slots.push_back(*ops::Permuted().of(&field, segments.slots()));
+  for (int i = 0; i < fields.size(); ++i) fields[i].view = &slots[i];
   const auto make_problem = [&](const MutableTensorView& /*first*/) {
     return reducers::ReduceProblem{
         .op = function_,
         .data = *rows.of(&data, segments.rows()),
         .keys = keys,
         .width = segments.width(),
-        .reducer = reducer,
+        .reducer = kept.reducer,
         .outputs = fields,
         .precise_width = is_precise_ ? keys.batches * segments.width() : 0,
         .accumulate = true,
         .first_position = options.first_position,
-        .gaps = gaps.with(skips_nan_)};
+        .gaps = gaps.with(skips_nan_),
+        .exact =
+            kept.exact ? std::optional(reducers::Exactness{*kept.exact, slots}) : std::nullopt};
   };
   call.run(make_problem, [&] { segments.report_bad_id(); });
 }
@@ -209,7 +231,7 @@ void Combiner::add_dense_bincount(Partial partial, const TensorView& input,
   if (function_ != "dense_bincount") {
     fail(ErrorCode::kInvalidValue, function_, "this Combiner is not for dense_bincount");
   }
-  fields_of(function_, "partial", partial, {{reduce_, working_dtype_, has_gaps_}, false}, context);
+  Fields(*this).check("partial", partial, context);
   ops::require_rank_at_least(function_, {"partial", partial.data()}, 1);
   const std::int64_t size = partial[0].shape().back();
   ops::DenseInput dense(input, size, weights, is_binary_);
@@ -229,36 +251,63 @@ void Combiner::add_dense_bincount(Partial partial, const TensorView& input,
 
 void Combiner::merge(Partial partial, std::span<const TensorView> later,
                      const Context& context) const {
-  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
-  const Parts parts(reducer, fill_.has_value());
-  const Outputs fields = fields_of(function_, "partial", partial, parts, context);
+  const Fields kept(*this);
+  const Outputs fields = kept.check("partial", partial, context);
   const std::vector<MutableTensorView> later_views = as_partial(later);
-  const Outputs later_fields = fields_of(function_, "later", later_views, parts, context);
+  const Outputs later_fields = kept.check("later", later_views, context);
   ops::require_same_shape(function_, {"later", later.data()}, {"partial", partial.data()});
   for (const TensorView& field : partial) {
     for (const TensorView& other : later)
       require_apart(function_, {"partial", &field}, "later", other);
   }
-  require_writable(function_, partial, partial[0].shape(), {{"", &nothing()}}, context)
-      .run([&](const MutableTensorView& first) {
-        return reducers::PartialProblem{reducer, first.size(), &fields, &later_fields, fields};
-      });
+  const std::int64_t size = partial[0].size();
+  const ops::Call call =
+      require_writable(function_, partial, partial[0].shape(), {{"", &nothing()}}, context);
+  if (kept.exact) {
+    call.solve(ExactPartialProblem{{*kept.exact, partial}, size, later_views});
+    return;
+  }
+  call.run([&](const MutableTensorView& /*first*/) {
+    return PartialProblem{kept.reducer, size, &fields, &later_fields, fields};
+  });
 }
 
 Tensor Combiner::finish(std::span<const TensorView> partial,
                         const std::optional<MutableTensorView>& out, const Context& context) const {
-  const reducers::Reducer reducer{reduce_, working_dtype_, has_gaps_};
+  return finish_or_continue(partial, out, false, context);
+}
+
+Tensor Combiner::finish_onto(std::span<const TensorView> partial, const MutableTensorView& out,
+                             const Context& context) const {
+  if (!is_exact_ || fill_) {
+    fail(ErrorCode::kInvalidValue, function_,
+         "this Combiner is not for an exact sum without a fill");
+  }
+  return finish_or_continue(partial, out, true, context);
+}
+
+Tensor Combiner::finish_or_continue(std::span<const TensorView> partial,
+                                    const std::optional<MutableTensorView>& out, bool accumulate,
+                                    const Context& context) const {
+  const Fields kept(*this);
   const std::vector<MutableTensorView> views = as_partial(partial);
-  const Outputs fields =
-      fields_of(function_, "partial", views, {reducer, fill_.has_value()}, context);
+  const Outputs fields = kept.check("partial", views, context);
   const ops::Call call(function_, {{"partial", partial.data()}},
                        {result_dtype_, partial[0].shape(), out}, context);
   for (const TensorView& field : partial) {
     if (out && out->data() != nullptr) require_apart(function_, {"out", &*out}, "partial", field);
   }
+  const auto output = [&](const MutableTensorView& result) {
+    return reducers::Output{kept.reducer.traits().result, &result, fill_, reduce_, ddof_};
+  };
+  if (kept.exact) {
+    return call.run([&](const MutableTensorView& result) {
+      return ExactPartialProblem{{*kept.exact}, result.size(), views, output(result), accumulate};
+    });
+  }
   return call.run([&](const MutableTensorView& result) {
-    const reducers::Output output{reducer.traits().result, &result, fill_, reduce_, ddof_};
-    return reducers::PartialProblem{reducer, result.size(), &fields, nullptr, output, is_binary_};
+    return PartialProblem{kept.reducer, result.size(),  &fields,
+                          nullptr,      output(result), is_binary_};
   });
 }
 

@@ -39,8 +39,9 @@ auto count(std::string_view op, std::string_view name, std::span<const Coordinat
   keys.mask = permuted[0].of(mask.view, order);
   sample.attach(keys, [&](const TensorView& view) { return *ops::Permuted().of(&view, order); });
   return finish(call, [&](const MutableTensorView& result) {
-    return core::BincountProblem{op, keys, result, permuted[1].of(weights.view, order),
-                                 options.accumulate};
+    return core::BincountProblem{
+        op,    keys,         result, permuted[1].of(weights.view, order), options.accumulate,
+        false, options.exact};
   });
 }
 

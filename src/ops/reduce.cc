@@ -35,7 +35,8 @@ auto sum(const TensorView& data, const SegmentIds& ids, const SegmentSumOptions&
                  .precise = options.precise,
                  .out = options.out,
                  .accumulate = options.accumulate,
-                 .skip_nan = options.skip_nan},
+                 .skip_nan = options.skip_nan,
+                 .exact = options.exact},
                 context, finish);
 }
 
@@ -48,7 +49,8 @@ auto mean(const TensorView& data, const SegmentIds& ids, const SegmentMeanOption
                  .fill = options.fill,
                  .dtype = options.dtype,
                  .out = options.out,
-                 .skip_nan = options.skip_nan},
+                 .skip_nan = options.skip_nan,
+                 .exact = options.exact},
                 context, finish);
 }
 

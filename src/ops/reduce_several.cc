@@ -20,7 +20,9 @@ constexpr std::string_view kBySegments = "segment_reduce_several";
 /// Whether the one output of `guest` can be read from the slots of `host`.
 bool can_serve(const ReduceProblem& host, const ReduceProblem& guest) {
   const reducers::Reducer own = host.reducer;
-  if (!own.traits().can_merge || host.outputs.size() == reducers::kMaxOutputs) return false;
+  if (!own.traits().can_merge || host.exact || guest.exact ||
+      host.outputs.size() == reducers::kMaxOutputs)
+    return false;
   if (guest.outputs[0].part == reducers::kCount) return !own.has_gaps || size_of(own.working) == 8;
   if (own.working != guest.reducer.working) return false;
   const Reduce state = reducers::state_of(own.reduce);

@@ -44,7 +44,7 @@ Request::Request(std::string_view op, DType data, const SegmentReduceOptions& gi
   if (options.index) with_index(op, options.reduce);
   const bool is_plain_sum =
       options.reduce == Reduce::kSum && !recipe.fill && !recipe.reducer.has_gaps &&
-      (core::is_float(data) || data == DType::kInt32 || data == DType::kInt64);
+      !recipe.is_exact && (core::is_float(data) || data == DType::kInt32 || data == DType::kInt64);
   kernels = is_plain_sum ? Kernels::kCpuAndCuda : Kernels::kCpuOnly;
 }
 
@@ -136,6 +136,7 @@ reducers::ReduceProblem Reduction::problem(const MutableTensorView& result) {
       .is_scratch_optional = keys.groups && options.reduce != Reduce::kSum && request_.is_alone,
       .gaps = source_.gaps_.with(recipe.skips_nan),
       .fractions = request_.fractions};
+  if (recipe.is_exact) problem.exact = {reducers::ExactFormat::of(data)};
   if (options.index) {
     problem.outputs.push_back({reducers::kPositionField, index_slots_.of(&*options.index, order)});
   }

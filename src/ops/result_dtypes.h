@@ -28,6 +28,8 @@ struct Recipe {
   std::optional<Scalar> fill;
   bool is_precise;
   bool skips_nan;
+  /// Unless it is a sum of integers, which is exact anyway.
+  bool is_exact;
 };
 
 const reducers::Traits& require_known(std::string_view op, Reduce reduce);

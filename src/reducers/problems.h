@@ -12,6 +12,7 @@
 
 #include "core/keys.h"
 #include "core/problems.h"
+#include "reducers/exact_sum.h"
 #include "reducers/table.h"
 
 namespace segbin::reducers {
@@ -56,6 +57,14 @@ struct Gaps {
   bool skips_nan = false;
 };
 
+/// Makes a sum or a mean exact.
+struct Exactness {
+  ExactFormat format;
+  /// If any, an int64 array for each field of the states, to which the sums are added. There is
+  /// then no other output.
+  std::span<const MutableTensorView> partial = {};
+};
+
 struct ReduceProblem {
   std::string_view op;
   const TensorView& data;
@@ -75,6 +84,7 @@ struct ReduceProblem {
   Gaps gaps = {};
   /// For a quantile, whose output has the rows of all slots for each of these in turn.
   std::span<const double> fractions = {};
+  std::optional<Exactness> exact = std::nullopt;
 };
 
 /// Problems that differ in their reducers and outputs alone, and continue nothing.
@@ -92,6 +102,17 @@ struct PartialProblem {
   Outputs outputs;
   /// Give 1 in place of each count above 0.
   bool is_binary = false;
+};
+
+/// The same for exact sums. It takes the `size` states in `from`, and adds them to `exact.partial`
+/// or else writes `output`. Without `from`, it makes `exact.partial` the states of no rows.
+struct ExactPartialProblem {
+  Exactness exact;
+  std::int64_t size;
+  std::span<const MutableTensorView> from = {};
+  Output output = {};
+  /// The output's values are terms too.
+  bool accumulate = false;
 };
 
 /// `grad` and `index` have a row for each slot. With `index`, the reduction was an extreme.

@@ -8,6 +8,8 @@ import pytest
 
 from command_line import Terminal, error_of, pieces_of, result_of, run, save
 
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
 VALUES = np.random.default_rng(0).standard_normal((30, 40), np.float32).round(1)
 
 

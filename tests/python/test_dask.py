@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import references
 import segbin
 import segbin.dask
+from exact_sums import hard_case, rounded_sums
 from piecewise import cases, every_reduction
 from references import assert_reduction
 from segbin._core import MERGING_REDUCTIONS
@@ -500,6 +501,33 @@ def test_a_histogram_of_points_is_numpys(rng, as_columns):
 def test_a_histogram_takes_chunks_of_unknown_size_but_never_computes_a_range():
     values = da.arange(10, chunks=3)
     assert segbin.dask.histogram(values[values > 3], 2, (0, 10))[0].compute().tolist() == [1, 5]
+    counts, edges = segbin.dask.histogram(values, 2, (values.min(), values.max()))
+    assert (counts.compute().tolist(), type(edges)) == ([5, 5], np.ndarray)
     for function in segbin.dask.histogram, segbin.dask.histogramdd:
         with pytest.raises(ValueError, match="range must be given"):
             function(values)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_exact_sums_have_the_same_bits_for_any_chunks_on_a_cluster(cluster, dtype):
+    values, ids = hard_case(np.random.default_rng(0), 120, 3, dtype)
+    table = np.stack([values, values])
+    for chunks in 120, 50, 13:
+        data, keys = da.from_array(values, chunks), da.from_array(ids, 40)
+        rows = da.from_array(table, (1, chunks)), np.stack([ids, ids])
+        mean, *sums = da.compute(
+            *segbin.dask.segment_reduce(data, keys, 3, ("mean", "sum"), exact=True),
+            segbin.dask.segment_sum(data, keys, exact=True),
+            segbin.dask.bincount(rows[1].T, rows[0].T, axis=0, length=3, exact=True)[1],
+            segbin.dask.histogram(keys, 3, (0, 3), weights=data, exact=True)[0],
+            scheduler=cluster,
+        )
+        assert_same_bits(mean, segbin.segment_mean(values, ids, exact=True))
+        for result in sums:
+            assert_same_bits(result, rounded_sums(values, ids, 3))
+
+
+def test_an_exact_bincount_names_a_bad_id():
+    ids = da.from_array([0, 1, 7], 2)
+    with pytest.raises(ValueError, match=r"^bincount: x\[2\] .* got 7"):
+        segbin.dask.bincount(ids, np.ones(3), length=2, exact=True).compute()

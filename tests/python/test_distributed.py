@@ -16,19 +16,20 @@ from torch._subclasses import FakeTensorMode
 import references
 import segbin
 import segbin.distributed
+from exact_sums import hard_case, rounded_sums
 from piecewise import cases
 from references import assert_reduction
 from segbin._core import MERGING_REDUCTIONS
-from support import quarters
+from support import FLOATS, assert_same_bits, quarters
 from tensors import to_numpy, to_tensor
 
 PATIENCE = timedelta(minutes=5)  # Only so that a hang is reported.
 
 
-def join(rank, store):
+def join(rank, store, size=2):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
-    dist.init_process_group("gloo", store.as_uri(), PATIENCE, world_size=2, rank=rank)
+    dist.init_process_group("gloo", store.as_uri(), PATIENCE, world_size=size, rank=rank)
 
 
 def run_body(name, rank):
@@ -280,3 +281,36 @@ def test_a_cuda_tensor_on_one_rank_is_refused_on_all(rank):
         on_gpu = torch.empty(1, device="cuda:0")
     with pytest.raises(ValueError, match=r"^segment_sum: data must be on the CPU .*got cuda:0"):
         segbin.distributed.segment_sum(on_gpu if rank else torch.ones(1), [0], 1)
+
+
+def check_exact_sums(rank):
+    for size in 1, 2, 3:
+        group = dist.new_group(range(size))
+        for dtype in FLOATS if rank < size else ():
+            values, ids = hard_case(np.random.default_rng(0), 90, 4, dtype)
+            data, keys = to_tensor(values[rank::size].copy()), to_tensor(ids[rank::size].copy())
+            options = {"exact": True, "group": group}
+            mean = segbin.distributed.segment_reduce(data, keys, 4, "mean", **options)
+            assert_same_bits(to_numpy(mean), segbin.segment_mean(values, ids, exact=True))
+
+            out = to_tensor(values[:4].copy())
+            segbin.distributed.bincount(keys, data, out=out, accumulate=True, **options)
+            terms = np.append(values, values[:4]), np.append(ids, range(4))
+            assert_same_bits(to_numpy(out), rounded_sums(*terms, 4))
+
+            total = segbin.distributed.segment_sum(data.requires_grad_(), keys, **options)
+            assert_same_bits(to_numpy(total.detach()), rounded_sums(values, ids, 4))
+            total.backward(torch.ones_like(total))
+            assert data.grad.tolist() == [size] * len(data)
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+def join_and_check_exact_sums(rank, store):
+    join(rank, store, 3)
+    check_exact_sums(rank)
+
+
+def test_exact_sums_have_the_same_bits_on_one_to_three_ranks(tmp_path):
+    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(join_and_check_exact_sums, range(3), [tmp_path / "store"] * 3))

@@ -181,6 +181,12 @@ def test_an_axis_gives_a_histogram_for_each_other_index(rng, axis, layout, densi
         ([1, 2], "auto", None, False, [1, 1]),
         ([1, 2], 2, None, False, [1]),
         ([1.0, 1 + 2e-16], 10),
+        ([0, 1, 1], [False, True], None, True),
+        ([1, 2], 2, 5),
+        ([1, 2], 2, (1, 2, 3)),
+        (np.ones((1,) * 17),),
+        (np.array([-(2**63), 0, 2**63 - 1]), 7, (-1e19, 1e19)),
+        (np.array([0, 2**63, 2**64 - 1], np.uint64), 4, (0, 2.0**64)),
     ],
     ids=repr,
 )
@@ -203,6 +209,8 @@ def test_unusual_and_bad_arguments_end_as_in_numpy(arguments):
         (np.eye(2), 2, [(0, 1)]),
         (np.eye(2), 2, [(0, 1), (0, np.nan)]),
         ([[1, 2], [3]],),
+        (np.eye(2), 2, (0, 1)),
+        ([np.array([2**60 + 1], np.uint64)], [[0, 2**60]]),
         (np.ones((2, 2, 2)),),
     ],
     ids=repr,
@@ -256,10 +264,12 @@ def test_a_masked_element_is_refused_and_never_counted():
 
 def test_neither_a_copy_nor_an_array_of_bin_numbers_is_made():
     sample = np.random.default_rng(0).random((500_000, 2), np.float32)
+    times = 2**60 + np.arange(len(sample))
     tracemalloc.start()
     segbin.histogram(sample, weights=sample)
     segbin.histogram2d(sample[:, 0], sample[:, 1])
     segbin.binned_reduce(sample, sample[:, 0], ("mean", "max"))
+    segbin.binned_reduce(times, times, "max", 9, (2**60, 2**61))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(sample) // 2

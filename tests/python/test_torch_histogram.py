@@ -91,5 +91,9 @@ def test_vmap_needs_a_range():
     rows = torch.tensor(X.T)
     counts = torch.vmap(lambda row: segbin.histogram(row, 3, (-1, 1))[0])(rows)
     assert counts.tolist() == [np.histogram(row, 3, (-1, 1))[0].tolist() for row in X.T]
-    with pytest.raises(ValueError, match="histogram: range must be given where torch cannot"):
+    wide = torch.vmap(lambda row: segbin.histogram(row, 2, (0, 2**60))[0])
+    assert wide(torch.tensor([[0, 2**60, 2**60 + 1]])).tolist() == [[1, 1]]
+    with pytest.raises(ValueError, match="histogram: range cannot be left to the data"):
         torch.vmap(segbin.histogram)(rows)
+    with pytest.raises(ValueError, match="histogram: bins cannot be left to the data"):
+        torch.vmap(lambda row: segbin.histogram(row, "auto", (0, 1)))(rows)

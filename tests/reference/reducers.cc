@@ -6,6 +6,8 @@
 #include <functional>
 #include <stdexcept>
 
+#include "reference/true_sum.h"
+
 namespace segbin::test {
 namespace {
 
@@ -217,6 +219,16 @@ std::vector<Cell> cells_of(const Membership& membership, const Array& data,
   return cells;
 }
 
+void set_exactly(Expected& result, std::int64_t index, const Cell& cell, bool is_mean) {
+  std::vector<Number> terms{cell.start.value_or(0)};
+  for (const Term& term : cell.terms) terms.push_back(term.value);
+  const Number value = true_sum(terms) / (is_mean ? cell.terms.size() : 1);
+  // A mean may be rounded the other way, but only where it is nearly a tie.
+  const Number slack =
+      std::abs(value) * (cell.dtype == kFloat64 ? 0x1p-58L : 0x1p-52L) + 0x1p-1075L;
+  result.set(index, value, is_mean && std::isfinite(value) && value != 0 ? slack : 0);
+}
+
 }  // namespace
 
 std::span<const ReducerReference> reducer_references() { return kReducers; }
@@ -236,7 +248,8 @@ SegmentReduceOptions options_of(const Reduction& reduction) {
           .accumulate = reduction.start.has_value(),
           .skip_nan = reduction.skip_nan,
           .ddof = reduction.ddof,
-          .q = reduction.reduce == Reduce::kQuantile ? Fractions(reduction.q) : Fractions()};
+          .q = reduction.reduce == Reduce::kQuantile ? Fractions(reduction.q) : Fractions(),
+          .exact = reduction.exact};
 }
 
 Expected reduced(const Membership& membership, const Array& data, const Reduction& reduction) {
@@ -251,6 +264,8 @@ Expected reduced(const Membership& membership, const Array& data, const Reductio
     if (start) cell.start = (*start)[i];
     if (reduction.fill && cell.terms.empty()) {
       result.set(i, std::visit([](auto fill) { return Number(fill); }, *reduction.fill), 0);
+    } else if (reduction.exact && is_float(dtype)) {
+      set_exactly(result, i, cell, reduction.reduce == Reduce::kMean);
     } else {
       result.set(i, reference.value(cell), reference.tolerance ? reference.tolerance(cell) : 0);
     }

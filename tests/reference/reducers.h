@@ -73,6 +73,7 @@ struct Reduction {
   double ddof = 0;
   /// Passed only for a quantile.
   double q = 0.3;
+  bool exact = false;
 };
 
 /// The library's options for it, but for those that are arrays.

@@ -133,6 +133,8 @@ TEST_F(AnyMixOfSizes, EndsASegmentFunctionAtOnce) {
     TRY_EACH_MIX(3, segment_reduce, rows(n[0], n), ids(n), n[2],
                  {.reduce = Reduce::kStd, .out_of_range = kDrop, .skip_nan = true});
     TRY_EACH_MIX(3, segment_mean, rows(n[0], n), ids(n), n[2], {.out_of_range = kDrop});
+    TRY_EACH_MIX(3, segment_mean, rows(n[0], n), ids(n), n[2],
+                 {.out_of_range = kDrop, .exact = true});
     TRY_EACH_MIX(3, segment_max, rows(n[0], n), ids(n), n[2], {.out_of_range = kDrop});
     TRY_EACH_MIX(3, segment_reduce_backward, rows(n[2], n), ids(n), n[2], {.out_of_range = kDrop});
     TRY_EACH_MIX(3, segment_softmax, rows(n[0], n), ids(n), n[2], {.out_of_range = kDrop});

@@ -163,9 +163,19 @@ TEST_F(Large, SumsOfMoreThan2To31Rows) {
   const Marks sums{{0, 10}, {1, 5}, {2, 16}};
   EXPECT_EQ(marks_of(segment_sum(data, ids, 3)), sums);
   EXPECT_EQ(marks_of(segment_sum(data, ids, 3, {.precise = true})), sums);
+  EXPECT_EQ(marks_of(segment_sum(data, ids, 3, {.exact = true})), sums);
   const ScopedTuning scope;
   core::tuning().engine = core::Engine::kGrouped;
   EXPECT_EQ(marks_of(segment_sum(data, ids, 3)), sums);
+}
+
+TEST_F(Large, ExactSumsOfMoreThan2To32Terms) {
+  const std::vector<double> largest{std::numeric_limits<double>::max()};
+  const std::vector<std::uint8_t> zero{0};
+  const Dims rows{2 * k31 + 5};
+  const Tensor mean =
+      segment_mean({largest.data(), rows, {0}}, {zero.data(), rows, {0}}, 1, {.exact = true});
+  EXPECT_EQ(mean.to_vector<double>(), largest);
 }
 
 TEST_F(Large, MoreThan2To31BinsAndSegments) {

@@ -221,6 +221,9 @@ std::vector<TestCall> sample_calls(std::int64_t rows, std::int64_t width) {
                {line.count(), line.ids(),
                 plane.count({.x = bytes, .weights = random.values(kFloat32, {rows})}),
                 plane.reduce(x, {Reduce::kMean}), plane.beside(Reduce::kMax, x, {Reduce::kStd})});
+  calls.insert(calls.end(),
+               {by.by_name(x, {.reduce = Reduce::kSum, .exact = true}),
+                by_own.reduce(x.converted(kFloat64), {.reduce = Reduce::kMean, .exact = true})});
   for (const ReducerReference& reducer : reducer_references()) {
     calls.push_back(by.reduce(x, {reducer.reduce}));
   }

@@ -66,11 +66,11 @@ SegmentReduceOptions reduce_options(const ByIds& by, const Views& views, const R
 }
 
 SegmentSumOptions sum_options(const SegmentReduceOptions& o) {
-  return {o.dtype, o.out, o.accumulate, o.precise, o.out_of_range, o.axis, o.skip_nan};
+  return {o.dtype, o.out, o.accumulate, o.precise, o.out_of_range, o.axis, o.skip_nan, o.exact};
 }
 
 SegmentMeanOptions mean_options(const SegmentReduceOptions& o) {
-  return {*o.fill, o.out, o.out_of_range, o.axis, o.dtype, o.skip_nan};
+  return {*o.fill, o.out, o.out_of_range, o.axis, o.dtype, o.skip_nan, o.exact};
 }
 
 SegmentExtremeOptions extreme_options(const SegmentReduceOptions& o) {
@@ -138,8 +138,8 @@ TestCall ByIds::reduce(const Array& data, const Reduction& reduction) const {
               reduce_options(by, views, reduction));
   if (reduction.reduce == Reduce::kSum) {
     call.can_do_without_scratch = false;
-    call.has_cuda_kernel = !reduction.fill && given != Given::kSegments && !has_gaps(reduction) &&
-                           std::ranges::count(kDataTypes, data.dtype()) > 0;
+    call.has_cuda_kernel = !reduction.fill && !reduction.exact && given != Given::kSegments &&
+                           !has_gaps(reduction) && std::ranges::count(kDataTypes, data.dtype()) > 0;
   }
   if (!can_merge(reduction.reduce)) call.can_do_without_scratch = false;
   if (given != Given::kIdsAlone) return call;

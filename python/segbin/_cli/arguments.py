@@ -124,6 +124,14 @@ def _add_out_of_range(command: ArgumentParser) -> None:
     )
 
 
+def _add_exact(command: ArgumentParser, terms: str) -> None:
+    command.add_argument(
+        "--exact",
+        action="store_true",
+        help=f"round the true sum of {terms} once, whatever their order",
+    )
+
+
 def _add_axis(command: ArgumentParser, default: int, meaning: str) -> None:
     command.add_argument(
         "--axis",
@@ -149,6 +157,7 @@ def _add_segment_command(
     add("--dtype", help="of the result, where there is a choice: a wider one of DATA's kind")
     add("--skip-nan", action="store_true", help="leave out NaNs, which otherwise propagate")
     add("--precise", action="store_true", help="combine floats in float64")
+    _add_exact(command, "floats")
     _add_out_of_range(command)
     _add_outputs(command)
     return command
@@ -194,6 +203,7 @@ def _add_bincount(choices: Any) -> None:
     add("--minlength", type=int, default=0, metavar="N", help="the least number of bins")
     add("--length", type=int, metavar="N", help="the number of bins; saves a pass over INPUT")
     add("--dtype", help="of the result: int32, int64, float32 or float64")
+    _add_exact(command, "float weights")
     _add_out_of_range(command)
     _add_outputs(command, is_histogram=True)
 

@@ -3,6 +3,7 @@
 Each function takes the arguments of its namesake, less ``out`` and ``accumulate``, checks them at
 once, and returns a lazy array. Any chunking works. Counts are exact. Floats are added in float64
 and rounded once, so their last bits may depend on the chunks, but not on how tasks are scheduled.
+With ``exact=True`` they depend on neither.
 
 >>> import dask.array as da
 >>> import segbin.dask

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from segbin import _core, _counting, _edges
 from segbin._edges import Binning
+from segbin._errors import restated
 from segbin._histogram import Range, require_weights_like
 from segbin._refusal import refusal
-from segbin._sample import common_dtype, is_coordinates
+from segbin._sample import common_dtype, grid_ids, is_coordinates
 from segbin._shapes import axes_of
 from segbin._types import ArrayLike, Axis
 from segbin.dask import _chunks
+from segbin.dask._operators import bincount
 
 
 def _refuse_to_read(function: str) -> NDArray[Any]:
@@ -60,6 +62,23 @@ def _total(
     return counts.sum(tuple(axes)) if axes else counts
 
 
+def _exact_total(a: Any, binnings: list[Binning], weights: Any, axis: Axis) -> Any:
+    """Exact sums merge as a ``bincount``'s do, so each chunk's bins are stored while it is summed."""
+    a = da.asarray(a)
+    ids = _chunks.map_chunks(
+        lambda block: grid_ids([block], binnings), a, dtype=np.int64, chunks=a.chunks
+    )
+    with restated("histogram", {}):
+        return bincount(
+            ids,
+            weights,
+            axis=axis,
+            length=len(binnings[0].edges) - 1,
+            exact=True,
+            out_of_range="drop",
+        )
+
+
 def _as_weights(function: str, name: str, weights: Any, values: Any) -> Any:
     if weights is None:
         return None
@@ -78,6 +97,7 @@ def histogram(
     weights: ArrayLike | None = None,
     *,
     axis: Axis = None,
+    exact: bool = False,
 ) -> tuple[da.Array, NDArray[Any]]:
     """``segbin.histogram``, with edges or a range. The counts are lazy, and the edges are not."""
     function = "histogram"
@@ -88,8 +108,13 @@ def histogram(
         raise refusal(ValueError, function, "bins", problem)
     dtype, find = common_dtype(function, "a", [a]), partial(_refuse_to_read, function)
     binnings = [_edges.along_line(function, dtype, find, bins, range)]
-    is_exact = weights is None or weights.dtype.kind in "biu"
-    counts = _total(function, [a], binnings, weights, axis, "int64" if is_exact else "float64")
+    has_floats = weights is not None and weights.dtype.kind not in "biu"
+    if _core.to_flag(function, "exact", exact) and has_floats:
+        counts = _exact_total(a, binnings, weights, axis)
+    else:
+        counts = _total(
+            function, [a], binnings, weights, axis, "float64" if has_floats else "int64"
+        )
     counts = counts if weights is None else counts.astype(weights.dtype.newbyteorder("="))
     return _counting.as_density(counts, binnings) if density else counts, binnings[0].edges
 

@@ -28,6 +28,7 @@ def segment_reduce(
     q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
+    exact: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Any:
     """``segbin.segment_reduce``, with floats combined in float64 whatever ``precise`` says.
@@ -51,6 +52,7 @@ def segment_sum(
     axis: Axis = 0,
     dtype: DTypeLike | None = None,
     precise: bool = False,
+    exact: bool = False,
     skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> da.Array:
@@ -71,6 +73,7 @@ def bincount(
     length: SupportsIndex | None = None,
     mask: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
+    exact: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> da.Array:
     """``segbin.bincount``. Without ``length``, the result's last axis has an unknown size."""

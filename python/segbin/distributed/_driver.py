@@ -35,21 +35,25 @@ def results(
         piece = {name: arguments[name] for name in call.inputs}
         shape = tuple(piece[call.first].shape)
         if has_gradient := _gradient.is_needed(call, piece):
+            sums = _gradient.local_sums(call, arguments)
+        if has_gradient and not call.is_exact:
             # The local sums have left the NaNs out already, and are all that is merged.
             call = replace(call, options=call.options | {"skip_nan": False})
-            partial = [_gradient.local_sums(call, arguments)]
+            partial = [sums.detach()]
         else:
             with torch.no_grad():
                 partial = call.partial_of(piece, (0,) * len(shape))
         terms.slots = partial[0].shape[call.slot_axis]
         terms.form = _form(call, shape, has_gradient)
     if has_gradient:
-        return (_gradient.Total.apply(*partial, call, terms.slots, group),)
+        return (_gradient.Total.apply(sums, partial, call, terms.slots, group),)
     if call.keeps_positions:
         first = _merging.first_position(math.prod(shape[axis] for axis in call.reduced), group)
         call.move_positions(partial, lambda positions: positions + first)
     total = _merging.merged(call, partial, terms.slots, group)
     if out is not None and outputs.get("accumulate"):
+        if call.is_exact:
+            return (call.finish(total, 0, out, accumulate=True),)
         # What can accumulate has the unrounded result as its first field, and at most a count more.
         call.merge(total, [out.to(total[0].dtype), *map(torch.zeros_like, total[1:])])
     return tuple(call.finish(total, which, out) for which in range(len(call.dtypes)))

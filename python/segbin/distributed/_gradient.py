@@ -10,7 +10,7 @@ import torch
 import torch.distributed as dist
 
 import segbin
-from segbin._pieces import Piece, Piecewise
+from segbin._pieces import Partial, Piece, Piecewise
 from segbin._refusal import refusal
 from segbin._table import TABLE
 from segbin.distributed import _merging
@@ -31,21 +31,25 @@ def is_needed(call: Piecewise, piece: Piece) -> bool:
 
 
 def local_sums(call: Piecewise, arguments: dict[str, Any]) -> Any:
-    return getattr(segbin, call.function)(**arguments | {"dtype": call.field_dtypes[0]})
+    """For an exact sum they only carry the gradient, and so need not be exact."""
+    wide = torch.float64 if call.is_exact else call.field_dtypes[0]
+    return getattr(segbin, call.function)(**arguments | {"dtype": wide, "exact": False})
 
 
 class Total(torch.autograd.Function):
-    """The finished result, from this rank's ``local_sums``."""
+    """The finished result, from this rank's partial one, with the gradient of its ``local_sums``."""
 
     @staticmethod
-    def forward(ctx: Any, sums: torch.Tensor, call: Piecewise, slots: int, group: Any) -> Any:
+    def forward(
+        ctx: Any, sums: torch.Tensor, partial: Partial, call: Piecewise, slots: int, group: Any
+    ) -> Any:
         ctx.group, ctx.dtype, ctx.shape = group, sums.dtype, sums.shape
-        return call.finish(_merging.merged(call, [sums.detach()], slots, group), 0)
+        return call.finish(_merging.merged(call, partial, slots, group), 0)
 
     @staticmethod
-    def backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, None, None, None]:
+    def backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, None, None, None, None]:
         total = _AllReduce.apply(grad.to(ctx.dtype), ctx.group)
-        return total[tuple(map(slice, ctx.shape))], None, None, None
+        return total[tuple(map(slice, ctx.shape))], None, None, None, None
 
 
 class _AllReduce(torch.autograd.Function):

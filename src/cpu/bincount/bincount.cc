@@ -17,17 +17,19 @@ using core::BincountProblem;
 using core::Outcome;
 using core::Scratch;
 
-/// Float weights are the data of a precise sum.
+/// Float weights are the data of a precise or an exact sum.
 std::optional<reducers::ReduceProblem> as_sum(const BincountProblem& problem) {
   if (problem.weights == nullptr || core::is_integer(problem.weights->dtype())) return std::nullopt;
-  return reducers::ReduceProblem{.op = problem.op,
-                                 .data = *problem.weights,
-                                 .keys = problem.keys,
-                                 .width = 1,
-                                 .reducer = {Reduce::kSum, DType::kFloat64},
-                                 .outputs = reducers::Output{0, &problem.result},
-                                 .precise_width = 1,
-                                 .accumulate = problem.accumulate};
+  reducers::ReduceProblem sum{.op = problem.op,
+                              .data = *problem.weights,
+                              .keys = problem.keys,
+                              .width = 1,
+                              .reducer = {Reduce::kSum, DType::kFloat64},
+                              .outputs = reducers::Output{0, &problem.result},
+                              .precise_width = 1,
+                              .accumulate = problem.accumulate};
+  if (problem.is_exact) sum.exact = {reducers::ExactFormat::of(problem.weights->dtype())};
+  return sum;
 }
 
 /// Returns `use(accumulator)`, for a problem without weights.

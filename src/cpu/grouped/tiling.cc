@@ -39,7 +39,7 @@ class TileTasks {
 
     const std::int64_t strip = task - cost_before(last) / task_cost_;
     if (strips == 1 || strip >= strips) return;
-    const std::int64_t unit = kMinStripBytes / shape_.cell_bytes;
+    const std::int64_t unit = std::max<std::int64_t>(kMinStripBytes / shape_.cell_bytes, 1);
     const Range units = Range{0, ceil_div(panel.size, unit)}.part(strip, strips);
     const std::int64_t end = std::min(units.end() * unit, panel.size);
     cover({last, 1}, {panel.first + units.first * unit, end - units.first * unit}, false);

@@ -25,7 +25,8 @@ struct Pass {
 };
 
 bool has_table(const ReduceProblem& problem) {
-  return problem.reducer.fields().count > 0 && problem.keys.slots() > 0 && problem.width > 0;
+  return !problem.exact && problem.reducer.fields().count > 0 && problem.keys.slots() > 0 &&
+         problem.width > 0;
 }
 
 std::vector<Pass> passes_of(const JointProblem& problem) {

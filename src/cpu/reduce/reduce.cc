@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "cpu/backend.h"
+#include "cpu/exact/grouped.h"
+#include "cpu/exact/streamed.h"
 #include "cpu/quantiles/quantiles.h"
 #include "cpu/reduce/broadcast.h"
 #include "cpu/reduce/by_groups.h"
@@ -39,7 +41,8 @@ auto on_touched_slots(const ReduceProblem& problem, core::Threads threads, const
                         .outputs = problem.outputs,
                         .accumulate = true,
                         .first_position = problem.first_position,
-                        .gaps = problem.gaps};
+                        .gaps = problem.gaps,
+                        .exact = problem.exact};
     std::array<std::optional<MutableTensorView>, reducers::kMaxOutputs> views;
     for (int i = 0; i < count; ++i)
       small.outputs[i].view = &views[i].emplace(touched.view(copies[i], scratch));
@@ -85,6 +88,25 @@ auto count_once(const ReduceProblem& problem, core::Threads threads, const Finis
 }
 
 template <typename Finish>
+auto exactly(const ReduceProblem& problem, core::Threads threads, const Finish& finish) {
+  const Keys& keys = problem.keys;
+  constexpr std::int64_t kCostAsBytes = 64;  // Of storing a cell.
+  if (problem.accumulate && problem.exact->partial.empty() &&
+      TouchedSlots::pays(keys, problem.width * kCostAsBytes)) {
+    return on_touched_slots(problem, threads, finish);
+  }
+  if (const exact::Streamed accumulator(problem); accumulator.suits(keys, threads)) {
+    const stream::Work work{keys, accumulator};
+    const stream::Layout layout(work, threads);
+    return finish(layout.scratch.bytes(),
+                  [&](const Scratch& scratch) { return stream::run(work, layout, scratch); });
+  }
+  return with_groups(keys, threads, finish, [&](const core::Groups& groups) {
+    exact::sum_groups(problem, groups, threads);
+  });
+}
+
+template <typename Finish>
 auto with_plan(const ReduceProblem& problem, const Context& context, const Finish& finish) {
   const core::Threads threads(context);
   const Keys& keys = problem.keys;
@@ -92,6 +114,7 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
     return finish(0, [&](const Scratch& /*scratch*/) { return check_ids(keys, threads); });
   }
 
+  if (problem.exact) return exactly(problem, threads, finish);
   if (!problem.reducer.traits().can_merge) {
     core::ScratchLayout layout;
     const quantiles::Selection selection(problem, threads, layout);

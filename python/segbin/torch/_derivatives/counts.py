@@ -16,7 +16,7 @@ def _bincount_backward(a: Arguments, grad: torch.Tensor) -> tuple[torch.Tensor]:
 def _bincount_forward(a: Arguments, tangent: torch.Tensor) -> Any:
     # Finding the length or checking the ids a second time would wait for a GPU again.
     options = {"axis": a.axis, "length": a.result.shape[-1], "mask": a.mask, "dtype": a.dtype}
-    return bincount(a.x, tangent, **options, out_of_range="drop")
+    return bincount(a.x, tangent, **options, exact=a.exact, out_of_range="drop")
 
 
 BINCOUNT = Derivatives(("weights",), ("x", "mask"), _bincount_backward, _bincount_forward)

@@ -64,12 +64,14 @@ BY_NAME: dict[str, Derivatives | None] = {
     "sum": _for_data(
         lambda a, grad: _only_kept(a, spread(a, grad.to(a.data.dtype))),
         lambda a, tangent: reduce(
-            a, tangent, mask=kept(a), dtype=a.result.dtype, precise=a.precise
+            a, tangent, mask=kept(a), dtype=a.result.dtype, precise=a.precise, exact=a.exact
         ),
     ),
     "mean": _for_data(
         _mean_backward,
-        lambda a, tangent: reduce(a, tangent, "mean", mask=kept(a), fill=0, dtype=a.result.dtype),
+        lambda a, tangent: reduce(
+            a, tangent, "mean", mask=kept(a), fill=0, dtype=a.result.dtype, exact=a.exact
+        ),
     ),
     "prod": _by_slopes(slopes.of_product),
     "var": _by_slopes(slopes.of_variance),

@@ -1,0 +1,198 @@
+#include "cpu/exact/kernels.h"
+
+#include <bit>
+#include <type_traits>
+#include <utility>
+
+#include "core/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/exact/kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "cpu/rows/columns-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace segbin::cpu::exact::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using core::HWY_NAMESPACE::load_as;
+using cpu::HWY_NAMESPACE::fetch_line;
+
+template <typename T>
+inline constexpr int kHalves = std::is_same_v<T, double> ? 2 : 1;
+
+/// The running sums of as many cells as `D` has lanes.
+template <typename T, typename D>
+struct Running {
+  /// A cell's two halves are `apart`.
+  HWY_INLINE Running(const double* sums, std::int64_t apart) {
+    for (int k = 0; k < kHalves<T>; ++k) halves[k] = hn::LoadU(D(), sums + k * apart);
+  }
+
+  HWY_INLINE void store(double* sums, std::int64_t apart) const {
+    for (int k = 0; k < kHalves<T>; ++k) hn::StoreU(halves[k], D(), sums + k * apart);
+  }
+
+  /// Returns whether no bit was lost. It is false for anything that is not finite.
+  HWY_INLINE bool add(const T* elements) {
+    const D d;
+    const auto whole = load_as(d, elements);
+    if constexpr (kHalves<T> == 1) {
+      return hn::AllTrue(d, add_to(halves[0], whole));
+    } else {
+      const auto upper_bits = hn::Set(hn::RebindToSigned<D>(), -(std::int64_t{1} << 26));
+      const auto upper = hn::And(whole, hn::BitCast(d, upper_bits));
+      const auto is_upper_exact = add_to(halves[0], upper);
+      return hn::AllTrue(d, hn::And(is_upper_exact, add_to(halves[1], hn::Sub(whole, upper))));
+    }
+  }
+
+  /// Taking the larger operand from a rounded sum is exact, and so shows any error.
+  static HWY_INLINE auto add_to(hn::Vec<D>& sum, hn::Vec<D> term) {
+    const auto before = std::exchange(sum, hn::Add(sum, term));
+    return hn::And(hn::Eq(hn::Sub(sum, before), term), hn::Eq(hn::Sub(sum, term), before));
+  }
+
+  hn::Vec<D> halves[kHalves<T>];
+};
+
+using OneLane = hn::CappedTag<double, 1>;
+
+/// Adds to the running sums at `sums` if that loses nothing, and returns whether it did.
+template <typename T, typename D>
+HWY_INLINE bool try_to_add(D /*d*/, const T* elements, double* sums, std::int64_t apart) {
+  Running<T, D> running(sums, apart);
+  if (HWY_UNLIKELY(!running.add(elements))) return false;
+  running.store(sums, apart);
+  return true;
+}
+
+template <typename T>
+HWY_NOINLINE void add_one_by_one(const T* elements, std::int64_t slot, core::Range columns,
+                                 Cells& cells) {
+  for (std::int64_t column = columns.first; column < columns.end(); ++column, ++elements) {
+    if (try_to_add(OneLane(), elements, cells.sum(slot, column), cells.columns)) continue;
+    cells.spill(slot, column, *elements);
+  }
+}
+
+template <typename T>
+HWY_FLATTEN void add_rows(const Terms terms, Cells& cells) {
+  const PlainRows& rows = terms.rows;
+  const std::int64_t apart = cells.columns;
+  double* const origin = cells.sum(0, terms.columns.first);
+  const std::int64_t ahead = cpu::HWY_NAMESPACE::rows_ahead<T>(terms.columns.size);
+  for (std::int64_t i = 0; i < rows.list.count; ++i) {
+    const T* const row = rows.row<T>(rows.list[i]);
+    const T* const later_row = rows.row<T>(rows.list.later(i, ahead));
+    const std::int64_t slot = terms.slots[i];
+    double* const sums = origin + slot * kHalves<T> * apart;
+    terms.next_keys.fetch(i);
+    const auto add = [&](auto d, std::int64_t column) HWY_ATTR {
+      if (try_to_add(d, row + column, sums + column, apart)) return;
+      const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+      add_one_by_one(row + column, slot, {terms.columns.first + column, lanes}, cells);
+    };
+    cpu::HWY_NAMESPACE::for_each_vector<double>(terms.columns.size, add,
+                                                [&](std::int64_t column)
+                                                    HWY_ATTR { fetch_line(later_row + column); });
+  }
+}
+
+/// For cells of one column, and `values` without gaps.
+template <typename T>
+void add_column(const Terms terms, const T* values, Cells& cells) {
+  double* const sums = cells.sums;
+  const auto add = [&](std::int64_t i, std::int64_t slot) HWY_ATTR {
+    if (!try_to_add(OneLane(), values + i, sums + slot * kHalves<T>, 1))
+      cells.spill(slot, 0, values[i]);
+  };
+  // A batch of slots is loaded before the first is used, as a load that follows a store may have to
+  // wait for that store's address.
+  constexpr int kBatch = 8;
+  const std::int64_t count = terms.rows.list.count;
+  std::int64_t i = 0;
+  for (; i + kBatch <= count; i += kBatch) {
+    terms.next_keys.fetch(i);
+    terms.next_rows.fetch(i);
+    std::uint32_t batch[kBatch];
+    for (int k = 0; k < kBatch; ++k) batch[k] = terms.slots[i + k];
+#pragma GCC unroll 8
+    for (int k = 0; k < kBatch; ++k) add(i + k, batch[k]);
+  }
+  for (; i < count; ++i) add(i, terms.slots[i]);
+}
+
+/// The same where neighbours mostly share their slot, and would wait for each other. As the order
+/// is free, a stretch of one slot is summed in several vectors at once.
+template <typename T>
+void add_runs(Terms terms, const T* values, Cells& cells) {
+  using D = hn::ScalableTag<double>;
+  constexpr int kLanes = core::HWY_NAMESPACE::kLanes<double>;
+  constexpr std::int64_t kStretch = 64;
+  const std::uint32_t* const slots = terms.slots;
+  const core::Lookahead next_keys = std::exchange(terms.next_keys, {});
+  const core::Lookahead next_rows = std::exchange(terms.next_rows, {});
+  const auto add_stretch = [&](std::int64_t first) HWY_ATTR {
+    std::uint32_t differences = 0;
+    for (std::int64_t i = 0; i < kStretch; ++i) differences |= slots[first + i] ^ slots[first];
+    if (differences != 0) return false;
+    double lanes[kHalves<T> * kLanes] = {};
+    Running<T, D> stretch(lanes, kLanes);
+    bool is_exact = true;
+    for (std::int64_t i = 0; i < kStretch; i += kLanes) is_exact &= stretch.add(values + first + i);
+    stretch.store(lanes, kLanes);
+    double* const sums = cells.sum(slots[first], 0);
+    Running<T, OneLane> total(sums, 1);
+    for (int k = 0; k < kHalves<T> * kLanes; ++k) {
+      const auto lane = hn::LoadU(OneLane(), lanes + k);
+      is_exact &= hn::AllTrue(OneLane(), total.add_to(total.halves[k / kLanes], lane));
+    }
+    if (is_exact) total.store(sums, 1);
+    return is_exact;
+  };
+  for (const core::Range some : core::Chunks({0, terms.rows.list.count}, kStretch)) {
+    next_keys.fetch(some);
+    next_rows.fetch(some);
+    if (some.size == kStretch && add_stretch(some.first)) continue;
+    terms.slots = slots + some.first;
+    terms.rows.list.count = some.size;
+    add_column(terms, values + some.first, cells);
+  }
+}
+
+template <typename T>
+void add(const Terms& terms, Cells& cells) {
+  const PlainRows& rows = terms.rows;
+  if (cells.columns > 1 || rows.list.numbers != nullptr || rows.stride != 1) {
+    return add_rows<T>(terms, cells);
+  }
+  (terms.has_long_runs ? add_runs<T> : add_column<T>)(terms, rows.row<T>(rows.list.first), cells);
+}
+
+void add_terms(const Terms& terms, Cells& cells) {
+  cells.format.is_wide() ? add<double>(terms, cells) : add<float>(terms, cells);
+}
+
+}  // namespace
+}  // namespace segbin::cpu::exact::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace segbin::cpu::exact {
+
+[[gnu::noinline]] void Cells::spill(std::int64_t slot, std::int64_t column, double element) {
+  if (!std::exchange(has_states, true)) std::fill_n(states, size() * format.fields(), 0);
+  std::uint64_t* const own = state(slot, column);
+  reducers::add_exactly(format, own, element);
+  for (int half = 0; half < halves_of(format); ++half) {
+    reducers::add_exactly(format, own, std::exchange(sum(slot, column)[half * columns], 0));
+  }
+}
+
+void add_terms(const Terms& terms, Cells& cells) { SEGBIN_DISPATCH(add_terms)(terms, cells); }
+
+}  // namespace segbin::cpu::exact
+#endif
