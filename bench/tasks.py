@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench import report
+from bench.exact_problems import AccurateSum
 from bench.key_problems import BinIds, ByKey, Histogram
 from bench.problems import Problem
 from bench.results import CaseResult, Run
@@ -37,6 +38,10 @@ _CUBE = (480, 180, 360)  # Forty years of months, on a grid of one degree.
 
 def _aggregate(features: int, **options: Any) -> Task:
     return Task(Aggregation((170_000, features), "float32", 1_200_000, **options), _TORCH, 1.2)
+
+
+def _sum(*problem: Any, most_time: float | None = None, **options: Any) -> Task:
+    return Task(AccurateSum(*problem, **options), ("default-sum",), most_time and 1 / most_time)
 
 
 # A name starts with its family.
@@ -97,6 +102,21 @@ TASKS = {
     "keys/few": Task(ByKey((10**7,), 10**4), _GROUPING, 1.3),
     "keys/many": Task(ByKey((10**7,), 10**6), _GROUPING, 1.3),
     "keys/voxels": Task(ByKey((120_000, 3), 40_000), _TORCH, 4),
+    **{
+        f"sums/{name}": task
+        for dtype, most in (("float32", 1.25), ("float64", 2.5))
+        for name, task in {
+            f"{dtype}-1024": _sum((10**7,), dtype, 1024, most_time=most),
+            f"{dtype}-32768": _sum((10**7,), dtype, 32768, most_time=most),
+            f"{dtype}-million": _sum((10**7,), dtype, 10**6),
+            f"{dtype}-all-exponents": _sum((10**7,), dtype, 1024, spans_all_exponents=True),
+        }.items()
+    },
+    "sums/dominant": _sum((10**7,), "float32", 1024, skew="dominant"),
+    "sums/rows-long-groups": _sum((2**18, 64), "float32", 1024, most_time=4),
+    "sums/rows-short-groups": _sum((2**18, 64), "float32", 32768, most_time=4),
+    "sums/precise": _sum((10**7,), "float32", 1024, option="precise"),
+    "sums/precise-rows": _sum((2**18, 64), "float32", 1024, option="precise"),
     "other/prod": Task(Reduction((2**22,), "float32", 1000, "prod"), (*_GENERAL, "groupies")),
     "other/min-with-index": Task(
         Reduction((2**22,), "float32", 1000, "min", with_index=True), ("torch", "groupies")
@@ -121,7 +141,7 @@ def tasks_report(run: Run) -> list[str]:
         {
             "Task": case.name,
             **report.versus_peer(case),
-            "Floor": f"{case.floor:g}x" if case.floor else "",
+            "Floor": f"{case.floor:.3g}x" if case.floor else "",
             "Note": "BELOW" if _is_below_floor(case) else "",
         }
         for case in run.cases

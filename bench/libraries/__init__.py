@@ -69,6 +69,7 @@ ALL_PEERS = PEERS | {
     "scipy": Library("SciPy", f"{__name__}.scipy_ways"),
     "boost": Library("boost-histogram", f"{__name__}.boost_ways"),
     "fast-histogram": Library("fast-histogram", f"{__name__}.fast_histogram_ways"),
+    "default-sum": Library("the default sum", f"{__name__}.default_sum_ways"),
     "duckdb": Library("DuckDB", f"{__name__}.duckdb_ways"),
 }
 

@@ -1,6 +1,7 @@
 """segbin on NumPy arrays, allocating its result unless it is given `out`."""
 
 import segbin
+from bench.exact_problems import AccurateSum
 from bench.key_problems import BinIds, ByKey, Histogram
 from bench.libraries import Ways, monthly
 from bench.problems import Array, Bincount, ByteHistogram, ExpSegsum, SegmentSum
@@ -129,3 +130,8 @@ def by_key(problem: ByKey, keys: Array, values: Array) -> Ways:
         return segbin.segment_sum(values, ids, len(uniques))
 
     yield "factorize", reduce
+
+
+def accurate_sum(problem: AccurateSum, data: Array, ids: Array) -> Ways:
+    option = {problem.option: True}
+    yield problem.option, lambda: segbin.segment_sum(data, ids, problem.segments, **option)

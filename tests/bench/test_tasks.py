@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bench import tasks
+from bench.exact_problems import AccurateSum
 from bench.key_problems import BinIds, ByKey, Histogram
 from bench.libraries import ALL_PEERS, SEGBIN
 from bench.results import CaseResult, Run, Timing
@@ -89,6 +90,18 @@ def test_every_way_agrees_with_the_reference(problem, runner):
     result = runner.measure("case", problem)
     assert result.speedup()
     assert not result.excluded
+
+
+def test_an_exact_sum_must_have_every_bit_and_its_peer_need_not():
+    problem = AccurateSum((500, 2), "float32", 4)
+    libraries = [SEGBIN, ALL_PEERS["default-sum"]]
+    with Runner(libraries, 1, Effort(rounds=1, seconds=0.001, margin=1)) as runner:
+        result = runner.measure("case", problem)
+    assert result.speedup()
+    assert not result.excluded
+    inputs = problem.draw_inputs(np.random.default_rng(0))
+    reference, tolerance = problem.reference(*inputs), problem.tolerance(inputs, strict=True)
+    assert problem.fault(np.nextafter(reference, 9), reference, tolerance, strict=True)
 
 
 def test_a_task_leaves_out_the_peers_of_others(runner):

@@ -222,7 +222,8 @@ std::vector<Cell> cells_of(const Membership& membership, const Array& data,
 void set_exactly(Expected& result, std::int64_t index, const Cell& cell, bool is_mean) {
   std::vector<Number> terms{cell.start.value_or(0)};
   for (const Term& term : cell.terms) terms.push_back(term.value);
-  const Number value = true_sum(terms) / (is_mean ? cell.terms.size() : 1);
+  Number value = true_sum(terms) / (is_mean ? cell.terms.size() : 1);
+  if (value == 0 && terms[0] == 0) value = terms[0];
   // A mean may be rounded the other way, but only where it is nearly a tie.
   const Number slack =
       std::abs(value) * (cell.dtype == kFloat64 ? 0x1p-58L : 0x1p-52L) + 0x1p-1075L;

@@ -85,6 +85,8 @@ double Destination::finish(const Cells& cells, std::int64_t slot, std::int64_t c
     cells.add_whole(slot, column, state);
     sum = RoundedSum::of_state(format, state, term);
   }
+  // A -0 in `out` stays, as it does in the slots that a call with few rows never visits.
+  if (term == 0 && sum->nearest == 0) return term;
   return is_mean_ ? sum->over(count) : sum->as(result_->dtype());
 }
 

@@ -64,7 +64,7 @@ class TileTasks {
     const std::int64_t threads_worth = (cost * threads_ + total_cost_ / 2) / total_cost_;
     // Hardware that follows rows unaided fetches the lines between narrow strips as well.
     const std::int64_t least_bytes = kMinStripBytes * (core::tuning().needs_prefetch_hints ? 1 : 4);
-    const std::int64_t most = columns * shape_.cell_bytes / least_bytes;
+    const std::int64_t most = std::min(columns, columns * shape_.cell_bytes / least_bytes);
     return std::max<std::int64_t>(1, std::min({threads_worth, most, cost / task_cost_}));
   }
 
