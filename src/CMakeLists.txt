@@ -86,6 +86,7 @@ add_library(
   cpu/ssd_scan/forward.cc
   cpu/ssd_scan/matrix.cc
   cpu/ssd_scan/slices.cc
+  cpu/ssd_scan/stretches.cc
   cpu/stream/cost_model.cc
   cpu/stream/layout.cc
   cpu/stream/row_accumulator.cc

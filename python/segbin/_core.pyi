@@ -262,6 +262,7 @@ def ssd_scan(
     D: ArrayLike | None,
     initial_state: ArrayLike | None,
     return_final_state: bool,
+    seq_idx: ArrayLike | None,
 ) -> tuple[Array, Array | None]: ...
 def ssd_scan_backward(
     grad: ArrayLike,
@@ -273,6 +274,7 @@ def ssd_scan_backward(
     D: ArrayLike | None,
     initial_state: ArrayLike | None,
     grad_final_state: ArrayLike | None,
+    seq_idx: ArrayLike | None,
 ) -> tuple[Array | None, ...]: ...
 def group_ids(
     segment_ids: ArrayLike, num_segments: SupportsIndex | None, out_of_range: str

@@ -26,6 +26,7 @@ def ssd_scan(
     D: ArrayLike | None = None,
     initial_state: ArrayLike | None = None,
     return_final_state: bool = False,
+    seq_idx: ArrayLike | None = None,
 ) -> Array:
     """Compute Mamba-2's scan.
 
@@ -34,7 +35,7 @@ def ssd_scan(
         state[t] = exp(dt[t] * A) * state[t-1] + dt[t] * outer(x[t], B[t])
         y[t]     = state[t] @ C[t] + D * x[t]
 
-    Each input is float16, bfloat16 or float32, whatever the others are.
+    Each input but ``seq_idx`` is float16, bfloat16 or float32, whatever the others are.
 
     Args:
         x: ``(b, T, H, P)``, for ``b`` sequences of ``T`` tokens and ``H`` heads of ``P`` channels.
@@ -45,6 +46,8 @@ def ssd_scan(
         D: ``(H,)``.
         initial_state: ``(b, H, P, N)``, in place of zeros.
         return_final_state: Also return the state that continues the sequences.
+        seq_idx: ``(b, T)`` integers, for sequences that are packed with several documents. The
+            state restarts from zero at each token whose value differs from the one before it.
 
     Returns:
         ``y``, of ``x``'s shape and dtype; or ``y`` and the float32 final state.
@@ -54,9 +57,11 @@ def ssd_scan(
         >>> ones = np.ones_like(x)
         >>> segbin.ssd_scan(x, ones[..., 0], [np.log(0.5)], ones, ones).ravel().round(3)
         array([8., 4., 2.], dtype=float32)
+        >>> segbin.ssd_scan(ones, ones[..., 0], [0], ones, ones, seq_idx=[[0, 0, 1]]).ravel()
+        array([1., 2., 1.], dtype=float32)
     """
     inputs = (x, dt, A, B, C, D, initial_state)
-    y, final_state = route(*inputs).ssd_scan(*inputs, return_final_state)
+    y, final_state = route(*inputs, seq_idx).ssd_scan(*inputs, return_final_state, seq_idx)
     return y if final_state is None else (y, final_state)
 
 
@@ -71,15 +76,16 @@ def ssd_scan_backward(
     D: ArrayLike | None = None,
     initial_state: ArrayLike | None = None,
     grad_final_state: ArrayLike | None = None,
+    seq_idx: ArrayLike | None = None,
 ) -> SsdScanGradients:
-    """Compute the gradients of ``ssd_scan`` for all its inputs.
+    """Compute the gradients of ``ssd_scan`` for all its float inputs.
 
     It recomputes the states, so it needs nothing from the forward call. torch's autograd calls
     this by itself.
 
     Args:
         grad: The gradient for ``y``, of its shape.
-        x, dt, A, B, C, D, initial_state: As given to ``ssd_scan``.
+        x, dt, A, B, C, D, initial_state, seq_idx: As given to ``ssd_scan``.
         grad_final_state: The gradient for the final state, in place of zeros.
 
     Example:
@@ -88,5 +94,5 @@ def ssd_scan_backward(
         >>> gradients.x.ravel()
         array([3., 2., 1.], dtype=float32)
     """
-    arrays = (grad, x, dt, A, B, C, D, initial_state, grad_final_state)
+    arrays = (grad, x, dt, A, B, C, D, initial_state, grad_final_state, seq_idx)
     return SsdScanGradients(*route(*arrays).ssd_scan_backward(*arrays))

@@ -155,6 +155,7 @@ _SCAN = (
     *(_array(name, "float32") for name in ("x", "dt", "A", "B", "C")),
     *(_array(name, "float32", None) for name in ("D", "initial_state")),
 )
+_SEQ_IDX = _array("seq_idx", "ids", None)
 
 _ROWS = (
     Row(
@@ -328,7 +329,7 @@ _ROWS = (
     ),
     Row(
         "ssd_scan",
-        (*_SCAN, _flag("return_final_state")),
+        (*_SCAN, _flag("return_final_state"), _SEQ_IDX),
         (
             Result("y", lambda a: a.x.shape),
             Result(
@@ -341,7 +342,7 @@ _ROWS = (
     ),
     Row(
         "ssd_scan_backward",
-        (_array("grad", "float32"), *_SCAN, _array("grad_final_state", "float32", None)),
+        (_array("grad", "float32"), *_SCAN, _array("grad_final_state", "float32", None), _SEQ_IDX),
         tuple(_gradient_for(parameter.name) for parameter in _SCAN),
         takes_out=False,
     ),

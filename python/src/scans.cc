@@ -66,20 +66,21 @@ nb::object run(const Invocation& call, const std::vector<Result>& results, const
 }
 
 SsdScanInputs read_inputs(Invocation& call, handle x, handle dt, handle A, handle B, handle C,
-                          handle D, handle initial_state) {
+                          handle D, handle initial_state, handle seq_idx) {
   return {call.input("x", x, "float32"),
           call.input("dt", dt, "float32"),
           call.input("A", A, "float32"),
           call.input("B", B, "float32"),
           call.input("C", C, "float32"),
           call.optional_input("D", D, "float32"),
-          call.optional_input("initial_state", initial_state, "float32")};
+          call.optional_input("initial_state", initial_state, "float32"),
+          call.optional_input("seq_idx", seq_idx, "ids")};
 }
 
 nb::object call_ssd_scan(handle x, handle dt, handle A, handle B, handle C, handle D,
-                         handle initial_state, handle return_final_state) {
+                         handle initial_state, handle return_final_state, handle seq_idx) {
   Invocation call("ssd_scan");
-  const SsdScanInputs inputs = read_inputs(call, x, dt, A, B, C, D, initial_state);
+  const SsdScanInputs inputs = read_inputs(call, x, dt, A, B, C, D, initial_state, seq_idx);
   SsdScanOptions options{to_flag(call.argument("return_final_state", return_final_state))};
   const Dims y = plan_ssd_scan(inputs, options, call.context()).shape;
   std::optional<TensorView> state;
@@ -93,10 +94,11 @@ nb::object call_ssd_scan(handle x, handle dt, handle A, handle B, handle C, hand
 }
 
 nb::object call_ssd_scan_backward(handle grad, handle x, handle dt, handle A, handle B, handle C,
-                                  handle D, handle initial_state, handle grad_final_state) {
+                                  handle D, handle initial_state, handle grad_final_state,
+                                  handle seq_idx) {
   Invocation call("ssd_scan_backward");
   const TensorView grad_y = call.input("grad", grad, "float32");
-  const SsdScanInputs inputs = read_inputs(call, x, dt, A, B, C, D, initial_state);
+  const SsdScanInputs inputs = read_inputs(call, x, dt, A, B, C, D, initial_state, seq_idx);
   SsdScanBackwardOptions options{
       call.optional_input("grad_final_state", grad_final_state, "float32")};
   plan_ssd_scan_backward(grad_y, inputs, options, call.context());
@@ -120,9 +122,9 @@ void define_scans(nb::module_& module) {
   define(module, "exp_segsum", call_exp_segsum, "x", "out");
   define(module, "exp_segsum_backward", call_exp_segsum_backward, "grad", "y", "out");
   define(module, "ssd_scan", call_ssd_scan, "x", "dt", "A", "B", "C", "D", "initial_state",
-         "return_final_state");
+         "return_final_state", "seq_idx");
   define(module, "ssd_scan_backward", call_ssd_scan_backward, "grad", "x", "dt", "A", "B", "C", "D",
-         "initial_state", "grad_final_state");
+         "initial_state", "grad_final_state", "seq_idx");
 }
 
 }  // namespace segbin::python

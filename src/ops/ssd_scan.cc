@@ -21,11 +21,15 @@ void require_float(std::string_view op, Input input) {
 }
 
 /// `axes` names the axes of `shape`.
-void require_floats(std::string_view op, Input input, std::string_view axes, const Dims& shape) {
-  require_float(op, input);
+void require_shape(std::string_view op, Input input, std::string_view axes, const Dims& shape) {
   if (input.view == nullptr || input.view->shape() == shape) return;
   fail(ErrorCode::kInvalidShape, {op, input.name}, "must have shape ", axes, " = ", shape, ", got ",
        input.view->shape());
+}
+
+void require_floats(std::string_view op, Input input, std::string_view axes, const Dims& shape) {
+  require_float(op, input);
+  require_shape(op, input, axes, shape);
 }
 
 void require_rank_4(std::string_view op, Input input, std::string_view axes) {
@@ -51,6 +55,9 @@ Dims check_inputs(std::string_view op, const SsdScanInputs& inputs) {
   require_floats(op, {"D", optional_view(inputs.D)}, "(H,)", {heads});
   require_floats(op, {"initial_state", optional_view(inputs.initial_state)}, "(b, H, P, N)",
                  states);
+  const Input seq_idx{"seq_idx", optional_view(inputs.seq_idx)};
+  ops::require_ids(op, seq_idx);
+  require_shape(op, seq_idx, "(b, T)", {x[0], x[1]});
   if (groups == 0 ? heads != 0 : heads % groups != 0) {
     fail(ErrorCode::kInvalidShape, op, "the groups of B must divide the heads of x, got ", groups,
          " groups and ", heads, " heads");
@@ -87,7 +94,8 @@ class Results {
                           {"B", &inputs_.B},
                           {"C", &inputs_.C},
                           {"D", optional_view(inputs_.D)},
-                          {"initial_state", optional_view(inputs_.initial_state)}},
+                          {"initial_state", optional_view(inputs_.initial_state)},
+                          {"seq_idx", optional_view(inputs_.seq_idx)}},
                          {.dtype = dtype, .shape = shape, .out = out, .name = name}, context_);
     if (out && out->data() != nullptr) {
       for (const Input& other : std::span(outs_).first(out_count_)) {

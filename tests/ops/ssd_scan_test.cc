@@ -41,6 +41,17 @@ NamedArrays draw(Random& random, const Sizes& sizes = {}, double fastest_decay =
           {"grad_final_state", values({b, H, P, N})}};
 }
 
+/// Gives every sequence new documents from each of `starts` on. Their values recur.
+NamedArrays packed(NamedArrays arguments, const std::vector<std::int64_t>& starts) {
+  const Dims shape{arguments.at("x").shape()[0], arguments.at("x").shape()[1]};
+  Array seq_idx(kInt32, shape);
+  for (std::int64_t i = 0; i < seq_idx.size(); ++i) {
+    seq_idx.set(i, std::ranges::count_if(starts, [&](auto t) { return t <= i % shape[1]; }) % 2);
+  }
+  arguments.emplace("seq_idx", seq_idx);
+  return arguments;
+}
+
 std::optional<MutableTensorView> find(const NamedViews& views, const std::string& name) {
   return views.contains(name) ? std::optional(views.at(name)) : std::nullopt;
 }
@@ -60,7 +71,8 @@ SsdScanInputs inputs_of(const NamedViews& in) {
           in.at("B"),
           in.at("C"),
           find(in, "D"),
-          find(in, "initial_state")};
+          find(in, "initial_state"),
+          find(in, "seq_idx")};
 }
 
 SsdScanBackwardOptions backward_options(const NamedViews& in, const NamedViews& out) {
@@ -157,6 +169,7 @@ TEST(SsdScan, TakesAnyEmptyAxis) {
   for (const Sizes& sizes :
        {Sizes{.b = 0}, {.T = 0}, {.H = 0}, {.H = 0, .G = 0}, {.P = 0}, {.N = 0}}) {
     EXPECT_TRUE(scans_rightly(draw(random, sizes), random));
+    EXPECT_TRUE(scans_rightly(packed(draw(random, sizes), {9}), random));
   }
 }
 
@@ -175,6 +188,82 @@ TEST(SsdScan, IsRightForRandomSizesDtypesAndOptions) {
     }
     return scans_rightly(arguments, random);
   }));
+}
+
+TEST(SsdScan, RestartsAroundEachChunkAndCheckpoint) {
+  Random random;
+  const std::vector<std::vector<std::int64_t>> cases{
+      {},    {1},   {31},  {32},  {33},       {32, 64},   {31, 32, 33},    {5, 9, 27},
+      {255}, {256}, {257}, {512}, {100, 290}, {256, 288}, {250, 256, 512}, {529}};
+  for (const auto& starts : cases) {
+    const NamedArrays arguments = packed(draw(random, {1, 530, 5, 3, 1, 2}, 0.002), starts);
+    ASSERT_TRUE(scans_rightly(arguments, random)) << testing::PrintToString(starts);
+  }
+}
+
+TEST(SsdScan, IsRightForRandomDocuments) {
+  EXPECT_TRUE(holds_for_seeds(40, [](Random& random) {
+    Sizes sizes{random.between(1, 3), random.between(1, 300), random.between(1, 6),
+                random.size(40),      random.between(1, 2),   random.size(40)};
+    sizes.H *= sizes.G;
+    NamedArrays arguments = draw(random, sizes, random.pick({0.0, 0.02, 2.0}));
+    for (const char* name : {"initial_state", "grad_final_state"}) {
+      if (random.one_in(2)) arguments.erase(name);
+    }
+    const DType dtype = random.pick({kBool, kUInt8, kInt16, kInt32, kInt64, kUInt64});
+    const std::int64_t values = random.between(2, 20);
+    arguments.emplace("seq_idx", random.any_ids(dtype, {sizes.b, sizes.T}, values));
+    return scans_rightly(arguments, random);
+  }));
+}
+
+TEST(SsdScan, LetsNoSpecialValueReachAnotherDocument) {
+  constexpr std::int64_t kTokens = 300;
+  const std::vector<std::int64_t> starts{0, 7, 8, 20, 64, 70, 256, 270, kTokens};
+  Random random;
+  const NamedArrays clean = packed(draw(random, {1, kTokens, 1, 1, 1, 1}), starts);
+  const auto per_token = [&](NamedArrays arguments) {
+    const NamedViews in = views_of(arguments);
+    const SsdScanGradients d = ssd_scan_backward(in.at("grad"), inputs_of(in));
+    std::vector<Array> results;
+    for (const Tensor& result : {ssd_scan(inputs_of(in)).y, d.x, d.dt, d.B, d.C}) {
+      results.push_back(to_array(result).reshaped({kTokens}));
+    }
+    return results;
+  };
+  on_every_isa([&] {
+    const std::vector<Array> expected = per_token(clean);
+    for (std::size_t document = 0; document + 1 < starts.size(); ++document) {
+      const std::int64_t first = starts[document], end = starts[document + 1];
+      NamedArrays spoilt = clean;
+      for (const char* name : {"x", "dt", "B", "C", "grad"}) {
+        for (std::int64_t token = first; token < end; ++token) spoilt.at(name).set(token, kNaN);
+      }
+      const std::vector<Array> results = per_token(spoilt);
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        ASSERT_TRUE(results[i].rows(0, first) == expected[i].rows(0, first)) << first;
+        ASSERT_TRUE(results[i].rows(end, kTokens) == expected[i].rows(end, kTokens)) << first;
+        ASSERT_TRUE(std::isnan(results[i][first])) << first;
+      }
+    }
+  });
+}
+
+TEST(SsdScan, RefusesABadSeqIdx) {
+  Random random;
+  NamedArrays arguments = draw(random);
+  const auto refuses = [&](const Array& seq_idx, ErrorCode code, const char* words) {
+    arguments.insert_or_assign("seq_idx", seq_idx);
+    return throws([&] { scan_into(views_of(arguments), {}, 1); }, code, {"seq_idx", words});
+  };
+  EXPECT_TRUE(refuses(Array(kFloat32, {2, 70}), kInvalidDType, "integer"));
+  EXPECT_TRUE(refuses(Array(kInt32, {70}), kInvalidShape, "(b, T)"));
+  EXPECT_TRUE(refuses(Array(kInt32, {2, 69}), kInvalidShape, "(2, 70)"));
+
+  NamedViews in = views_of(arguments);
+  in.insert_or_assign("seq_idx", MutableTensorView(in.at("grad").data(), kInt32, {2, 70}));
+  EXPECT_TRUE(throws([&] { ssd_scan(inputs_of(in), {.out = in.at("grad")}); }, kInvalidValue,
+                     {"overlap", "seq_idx"}));
 }
 
 TEST(SsdScan, DoesNotLoseSmallDecaysAfterAHugeOne) {

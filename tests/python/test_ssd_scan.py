@@ -1,6 +1,7 @@
 """ssd_scan on NumPy arrays and torch tensors, against the recurrence under torch's autograd."""
 
 import runpy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -78,6 +79,60 @@ def test_results_and_gradients_match_a_float64_recurrence(T, omitted):
         assert_close(*pair)
 
 
+def run_apart(x, dt, A, B, C, D=None, initial_state=None, *, seq_idx):
+    """The recurrence, for each document by itself."""
+    sequences, states = [], []
+    for i, ids in enumerate(seq_idx):
+        lengths = ids.unique_consecutive(return_counts=True)[1].tolist()
+        documents = zip(*(v[i : i + 1].split(lengths, 1) for v in (x, dt, B, C)), strict=True)
+        start, ys = None if initial_state is None else initial_state[i : i + 1], []
+        for x_d, dt_d, B_d, C_d in documents:
+            y, state = recurrence(x_d, dt_d, A, B_d, C_d, D, None if ys else start)
+            ys.append(y)
+        sequences.append(torch.cat(ys, 1))
+        states.append(state)
+    return torch.cat(sequences), torch.cat(states)
+
+
+def draw_seq_idx(T=40, mean_length=9):
+    """A value may come back after another."""
+    starts = np.random.default_rng(T).random((2, T)) < 1 / mean_length
+    return torch.tensor(starts.cumsum(1) % 3, dtype=torch.int32)
+
+
+@pytest.mark.parametrize("omitted", [(), ("D", "initial_state")], ids=str)
+@pytest.mark.parametrize(("T", "mean_length"), [(1, 1), (45, 1), (45, 5), (300, 70)])
+def test_packed_documents_match_those_run_apart(T, mean_length, omitted):
+    inputs, seq_idx = draw(T, omitted), draw_seq_idx(T, mean_length)
+    wide = each(lambda a: to_leaf(a.astype(np.float64)), inputs)
+    expected = with_gradients(partial(run_apart, seq_idx=seq_idx), wide)
+    actual = with_gradients(partial(scan, seq_idx=seq_idx), each(to_leaf, inputs))
+    for pair in zip(actual, expected, strict=True):
+        assert_close(*pair)
+
+
+def both_ways(inputs, **options):
+    grads = {"grad": inputs["x"], "grad_final_state": inputs["initial_state"]}
+    return *scan(**inputs, **options), *segbin.ssd_scan_backward(**inputs, **grads, **options)
+
+
+def test_one_document_gives_the_bits_of_no_seq_idx():
+    inputs, seq_idx = draw(300), np.broadcast_to([[7], [-1]], (2, 300))
+    for pair in zip(both_ways(inputs, seq_idx=seq_idx), both_ways(inputs), strict=True):
+        assert_same_bits(*pair)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [*LAYOUTS.values(), np.ndarray.tolist, lambda ids: ids.astype(np.uint64) << np.uint64(62)],
+    ids=[*LAYOUTS, "nested lists", "high bits"],
+)
+def test_any_form_of_seq_idx_gives_the_same_bits(convert):
+    ids = draw_seq_idx().numpy()
+    for pair in zip(*(both_ways(draw(), seq_idx=i) for i in (convert(ids), ids)), strict=True):
+        assert_same_bits(*pair)
+
+
 def test_a_slow_decay_does_not_drift_over_a_long_sequence():
     ones = np.ones((1, 50_000, 1, 1), np.float32)
     y = segbin.ssd_scan(ones, ones[..., 0], [-(2.0**-12)], ones, ones)
@@ -125,11 +180,7 @@ def test_the_example_runs():
     "convert", [*LAYOUTS.values(), np.ndarray.tolist], ids=[*LAYOUTS, "nested lists"]
 )
 def test_any_form_of_input_gives_the_same_bits(convert):
-    def results(inputs):
-        grads = {"grad": inputs["x"], "grad_final_state": inputs["initial_state"]}
-        return *scan(**inputs), *segbin.ssd_scan_backward(**inputs, **grads)
-
-    for pair in zip(results(each(convert, draw())), results(draw()), strict=True):
+    for pair in zip(both_ways(each(convert, draw())), both_ways(draw()), strict=True):
         assert_same_bits(*pair)
 
 
@@ -159,6 +210,10 @@ def test_errors_name_the_argument(convert):
         scan(**each(convert, inputs | {"A": np.ones(6)}))
     with pytest.raises(ValueError, match=r"dt must have shape \(b, T, H\) = \(2, 40, 6\)"):
         scan(**each(convert, inputs | {"dt": inputs["dt"][:, 1:]}))
+    with pytest.raises(ValueError, match=r"seq_idx must have shape \(b, T\) = \(2, 40\)"):
+        scan(**each(convert, inputs | {"seq_idx": np.zeros(40, int)}))
+    with pytest.raises(TypeError, match="seq_idx must have an integer dtype"):
+        scan(**each(convert, inputs | {"seq_idx": np.zeros((2, 40))}))
     with pytest.raises(TypeError, match="return_final_state"):
         segbin.ssd_scan(**each(convert, inputs), return_final_state="no")
 
@@ -188,13 +243,24 @@ def test_opcheck(omitted):
     torch.library.opcheck(torch.ops.segbin.ssd_scan_backward, (tensors[0], *tensors))
 
 
-@pytest.mark.parametrize("function", [scan, segbin.ssd_scan])
-def test_compiled_code_gives_the_same_bits_at_any_length(function):
+def test_opcheck_with_seq_idx():
+    packed = {"seq_idx": draw_seq_idx()}
+    torch.library.opcheck(torch.ops.segbin.ssd_scan_v2, (*map(to_leaf, draw().values()),), packed)
+    tensors = tuple(map(to_tensor, draw().values()))
+    torch.library.opcheck(torch.ops.segbin.ssd_scan_backward_v2, (tensors[0], *tensors), packed)
+
+
+@pytest.mark.parametrize(
+    ("function", "is_packed"), [(scan, False), (segbin.ssd_scan, False), (scan, True)]
+)
+def test_compiled_code_gives_the_same_bits_at_any_length(function, is_packed):
     torch.compiler.reset()
     compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
     for T in (40, 75):
         inputs = each(to_leaf, draw(T))
-        for pair in zip(*(with_gradients(f, inputs) for f in (compiled, function)), strict=True):
+        options = {"seq_idx": draw_seq_idx(T)} if is_packed else {}
+        results = (with_gradients(partial(f, **options), inputs) for f in (compiled, function))
+        for pair in zip(*results, strict=True):
             assert_same_tensor(*pair)
 
 
@@ -208,6 +274,27 @@ def test_vmap_of_grad_gives_each_samples_gradient():
     for A, gradient in zip(batch, torch.vmap(torch.func.grad(loss))(batch), strict=True):
         leaf = A.clone().requires_grad_()
         assert_same_tensor(gradient, *torch.autograd.grad(loss(leaf), leaf))
+
+
+def test_vmap_of_grad_takes_a_batch_of_seq_idx():
+    inputs = each(to_tensor, draw())
+
+    def loss(A, seq_idx):
+        return segbin.ssd_scan(**inputs | {"A": A}, seq_idx=seq_idx).square().sum()
+
+    batch = torch.stack([draw_seq_idx(mean_length=length) for length in (2, 9, 30)])
+    gradients = torch.vmap(torch.func.grad(loss), (None, 0))(inputs["A"], batch)
+    for seq_idx, gradient in zip(batch, gradients, strict=True):
+        leaf = inputs["A"].clone().requires_grad_()
+        assert_same_tensor(gradient, *torch.autograd.grad(loss(leaf, seq_idx), leaf))
+
+
+def test_a_seq_idx_that_changes_before_the_backward_pass_is_refused():
+    seq_idx = draw_seq_idx()
+    y = segbin.ssd_scan(**each(to_leaf, draw()), seq_idx=seq_idx)
+    seq_idx.zero_()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
 
 
 def test_other_derivatives_are_refused_and_not_taken_for_zero():

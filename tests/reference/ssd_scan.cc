@@ -15,6 +15,11 @@ Dims state_shape(const NamedArrays& arguments) {
   return {x[0], x[2], x[3], arguments.at("B").shape()[3]};
 }
 
+bool restarts(const NamedArrays& arguments, std::int64_t token) {
+  const auto seq_idx = arguments.find("seq_idx");
+  return seq_idx != arguments.end() && seq_idx->second[token] != seq_idx->second[token - 1];
+}
+
 /// With `magnitudes`, every term is taken as positive.
 NamedValues recur(const NamedArrays& arguments, bool magnitudes) {
   const Dims& shape = arguments.at("x").shape();
@@ -45,6 +50,7 @@ NamedValues recur(const NamedArrays& arguments, bool magnitudes) {
     for (std::int64_t t = 0; t < T; ++t) {
       const std::int64_t i = at_head(t) * P + p;
       decays[t] = std::exp(dt[at_head(t)] * static_cast<double>(arguments.at("A")[h]));
+      if (t > 0 && restarts(arguments, batch * T + t)) decays[t] = 0;
       y[i] += D[h] * x[i];
       dx[i] += D[h] * grad[i];
       dD[h] += x[i] * grad[i];

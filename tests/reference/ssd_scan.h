@@ -13,7 +13,8 @@ namespace segbin::test {
 using NamedArrays = std::map<std::string, Array>;
 
 /// From the inputs, "grad" and perhaps "grad_final_state", gives "y", "final_state" and a gradient
-/// under each input's name. It allows 1e-5 of the sum of the magnitudes of an element's terms.
+/// under each float input's name. It allows 1e-5 of the sum of the magnitudes of an element's
+/// terms.
 std::map<std::string, Expected> expected_scan(const NamedArrays& arguments);
 
 }  // namespace segbin::test

@@ -13,8 +13,8 @@ namespace segbin::test {
 namespace {
 
 SsdScanInputs scan_inputs(const Views& views) {
-  return {*views["x"], *views["dt"], *views["A"],           *views["B"],
-          *views["C"], views["D"],   views["initial_state"]};
+  return {*views["x"], *views["dt"],           *views["A"],     *views["B"], *views["C"],
+          views["D"],  views["initial_state"], views["seq_idx"]};
 }
 
 /// `out` receives the first result, and the library allocates the others.
@@ -28,7 +28,8 @@ TestCall scan(Random& random, std::int64_t tokens, std::int64_t channels) {
                  {"B", grouped},
                  {"C", grouped},
                  {"D", values({2})},
-                 {"initial_state", values({2, 2, channels, 3})}});
+                 {"initial_state", values({2, 2, channels, 3})},
+                 {"seq_idx", random.ids(kInt32, {2, tokens}, 4, Ids::kSorted)}});
   call.run = [](const Views& views, const Context& context) {
     return ssd_scan(scan_inputs(views), {true, views.out}, context).y;
   };

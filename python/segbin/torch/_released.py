@@ -8,6 +8,9 @@ _POLICY = 'str out_of_range="raise"'
 _EXTREME = f"Tensor data, {_IDS}, Scalar fill=0, bool return_index=False, {_POLICY}"
 _REDUCE, _INDEX = 'str reduce="sum"', "Tensor? index=None"
 _EDGES = "Tensor edge_index, SymInt num_sources, SymInt num_targets"
+_SCAN = (
+    "Tensor x, Tensor dt, Tensor A, Tensor B, Tensor C, Tensor? D=None, Tensor? initial_state=None"
+)
 
 STARTS_OF_ROWS = {
     "segment_sum": f"Tensor data, {_IDS}, ScalarType? dtype=None, bool precise=False, {_POLICY}",
@@ -22,6 +25,8 @@ STARTS_OF_ROWS = {
         f"Tensor? mask=None, ScalarType? dtype=None, {_POLICY}"
     ),
     "confusion_matrix": "Tensor target, Tensor prediction, SymInt num_classes, int? ignore=None",
+    "ssd_scan": f"{_SCAN}, bool return_final_state=False",
+    "ssd_scan_backward": f"Tensor grad, {_SCAN}, Tensor? grad_final_state=None",
 }
 """Each is the whole operator, with defaults for the parameters that it lacks."""
 

@@ -114,26 +114,18 @@ class Worker {
 
     for (std::int64_t chunk = last; chunk >= 0; --chunk) {
       const Range tokens = piece(span_tokens, kChunk, chunk);
-      chunk_.load_group(block, tokens);
-      chunk_.score();
-      backward_.begin_group();
-      for (std::int64_t head = block.heads.first; head < block.heads.end(); ++head) {
-        const std::int64_t slot = shared.slot(block.batch, head);
-        chunk_.load_head(head);
-        chunk_.mix();
-        chunk_.read(problem_.grad, backward_.grad_y);
-        chunk_.prefetch(problem_.inputs.x, -1);
-        chunk_.prefetch(problem_.grad, -1);
-        chunk_.prefetch(problem_.gradients.x, 0);
-        backward_.add_head(state_before(head, chunk), shared.grad_states[slot],
-                           shared.totals[slot]);
-        chunk_.write(backward_.grad_x, problem_.gradients.x);
-        Slice::of_tokens(problem_.gradients.dt, block.batch, tokens, head)
-            .write(backward_.grad_dt.data());
-      }
       const std::int64_t partial = block_index * shared.span_chunks + chunk;
-      backward_.end_group(shared.partial_B[partial].top(tokens.size),
-                          shared.partial_C[partial].top(tokens.size));
+      const Stretches stretches(problem_.inputs.seq_idx, block.batch, tokens);
+      for (const Stretch* stretch = stretches.end(); stretch != stretches.begin();) {
+        chunk_.load_group(block, *--stretch);
+        chunk_.score();
+        backward_.begin_group();
+        for (std::int64_t head = block.heads.first; head < block.heads.end(); ++head) {
+          go_back_in_head(shared, block.batch, head, state_before(head, chunk));
+        }
+        const std::int64_t row = stretch->tokens.first - tokens.first;
+        backward_.end_group(shared.partial_B[partial].row(row), shared.partial_C[partial].row(row));
+      }
     }
   }
 
@@ -169,13 +161,30 @@ class Worker {
   }
 
  private:
+  void go_back_in_head(const Shared& shared, std::int64_t batch, std::int64_t head,
+                       const Matrix& state) {
+    const std::int64_t slot = shared.slot(batch, head);
+    chunk_.load_head(head);
+    chunk_.mix();
+    chunk_.read(problem_.grad, backward_.grad_y);
+    chunk_.prefetch(problem_.inputs.x, -1);
+    chunk_.prefetch(problem_.grad, -1);
+    chunk_.prefetch(problem_.gradients.x, 0);
+    backward_.add_head(state, shared.grad_states[slot], shared.totals[slot]);
+    chunk_.write(backward_.grad_x, problem_.gradients.x);
+    Slice::of_tokens(problem_.gradients.dt, batch, chunk_.stretch.tokens, head)
+        .write(backward_.grad_dt.data());
+  }
+
   /// Takes the block through the first `chunks` of `tokens`. `state_before(head, chunk)` says where
-  /// each state is kept.
+  /// each state is kept. One that no stretch takes is left unwritten.
   template <typename StateBefore>
   void advance(const HeadBlock& block, Range tokens, std::int64_t chunks,
                const StateBefore& state_before) {
     for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
-      chunk_.load_group(block, piece(tokens, kChunk, chunk));
+      const Stretches stretches(problem_.inputs.seq_idx, block.batch, piece(tokens, kChunk, chunk));
+      if (!stretches.back().gives_state) continue;
+      chunk_.load_group(block, stretches.back());
       for (std::int64_t head = block.heads.first; head < block.heads.end(); ++head) {
         chunk_.load_head(head);
         chunk_.prefetch(problem_.inputs.x, 1);

@@ -42,16 +42,17 @@ Chunk::Chunk(const SsdScanInputs& inputs, const Sizes& sizes, Arena& arena)
           arena.matrix(std::max(sizes.channels, kChunk), std::max(sizes.state_size, kChunk)).data) {
 }
 
-void Chunk::load_group(const HeadBlock& block, core::Range tokens) {
+void Chunk::load_group(const HeadBlock& block, const Stretch& next) {
   block_ = block;
-  tokens_ = tokens;
+  stretch = next;
+  const core::Range tokens = stretch.tokens;
   B.rows = C.rows = x.rows = weighted_x_.rows = B_transposed.columns = decay.length = tokens.size;
   for (Matrix* pairs : {&scores, &between, &mixing}) pairs->rows = pairs->columns = tokens.size;
   Slice::of_tokens(inputs_.B, block.batch, tokens, block.group).read(B, spare_);
 }
 
 void Chunk::score() {
-  Slice::of_tokens(inputs_.C, block_.batch, tokens_, block_.group).read(C, spare_);
+  Slice::of_tokens(inputs_.C, block_.batch, stretch.tokens, block_.group).read(C, spare_);
   transpose(B, B_transposed);
   multiply(Form::kPlain, C, B_transposed, scores);
 }
@@ -61,7 +62,7 @@ void Chunk::load_head(std::int64_t head) {
   prefetcher.clear();
   read(inputs_.x, x);
   Slice::of_head(inputs_.A, head).read(&A);
-  Slice::of_tokens(inputs_.dt, block_.batch, tokens_, head).read(decay.dt.data());
+  Slice::of_tokens(inputs_.dt, block_.batch, stretch.tokens, head).read(decay.dt.data());
   decay.compute(A);
 }
 
@@ -72,23 +73,24 @@ void Chunk::mix() {
 }
 
 void Chunk::prefetch(const TensorView& tensor, std::int64_t chunks) {
-  const std::int64_t first = tokens_.first + chunks * kChunk;
-  const core::Range tokens{first, std::min(kChunk, tensor.shape()[1] - first)};
+  const std::int64_t first = stretch.tokens.first + chunks * kChunk;
+  const core::Range tokens{first, std::min(stretch.tokens.size, tensor.shape()[1] - first)};
   if (first < 0 || tokens.size <= 0) return;
   prefetcher.add(Slice::of_tokens(tensor, block_.batch, tokens, head_).runs());
 }
 
 void Chunk::advance(const Matrix& before, const Matrix& after) {
   scale_rows(x, decay.into_state.data(), weighted_x_);
-  multiply(Form::kTransposed, B, weighted_x_, after, scaled(before, decay.whole()), &prefetcher);
+  const Addend kept = stretch.takes_state ? scaled(before, decay.whole()) : Addend();
+  multiply(Form::kTransposed, B, weighted_x_, after, kept, &prefetcher);
 }
 
 void Chunk::read(const TensorView& tensor, const Matrix& to) const {
-  Slice::of_tokens(tensor, block_.batch, tokens_, head_).read(to, spare_);
+  Slice::of_tokens(tensor, block_.batch, stretch.tokens, head_).read(to, spare_);
 }
 
 void Chunk::write(const Matrix& from, const MutableTensorView& tensor) const {
-  Slice::of_tokens(tensor, block_.batch, tokens_, head_).write(from, spare_);
+  Slice::of_tokens(tensor, block_.batch, stretch.tokens, head_).write(from, spare_);
 }
 
 void Chunk::read_state(const std::optional<TensorView>& states, std::int64_t batch,

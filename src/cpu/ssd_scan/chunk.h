@@ -16,6 +16,7 @@
 #include "core/parallel.h"
 #include "cpu/ssd_scan/decay.h"
 #include "cpu/ssd_scan/matrix.h"
+#include "cpu/ssd_scan/stretches.h"
 #include "segbin/ssd_scan.h"
 
 namespace segbin::cpu::ssd {
@@ -45,13 +46,14 @@ struct Sizes {
   std::int64_t heads_per_group;
 };
 
-/// One worker's copy of a chunk's inputs. States are N by P, so that vectors run along a head.
+/// One worker's copy of the inputs of a chunk, or of a stretch of one. States are N by P, so that
+/// vectors run along a head.
 class Chunk {
  public:
   Chunk(const SsdScanInputs& inputs, const Sizes& sizes, Arena& arena);
 
-  /// Moves to `tokens` and loads `B`.
-  void load_group(const HeadBlock& block, core::Range tokens);
+  /// Moves to `next` and loads `B`.
+  void load_group(const HeadBlock& block, const Stretch& next);
   /// Loads `C`, and computes `B_transposed` and `scores`.
   void score();
   /// Loads `x` and computes `decay`.
@@ -62,7 +64,7 @@ class Chunk {
   /// Queues the head's tokens of `tensor` that lie `chunks` later, if there are any.
   void prefetch(const TensorView& tensor, std::int64_t chunks);
 
-  /// Takes the head's state through the chunk. `after` may be `before`.
+  /// Takes the head's state through a stretch that gives one. `after` may be `before`.
   void advance(const Matrix& before, const Matrix& after);
 
   // The chunk's tokens of the head, in a tensor shaped like `x`.
@@ -78,6 +80,7 @@ class Chunk {
   /// For `Slice`.
   float* spare() const { return spare_; }
 
+  Stretch stretch;
   Matrix B;
   Matrix C;
   Matrix B_transposed;
@@ -94,7 +97,6 @@ class Chunk {
   Matrix weighted_x_;
   float* spare_;
   HeadBlock block_{};
-  core::Range tokens_;
   std::int64_t head_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "cpu/ssd_scan/chunk_backward.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace segbin::cpu::ssd {
@@ -11,6 +12,7 @@ ChunkBackward::ChunkBackward(Chunk& chunk, const Sizes& sizes, Arena& arena)
       weighted_grad_y_(arena.matrix(kChunk, sizes.channels)),
       grad_mixing_(arena.matrix(kChunk, kChunk)),
       grad_scores_(arena.matrix(kChunk, kChunk)),
+      group_sum_(arena.matrix(kChunk, sizes.state_size)),
       channel_dots_(arena.array<float>(padded(sizes.channels))),
       x_(arena.matrix(sizes.channels, kChunk)),
       grad_y_(arena.matrix(sizes.channels, kChunk)),
@@ -21,46 +23,55 @@ ChunkBackward::ChunkBackward(Chunk& chunk, const Sizes& sizes, Arena& arena)
 
 void ChunkBackward::begin_group() {
   const std::int64_t length = chunk_.decay.length;
-  for (Matrix* matrix : {&grad_y, &grad_x, &weighted_grad_y_, &grad_mixing_, &grad_scores_}) {
+  for (Matrix* matrix :
+       {&grad_y, &grad_x, &weighted_grad_y_, &grad_mixing_, &grad_scores_, &group_sum_}) {
     matrix->rows = length;
   }
   for (Matrix* matrix :
        {&grad_mixing_, &grad_scores_, &x_, &grad_y_, &C_, &product_, &grad_B_, &grad_C_}) {
     matrix->columns = length;
   }
+  clear(grad_scores_);
+  if (chunk_.stretch.gives_state) clear(grad_B_);
+  if (!chunk_.stretch.takes_state) return;
+  clear(grad_C_);
   transpose(chunk_.C, C_);
-  for (const Matrix& total : {grad_scores_, grad_B_, grad_C_}) clear(total);
 }
 
 void ChunkBackward::add_head(const Matrix& state, const Matrix& grad_state, HeadTotals& totals) {
   const Decay& decay = chunk_.decay;
+  const Stretch& stretch = chunk_.stretch;
   transpose(chunk_.x, x_);
-  transpose(grad_y, grad_y_);
 
   multiply(Form::kPlain, grad_y, x_, grad_mixing_);
   DecayGradients grad =
       mix_backward(grad_mixing_, decay, chunk_.scores, chunk_.between, grad_scores_);
-  through_incoming_state(state, grad);
-  through_outgoing_state(state, grad_state, grad);
+  if (stretch.takes_state) through_incoming_state(state, grad);
+  if (stretch.gives_state) through_outgoing_state(state, grad_state, grad);
   for (std::int64_t i = 0; i < decay.length; ++i) {
     grad_dt[i] = grad.dt[i] + grad.exponents[i] * chunk_.A;
     totals.A += static_cast<double>(grad.exponents[i]) * decay.dt[i];
     totals.D += grad_mixing_.row(i)[i];
   }
 
-  multiply(Form::kPlain, chunk_.B, grad_state, grad_x);
-  multiply(Form::kLowerTransposed, chunk_.mixing, grad_y, grad_x,
-           rows_scaled(grad_x, decay.into_state.data()));
+  Addend through_state;
+  if (stretch.gives_state) {
+    multiply(Form::kPlain, chunk_.B, grad_state, grad_x);
+    through_state = rows_scaled(grad_x, decay.into_state.data());
+  }
+  multiply(Form::kLowerTransposed, chunk_.mixing, grad_y, grad_x, through_state);
 
+  if (!stretch.takes_state) return;
   scale_rows(grad_y, decay.from_start.data(), weighted_grad_y_);
-  multiply(Form::kTransposed, chunk_.C, weighted_grad_y_, grad_state,
-           scaled(grad_state, decay.whole()), &chunk_.prefetcher);
+  const Addend kept = stretch.gives_state ? scaled(grad_state, decay.whole()) : Addend();
+  multiply(Form::kTransposed, chunk_.C, weighted_grad_y_, grad_state, kept, &chunk_.prefetcher);
 }
 
 /// The incoming state reaches `y[i]` through the exponents up to `i`.
 void ChunkBackward::through_incoming_state(const Matrix& state, DecayGradients& grad) const {
   const Decay& decay = chunk_.decay;
   PerToken dots;
+  transpose(grad_y, grad_y_);
   multiply(Form::kPlain, state, grad_y_, product_, {}, &chunk_.prefetcher);
   add_scaled_columns(product_, decay.from_start.data(), grad_C_);
   column_dots(product_, C_, dots.data());
@@ -80,9 +91,11 @@ void ChunkBackward::through_outgoing_state(const Matrix& state, const Matrix& gr
   multiply(Form::kPlain, grad_state, x_, product_, {}, &chunk_.prefetcher);
   add_scaled_columns(product_, decay.into_state.data(), grad_B_);
   column_dots(product_, chunk_.B_transposed, dots.data());
-  column_dots(state, grad_state, channel_dots_);
-  float earlier =
-      decay.whole() * std::accumulate(channel_dots_, channel_dots_ + state.columns, 0.0F);
+  float earlier = 0;
+  if (chunk_.stretch.takes_state) {
+    column_dots(state, grad_state, channel_dots_);
+    earlier = decay.whole() * std::accumulate(channel_dots_, channel_dots_ + state.columns, 0.0F);
+  }
   for (std::int64_t j = 0; j < decay.length; ++j) {
     grad.exponents[j] += earlier;
     grad.dt[j] += dots[j] * decay.to_end[j];
@@ -90,12 +103,17 @@ void ChunkBackward::through_outgoing_state(const Matrix& state, const Matrix& gr
   }
 }
 
-void ChunkBackward::end_group(const Matrix& grad_B, const Matrix& grad_C) const {
-  constexpr float kOne = 1;
-  transpose(grad_B_, grad_B);
-  multiply(Form::kLowerTransposed, grad_scores_, chunk_.C, grad_B, scaled(grad_B, kOne));
-  transpose(grad_C_, grad_C);
-  multiply(Form::kLower, grad_scores_, chunk_.B, grad_C, scaled(grad_C, kOne));
+void ChunkBackward::end_group(float* grad_B, float* grad_C) const {
+  // The kernels write whole tiles, which in the destination would spoil the next stretch's rows.
+  const auto give = [&](Form form, const Matrix& factor, const Matrix* through_state, float* to) {
+    constexpr float kOne = 1;
+    if (through_state != nullptr) transpose(*through_state, group_sum_);
+    multiply(form, grad_scores_, factor, group_sum_,
+             through_state != nullptr ? scaled(group_sum_, kOne) : Addend());
+    std::copy(group_sum_.data, group_sum_.row(group_sum_.rows), to);
+  };
+  give(Form::kLowerTransposed, chunk_.C, chunk_.stretch.gives_state ? &grad_B_ : nullptr, grad_B);
+  give(Form::kLower, chunk_.B, chunk_.stretch.takes_state ? &grad_C_ : nullptr, grad_C);
 }
 
 }  // namespace segbin::cpu::ssd

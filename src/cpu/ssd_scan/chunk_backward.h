@@ -24,11 +24,12 @@ class ChunkBackward {
 
   /// For the head that the chunk has mixed, and whose `grad_y` is filled in: computes `grad_x` and
   /// `grad_dt`, takes `grad_state` from after the chunk to before it, and adds to `totals`.
-  /// `state` is the one before the chunk.
+  /// `state` is the one before the chunk. It is read, and `grad_state` written, only if the stretch
+  /// takes a state. `grad_state` is read only if it gives one.
   void add_head(const Matrix& state, const Matrix& grad_state, HeadTotals& totals);
 
-  /// Gives the sums over the heads since `begin_group`.
-  void end_group(const Matrix& grad_B, const Matrix& grad_C) const;
+  /// Gives the sums over the heads since `begin_group`: a padded row for each token, and no more.
+  void end_group(float* grad_B, float* grad_C) const;
 
   Matrix grad_y;
   Matrix grad_x;
@@ -43,6 +44,7 @@ class ChunkBackward {
   Matrix weighted_grad_y_;
   Matrix grad_mixing_;
   Matrix grad_scores_;
+  Matrix group_sum_;
   float* channel_dots_;
   // These have a column for each token, which spares transposing the states.
   Matrix x_;

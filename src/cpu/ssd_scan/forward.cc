@@ -32,9 +32,11 @@ class Scanner {
       chunk_.read_state(problem_.inputs.initial_state, block.batch, heads.first + i, states_[i]);
     }
     for (const Range tokens : core::Chunks(tokens_, kChunk)) {
-      chunk_.load_group(block, tokens);
-      chunk_.score();
-      for (std::int64_t i = 0; i < heads.size; ++i) scan_chunk(heads.first + i, states_[i]);
+      for (const Stretch& stretch : Stretches(problem_.inputs.seq_idx, block.batch, tokens)) {
+        chunk_.load_group(block, stretch);
+        chunk_.score();
+        for (std::int64_t i = 0; i < heads.size; ++i) scan_stretch(heads.first + i, states_[i]);
+      }
     }
     if (!problem_.result.final_state) return;
     for (std::int64_t i = 0; i < heads.size; ++i) {
@@ -43,14 +45,18 @@ class Scanner {
   }
 
  private:
-  void scan_chunk(std::int64_t head, const Matrix& state) {
+  void scan_stretch(std::int64_t head, const Matrix& state) {
     chunk_.load_head(head);
     chunk_.mix();
     const Matrix y = y_.top(chunk_.x.rows);
-    multiply(Form::kPlain, chunk_.C, state, y);
-    multiply(Form::kLower, chunk_.mixing, chunk_.x, y,
-             rows_scaled(y, chunk_.decay.from_start.data()));
+    Addend carried;
+    if (chunk_.stretch.takes_state) {
+      multiply(Form::kPlain, chunk_.C, state, y);
+      carried = rows_scaled(y, chunk_.decay.from_start.data());
+    }
+    multiply(Form::kLower, chunk_.mixing, chunk_.x, y, carried);
     chunk_.write(y, problem_.result.y);
+    if (!chunk_.stretch.gives_state) return;
     chunk_.prefetch(problem_.inputs.x, 1);
     chunk_.prefetch(problem_.result.y, 1);
     chunk_.advance(state, state);

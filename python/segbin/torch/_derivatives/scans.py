@@ -42,7 +42,7 @@ _SCAN_INPUTS = ("x", "dt", "A", "B", "C", "D", "initial_state")
 def _scan_backward(a: Arguments, grad: torch.Tensor, grad_final_state: Any) -> Any:
     inputs = {name: getattr(a, name) for name in _SCAN_INPUTS}
     for_state = grad_final_state if a.return_final_state else None
-    return ssd_scan_backward(grad, **inputs, grad_final_state=for_state)
+    return ssd_scan_backward(grad, **inputs, grad_final_state=for_state, seq_idx=a.seq_idx)
 
 
 def _refuse(*_: object) -> NoReturn:
@@ -50,5 +50,5 @@ def _refuse(*_: object) -> NoReturn:
     raise refusal(NotImplementedError, "ssd_scan", None, problem)
 
 
-SSD_SCAN = Derivatives(_SCAN_INPUTS, _SCAN_INPUTS, _scan_backward, _refuse)
+SSD_SCAN = Derivatives(_SCAN_INPUTS, (*_SCAN_INPUTS, "seq_idx"), _scan_backward, _refuse)
 SSD_SCAN_BACKWARD = Derivatives(("grad", *_SCAN_INPUTS, "grad_final_state"), (), _refuse, _refuse)
