@@ -90,6 +90,12 @@ def make_parser(mode: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def use_threads(count: int) -> None:
+    """For the processes that are started from now on."""
+    machine.keep_to_cores(count)
+    os.environ["OMP_NUM_THREADS"] = str(count)
+
+
 def table_of(
     cases: Mapping[str, Callable[[], dict[str, Call]]],
     args: argparse.Namespace,
@@ -97,8 +103,7 @@ def table_of(
     peaks: bool = True,
 ) -> str:
     """Each case makes its ways, of which one is named "segbin"."""
-    machine.keep_to_cores(args.threads)
-    os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    use_threads(args.threads)
     try:
         return report.table([measure(*case, args.rounds, peaks=peaks) for case in cases.items()])
     except BenchmarkError as error:

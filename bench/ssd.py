@@ -1,4 +1,4 @@
-"""Times ssd_scan against the same scan in batched matmuls, and a model's prefill with segbin.hf.
+"""Times ssd_scan against the same scan in batched matmuls, and a model with and without segbin.hf.
 
 The scan has one sequence, 24 heads of 64 channels, one group and a state of 128, in float32. The
 model has the layers of Mamba-2 130M, with random weights. Results are compared before they are
@@ -6,8 +6,12 @@ timed. A time is a median over rounds in which the ways take turns, and a peak i
 resident memory during a new process's first call.
 """
 
+import argparse
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.metadata import version
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,10 +20,22 @@ import segbin
 import segbin.hf
 from bench import report
 from bench.arguments import positive
-from bench.contest import Call, footnote, in_new_process, make_parser, median_times, table_of
+from bench.contest import (
+    Call,
+    footnote,
+    in_new_process,
+    make_parser,
+    median_times,
+    require_agreement,
+    table_of,
+    use_threads,
+)
 
 HEADS, CHANNELS, STATE = 24, 64, 128
 CHUNKS = (16, 32, 64, 128, 256)
+DOCUMENTS = (128, 16, 4)  # Mean lengths. The model takes the first.
+PASSES = {"Forward": False, "Forward and backward": True}
+PARTS = ("scan", "documents", "model", "decoding")
 
 
 def matmul_scan(
@@ -56,8 +72,23 @@ def draw_inputs(length: int) -> dict[str, Tensor]:
     }
 
 
-def scan_ways(length: int, backward: bool) -> dict[str, Call]:
-    torch.set_flush_denormal(True)  # In the matmuls' favour. Threads made later inherit it.
+def draw_seq_idx(length: int, mean: int) -> Tensor:
+    """Documents of random lengths, with that mean."""
+    starts = torch.zeros(length, dtype=torch.int32)
+    starts[1 + torch.randperm(length - 1)[: length // mean - 1]] = 1
+    return starts.cumsum(0, dtype=torch.int32)[None]
+
+
+def scan_apart(
+    x: Tensor, dt: Tensor, A: Tensor, B: Tensor, C: Tensor, *, D: Tensor, seq_idx: Tensor
+) -> Tensor:
+    lengths = seq_idx[0].bincount().tolist()
+    documents = zip(*(value.split(lengths, 1) for value in (x, dt, B, C)), strict=True)
+    return torch.cat([segbin.ssd_scan(*d[:2], A, *d[2:], D=D) for d in documents], 1)
+
+
+def make_caller(length: int, backward: bool) -> Callable[..., Sequence[Tensor]]:
+    """Gives what runs any scan on one set of inputs."""
     inputs = {name: value.requires_grad_(backward) for name, value in draw_inputs(length).items()}
     grad = torch.randn_like(inputs["x"])
 
@@ -65,11 +96,17 @@ def scan_ways(length: int, backward: bool) -> dict[str, Call]:
         y = scan(**inputs)
         return (y, *torch.autograd.grad(y, [*inputs.values()], grad)) if backward else (y,)
 
+    return call
+
+
+def scan_ways(length: int, backward: bool) -> dict[str, Call]:
+    torch.set_flush_denormal(True)  # In the matmuls' favour. Threads made later inherit it.
+    call = make_caller(length, backward)
     scans = {f"matmuls, chunk {chunk}": partial(matmul_scan, chunk=chunk) for chunk in CHUNKS}
     return {way: partial(call, scan) for way, scan in ({"segbin": segbin.ssd_scan} | scans).items()}
 
 
-def prefill_ways(length: int, layers: int) -> dict[str, Call]:
+def make_model(layers: int) -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -78,17 +115,71 @@ def prefill_ways(length: int, layers: int) -> dict[str, Call]:
         hidden_size=768, num_heads=HEADS, n_groups=1, num_hidden_layers=layers, vocab_size=50288
     )
     config.initializer_range = 0.02  # At the default, the layers amplify rounding errors.
-    model = transformers.Mamba2ForCausalLM(config).eval().requires_grad_(False)
-    tokens = torch.randint(config.vocab_size, (1, length))
+    return transformers.Mamba2ForCausalLM(config).eval().requires_grad_(False)
 
-    def call(switch: Callable[[], None]) -> Sequence[Tensor]:
+
+def with_and_without(ours: Call, theirs: Call) -> dict[str, Call]:
+    def call(switch: Callable[[], None], compute: Call) -> Sequence[Tensor]:
         switch()
-        return (model(tokens, use_cache=True, logits_to_keep=1).logits,)
+        return compute()
 
     return {
-        "segbin": partial(call, segbin.hf.enable),
-        f"transformers {transformers.__version__}": partial(call, segbin.hf.disable),
+        "segbin": partial(call, segbin.hf.enable, ours),
+        f"transformers {version('transformers')}": partial(call, segbin.hf.disable, theirs),
     }
+
+
+def prefill_ways(length: int, layers: int) -> dict[str, Call]:
+    model = make_model(layers)
+    tokens = torch.randint(model.config.vocab_size, (1, length))
+
+    def prefill() -> Sequence[Tensor]:
+        return (model(tokens, use_cache=True, logits_to_keep=1).logits,)
+
+    return with_and_without(prefill, prefill)
+
+
+def packed_ways(length: int, layers: int) -> dict[str, Call]:
+    """A training step of the layers. transformers alone must run the documents apart."""
+    model = make_model(layers).backbone.train()
+    weights = [*model.layers.requires_grad_().parameters()]
+    tokens = torch.randint(model.config.vocab_size, (1, length))
+    grad = torch.randn(1, length, model.config.hidden_size)
+    seq_idx = draw_seq_idx(length, DOCUMENTS[0])
+    documents = tokens.split(seq_idx[0].bincount().tolist(), 1)
+
+    def step(parts: Sequence[Tensor], **options: Tensor) -> Sequence[Tensor]:
+        y = torch.cat([model(part, use_cache=False, **options)[0] for part in parts], 1)
+        return y, *torch.autograd.grad(y, weights, grad)
+
+    return with_and_without(partial(step, [tokens], seq_idx=seq_idx), partial(step, documents))
+
+
+def decoding_ways(batch: int, layers: int) -> dict[str, Call]:
+    """Each way continues the same prompts from its own cache, by one token for each call."""
+    model = make_model(layers)
+    tokens = torch.randint(model.config.vocab_size, (batch, 9))
+    segbin.hf.enable()
+    cache = {k: v for k, v in model(tokens[:, :-1], use_cache=True).items() if k != "logits"}
+
+    @torch.no_grad()  # As in `generate`.
+    def decode(cache: dict[str, Any]) -> Sequence[Tensor]:
+        return (model(tokens[:, -1:], use_cache=True, **cache).logits,)
+
+    return with_and_without(partial(decode, cache), partial(decode, copy.deepcopy(cache)))
+
+
+def time_documents(length: int, backward: bool, rounds: int) -> dict[str, float]:
+    """segbin's time with and without `seq_idx`. Each result is that of the documents run apart."""
+    call = make_caller(length, backward)
+    calls = {"No seq_idx": partial(call, segbin.ssd_scan)}
+    for mean in (length, *DOCUMENTS):
+        seq_idx = draw_seq_idx(length, mean)
+        packed = partial(call, partial(segbin.ssd_scan, seq_idx=seq_idx))
+        apart = partial(call, partial(scan_apart, seq_idx=seq_idx))
+        require_agreement({"segbin": packed, "the documents run apart": apart})
+        calls[f"{length // mean} of mean length {mean}"] = packed
+    return median_times(calls, rounds)
 
 
 def time_forms(length: int, rounds: int) -> dict[str, float]:
@@ -107,25 +198,59 @@ def time_forms(length: int, rounds: int) -> dict[str, float]:
     return median_times(calls, rounds)
 
 
+def cases_of(args: argparse.Namespace) -> dict[str, Callable[[], dict[str, Call]]]:
+    cases: dict[str, Callable[[], dict[str, Call]]] = {}
+    first, layers = args.lengths[0], args.layers
+    if "scan" in args.parts:
+        for name, backward in PASSES.items():
+            for length in args.lengths:
+                cases[f"{name}, T = {length}"] = partial(scan_ways, length, backward)
+    if "model" in args.parts:
+        for name, ways in {"Prefill": prefill_ways, "Packed training": packed_ways}.items():
+            cases[f"{name}, {layers} layers, T = {first}"] = partial(ways, first, layers)
+    return cases
+
+
+def forms_table(length: int, rounds: int) -> str:
+    rows = [
+        {"Form of x, B and C": form, f"Forward, T = {length} (ms)": report.milliseconds(seconds)}
+        for form, seconds in in_new_process(time_forms, length, rounds).items()
+    ]
+    return report.table(rows)
+
+
+def documents_table(length: int, rounds: int) -> str:
+    rows: dict[str, dict[str, str]] = {}
+    for name, backward in PASSES.items():
+        for case, seconds in in_new_process(time_documents, length, backward, rounds).items():
+            row = rows.setdefault(case, {f"Documents, T = {length}": case})
+            row[f"{name} (ms)"] = report.milliseconds(seconds)
+    return report.table([*rows.values()])
+
+
 def main(arguments: Sequence[str]) -> None:
     parser = make_parser("ssd", __doc__)
     add = partial(parser.add_argument, type=positive)
     add("--lengths", nargs="+", default=[1024, 8192], help="the model takes the first")
     add("--layers", default=24, help="of the model (default: 24)")
+    add("--batches", nargs="+", default=[1, 16], help="for decoding")
+    add("--parts", nargs="+", type=str, choices=PARTS, default=PARTS, help="default: all")
     args = parser.parse_args(arguments)
     if any(length % max(CHUNKS) for length in args.lengths):
         parser.error(f"the matmul form needs lengths that are multiples of {max(CHUNKS)}")
 
-    cases = {
-        f"{name}, T = {length}": partial(scan_ways, length, backward)
-        for name, backward in (("Forward", False), ("Forward and backward", True))
-        for length in args.lengths
-    }
-    first = args.lengths[0]
-    cases[f"Prefill, {args.layers} layers, T = {first}"] = partial(prefill_ways, first, args.layers)
-    table = table_of(cases, args)
-    forms = [
-        {"Form of x, B and C": form, f"Forward, T = {first} (ms)": report.milliseconds(seconds)}
-        for form, seconds in in_new_process(time_forms, first, args.rounds).items()
-    ]
-    print("", table, report.table(forms), footnote(args.threads), sep="\n\n")
+    use_threads(args.threads)
+    tables = []
+    if cases := cases_of(args):
+        tables.append(table_of(cases, args))
+    if "scan" in args.parts:
+        tables.append(forms_table(args.lengths[0], args.rounds))
+    if "documents" in args.parts:
+        tables.append(documents_table(args.lengths[0], args.rounds))
+    if "decoding" in args.parts:
+        cases = {
+            f"One token, {args.layers} layers, b = {b}": partial(decoding_ways, b, args.layers)
+            for b in args.batches
+        }
+        tables.append(table_of(cases, args, peaks=False))
+    print("", *tables, footnote(args.threads), sep="\n\n")

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+import segbin
 from bench import contest, ssd
 from bench.runner import BenchmarkError
 
@@ -13,6 +14,14 @@ def test_the_matmul_form_agrees_at_every_chunk_size(backward, monkeypatch):
     ways = ssd.scan_ways(512, backward)
     assert len(ways["segbin"]()) == (7 if backward else 1)
     contest.require_agreement(ways)
+
+
+def test_a_scan_that_ignores_its_documents_ends_the_run(monkeypatch):
+    assert len(ssd.time_documents(256, True, rounds=1)) == 2 + len(ssd.DOCUMENTS)
+    scan = segbin.ssd_scan
+    monkeypatch.setattr(segbin, "ssd_scan", lambda *args, seq_idx=None, **kw: scan(*args, **kw))
+    with pytest.raises(BenchmarkError, match="run apart disagree"):
+        ssd.time_documents(256, False, rounds=1)
 
 
 @pytest.mark.parametrize("value", [1.01, torch.nan])
@@ -27,4 +36,5 @@ def test_the_report_has_a_row_for_each_case(capsys, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(contest.machine, "keep_to_cores", lambda count: None)
     ssd.main(["--lengths", "256", "--layers", "1", "--rounds", "1"])
-    assert capsys.readouterr().out.count("T = 256") == 4
+    report = capsys.readouterr().out
+    assert (report.count("T = 256"), report.count("One token")) == (6, 2)

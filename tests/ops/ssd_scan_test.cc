@@ -164,6 +164,17 @@ TEST(SsdScan, IsRightAroundEachTile) {
   }
 }
 
+// Dense states of these sizes take a way of their own, and those of other layouts do not.
+TEST(SsdScan, IsRightForOneToken) {
+  Random random;
+  for (const auto& [P, N] : {std::pair(16, 16), {64, 128}, {48, 32}, {16, 24}, {24, 16}}) {
+    NamedArrays arguments = draw(random, {3, 1, 26, P, 2, N});
+    ASSERT_TRUE(scans_rightly(arguments, random)) << P << " by " << N;
+    arguments.at("initial_state") = arguments.at("initial_state").converted(kBFloat16);
+    ASSERT_TRUE(scans_rightly(arguments, random)) << P << " by " << N;
+  }
+}
+
 TEST(SsdScan, TakesAnyEmptyAxis) {
   Random random;
   for (const Sizes& sizes :

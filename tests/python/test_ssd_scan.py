@@ -184,6 +184,23 @@ def test_any_form_of_input_gives_the_same_bits(convert):
         assert_same_bits(*pair)
 
 
+@pytest.mark.parametrize(
+    "convert",
+    [
+        *LAYOUTS.values(),
+        lambda s: s[:, :, ::-1].copy()[:, :, ::-1],
+        lambda s: s.repeat(2, 2)[:, :, ::2],
+    ],
+    ids=[*LAYOUTS, "rows reversed", "rows apart"],
+)
+def test_one_token_gives_the_same_bits_from_any_form_of_state(convert):
+    inputs = draw(1, P=32, N=48)
+    other = inputs | {"initial_state": convert(inputs["initial_state"])}
+    for pair in zip(scan(**other), scan(**inputs), strict=True):
+        assert_same_bits(*pair)
+    assert_same_bits(segbin.ssd_scan(**inputs), scan(**inputs)[0])
+
+
 def test_broadcast_inputs_and_gradients_give_the_same_bits():
     views = {name: to_tensor(array)[..., :1].expand(array.shape) for name, array in draw().items()}
     dense = each(torch.Tensor.contiguous, views)

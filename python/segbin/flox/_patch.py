@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from segbin._patching import Patch
+from segbin._patching import Patch, Target
 from segbin.flox._aggregate import aggregate
 
 _MODULES = ("flox.aggregations", "flox.core", "flox.scan")  # Each has bound the function itself.
@@ -40,8 +40,5 @@ def _instead_of(original: Callable[..., Any]) -> Callable[..., Any]:
 _PATCH = Patch(
     extra="flox",
     package="flox",
-    modules=_MODULES,
-    function="generic_aggregate",
-    signature=_SIGNATURE,
-    replacement=_instead_of,
+    targets=[Target(name, "generic_aggregate", _instead_of, [_SIGNATURE]) for name in _MODULES],
 )

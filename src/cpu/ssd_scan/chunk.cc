@@ -85,6 +85,15 @@ void Chunk::advance(const Matrix& before, const Matrix& after) {
   multiply(Form::kTransposed, B, weighted_x_, after, kept, &prefetcher);
 }
 
+void Chunk::step(const TensorView& before, const MutableTensorView& after, const Matrix& product) {
+  const auto state_in = [&](const TensorView& states) {
+    return Slice::of_state(states, block_.batch, head_).transposed().in_place();
+  };
+  scale_rows(x, decay.into_state.data(), weighted_x_);
+  ssd::step(state_in(before), C.data, product.data, weighted_x_.data, B.data, decay.whole(),
+            state_in(after));
+}
+
 void Chunk::read(const TensorView& tensor, const Matrix& to) const {
   Slice::of_tokens(tensor, block_.batch, stretch.tokens, head_).read(to, spare_);
 }

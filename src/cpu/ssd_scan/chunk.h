@@ -67,6 +67,9 @@ class Chunk {
   /// Takes the head's state through a stretch that gives one. `after` may be `before`.
   void advance(const Matrix& before, const Matrix& after);
 
+  /// For a chunk of one token, does that to the caller's own states, and gives `C @ before`.
+  void step(const TensorView& before, const MutableTensorView& after, const Matrix& product);
+
   // The chunk's tokens of the head, in a tensor shaped like `x`.
   void read(const TensorView& tensor, const Matrix& to) const;
   void write(const Matrix& from, const MutableTensorView& tensor) const;

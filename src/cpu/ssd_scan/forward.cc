@@ -5,6 +5,7 @@
 #include "core/scratch.h"
 #include "cpu/backend.h"
 #include "cpu/ssd_scan/chunk.h"
+#include "cpu/ssd_scan/slices.h"
 #include "cpu/ssd_scan/workers.h"
 
 namespace segbin::cpu::ssd {
@@ -15,6 +16,16 @@ using core::SsdScanProblem;
 
 // Larger blocks share the work on B and C more widely, but their states must stay in the cache.
 constexpr std::int64_t kMaxBlockHeads = 12;
+
+/// Whether there is one token, and `Chunk::step` can take the states as they are. Transposing them
+/// to and from scratch memory would be most of the work.
+bool is_one_step(const SsdScanProblem& problem, const Sizes& sizes) {
+  const auto is_plain = [](const auto& states) {
+    return states && states->size() > 0 && has_plain_rows(*states);
+  };
+  return sizes.tokens == 1 && sizes.channels % kPadding == 0 && sizes.state_size % kPadding == 0 &&
+         is_plain(problem.inputs.initial_state) && is_plain(problem.result.final_state);
+}
 
 class Scanner {
  public:
@@ -41,6 +52,19 @@ class Scanner {
     if (!problem_.result.final_state) return;
     for (std::int64_t i = 0; i < heads.size; ++i) {
       chunk_.write_state(states_[i], *problem_.result.final_state, block.batch, heads.first + i);
+    }
+  }
+
+  void step(const HeadBlock& block) {
+    chunk_.load_group(block, {tokens_});
+    chunk_.score();
+    const Matrix y = y_.top(1);
+    for (std::int64_t head = block.heads.first; head < block.heads.end(); ++head) {
+      chunk_.load_head(head);
+      chunk_.mix();
+      chunk_.step(*problem_.inputs.initial_state, *problem_.result.final_state, y);
+      multiply(Form::kLower, chunk_.mixing, chunk_.x, y, scaled(y, chunk_.decay.whole()));
+      chunk_.write(y, problem_.result.y);
     }
   }
 
@@ -94,8 +118,9 @@ auto with_plan(const SsdScanProblem& problem, const Context& context, const Fini
   if (!is_empty) lay_out(measure);
   return finish(measure.bytes(), [&](const core::Scratch& scratch) {
     Arena arena(scratch.at<std::byte>(0));
+    const auto take = is_one_step(problem, sizes) ? &Scanner::step : &Scanner::scan;
     lay_out(arena).run(sizes.batches * sizes.groups * blocks, [&](Scanner& scanner, auto task) {
-      scanner.scan(sizes.block(task, blocks));
+      (scanner.*take)(sizes.block(task, blocks));
     });
     return core::Outcome::kDone;
   });

@@ -160,6 +160,30 @@ void transpose(Matrix from, Matrix to) {
   }
 }
 
+void step(Matrix before, const float* C, float* product, const float* x, const float* B,
+          float decay, Matrix after) {
+  const Vector factor = hn::Set(kTag, decay);
+  for (std::int64_t i = 0; i < before.rows; i += kWidth) {
+    // This pass goes in memory's order, and leaves the rows in the cache for the next.
+    for (std::int64_t k = i; k < i + kWidth; ++k) {
+      const Vector weight = hn::Set(kTag, x[k]);
+      for (std::int64_t j = 0; j < before.columns; j += kWidth) {
+        const Vector added = hn::MulAdd(hn::Load(kTag, B + j), weight, hn::Zero(kTag));
+        hn::StoreU(hn::MulAdd(hn::LoadU(kTag, before.row(k) + j), factor, added), kTag,
+                   after.row(k) + j);
+      }
+    }
+    Vector sum = hn::Zero(kTag);
+    for (std::int64_t j = 0; j < before.columns; j += kWidth) {
+      Vector square[kWidth];
+      for (int k = 0; k < kWidth; ++k) square[k] = hn::LoadU(kTag, before.row(i + k) + j);
+      transpose_square(square);
+      for (int k = 0; k < kWidth; ++k) sum = hn::MulAdd(hn::Set(kTag, C[j + k]), square[k], sum);
+    }
+    hn::Store(sum, kTag, product + i);
+  }
+}
+
 void scale_rows(Matrix from, const float* factors, Matrix to) {
   for (std::int64_t i = 0; i < from.rows; ++i) {
     const Vector factor = hn::Set(kTag, factors[i]);
@@ -200,6 +224,11 @@ namespace segbin::cpu::ssd {
 void multiply(Form form, const Matrix& left, const Matrix& right, const Matrix& result,
               const Addend& addend, Prefetcher* prefetcher) {
   SEGBIN_DISPATCH(multiplier)(form)(0, left, right, result, addend, prefetcher);
+}
+
+void step(const Matrix& before, const float* C, float* product, const float* x, const float* B,
+          float decay, const Matrix& after) {
+  SEGBIN_DISPATCH(step)(before, C, product, x, B, decay, after);
 }
 
 void transpose(const Matrix& from, const Matrix& to) { SEGBIN_DISPATCH(transpose)(from, to); }

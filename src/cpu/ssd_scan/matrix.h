@@ -82,6 +82,16 @@ inline Addend rows_scaled(const Matrix& matrix, const float* factors) {
 void multiply(Form form, const Matrix& left, const Matrix& right, const Matrix& result,
               const Addend& addend = {}, Prefetcher* prefetcher = nullptr);
 
+/// The two products of one token with a state that is kept transposed, as callers keep it:
+///
+///     product = C @ transpose(before)
+///     after   = outer(x, B) + decay * before
+///
+/// They have the bits that `multiply` would give. The states need no alignment and have no padding,
+/// so their sizes must be multiples of `kPadding`.
+void step(const Matrix& before, const float* C, float* product, const float* x, const float* B,
+          float decay, const Matrix& after);
+
 void transpose(const Matrix& from, const Matrix& to);
 
 void clear(const Matrix& matrix);

@@ -8,6 +8,11 @@ namespace segbin::cpu::ssd {
 
 using core::Range;
 
+bool has_plain_rows(const TensorView& tensor) {
+  return tensor.dtype() == DType::kFloat32 && core::Elements(tensor).is_plain() &&
+         tensor.byte_strides()[tensor.rank() - 1] == size_of(DType::kFloat32);
+}
+
 Slice Slice::of_tokens(const TensorView& tensor, std::int64_t batch, Range tokens,
                        std::int64_t head) {
   const Dims& strides = tensor.byte_strides();
@@ -49,6 +54,11 @@ MutableTensorView Slice::view() const {
   return MutableTensorView::from_byte_strides(
       data + offset_, tensor_.dtype(), {rows_.size, columns_.size}, {rows_.stride, columns_.stride},
       tensor_.byte_order());
+}
+
+Matrix Slice::in_place() const {
+  return {static_cast<float*>(view().data()), rows_.size, columns_.size,
+          rows_.stride / size_of(DType::kFloat32)};
 }
 
 template <typename Move>

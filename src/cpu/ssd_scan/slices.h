@@ -9,6 +9,9 @@
 
 namespace segbin::cpu::ssd {
 
+/// Whether the last axis is an array of native float32.
+bool has_plain_rows(const TensorView& tensor);
+
 class Slice {
  public:
   /// `tensor[batch, tokens, head]`, a row for each token. `head` may be a group.
@@ -30,6 +33,9 @@ class Slice {
   // such views, because their convolution leaves the tokens innermost.
   void read(const Matrix& to, float* spare) const;
   void write(const Matrix& from, float* spare) const;
+
+  /// The slice where it lies, if its tensor `has_plain_rows`.
+  Matrix in_place() const;
 
   // In row-major order, without padding. Only a slice of a `MutableTensorView` may be written.
   void read(float* to) const;
