@@ -65,6 +65,7 @@ add_library(
   cpu/quantiles/quantiles.cc
   cpu/reduce/backward.cc
   cpu/reduce/broadcast.cc
+  cpu/reduce/column_spread.cc
   cpu/reduce/engine.cc
   cpu/reduce/joint.cc
   cpu/reduce/partial.cc

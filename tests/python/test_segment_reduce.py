@@ -115,6 +115,31 @@ def test_the_gradient_of_a_sum_spreads_each_segment_to_its_elements(problem, rng
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+@pytest.mark.parametrize("batches", [1, 3])
+@pytest.mark.parametrize("least_id", [0, -1])
+def test_a_gradient_along_a_long_last_axis(least_id, batches, reduce, dtype):
+    rng = np.random.default_rng(0)
+    grad = quarters(rng, (3, 19, 50), dtype)
+    ids = rng.integers(least_id, 50, (batches, 1, 2100))
+    counts = (ids[..., None] == np.arange(50)).sum(-2).astype(dtype)
+    shares = grad / counts if reduce == "mean" else grad
+    expected = np.where(ids < 0, dtype(0), np.take_along_axis(shares, ids, -1))
+    keys = [(ids, 50)]
+    if batches == 1:
+        keys.append((segbin.Segments(ids[0, 0], 50, out_of_range="drop"),))
+    for given_keys in keys:
+        for layout in support.LAYOUTS.values():
+            options = {"axis": -1, "reduce": reduce, "out_of_range": "drop"}
+            out = layout(np.ones_like(expected))
+            segbin.segment_reduce_backward(grad, *given_keys, out=out, **options)
+            assert_same_bits(out.astype(dtype), expected)
+            options["shape"] = expected.shape
+            result = segbin.segment_reduce_backward(layout(grad), *given_keys, **options)
+            assert_same_bits(result, expected)
+
+
 @given(problems([np.float64]))
 def test_bincount_counts_along_any_axes_and_puts_the_bins_last(problem):
     weights, ids, axis = problem

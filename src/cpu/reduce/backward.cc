@@ -3,6 +3,7 @@
 
 #include "core/scratch.h"
 #include "cpu/backend.h"
+#include "cpu/reduce/column_spread.h"
 #include "cpu/reduce/spread.h"
 #include "cpu/rows/row_kernels.h"
 
@@ -16,6 +17,7 @@ using reducers::ReduceBackwardProblem;
 /// `counts` are those of the slots, for a mean whose keys are not grouped.
 void spread_gradient(const ReduceBackwardProblem& problem, const std::int32_t* counts,
                      core::Threads threads) {
+  if (spread_by_columns(problem, counts, threads)) return;
   const Keys& keys = problem.keys;
   const DType dtype = core::working_dtype(problem.grad.dtype());
   const RowKernels kernels = row_kernels(dtype);
