@@ -9,6 +9,19 @@ namespace segbin::cpu {
 
 using core::Range;
 
+namespace {
+
+/// How many of the rows from `list[i]` on lie in the same stretch of `run` rows as that one.
+std::int64_t count_in_run(RowList list, std::int64_t i, std::int64_t run) {
+  const std::int64_t start = list[i] - list[i] % run;
+  if (list.numbers == nullptr) return std::min(list.count - i, start + run - list[i]);
+  std::int64_t end = i + 1;
+  while (end < list.count && list[end] >= start && list[end] < start + run) ++end;
+  return end - i;
+}
+
+}  // namespace
+
 Rows::Rows(const TensorView& tensor, std::int64_t width) : elements_(tensor), width_(width) {
   const auto push = [](Axes& to, std::int64_t size, std::int64_t stride) {
     to.axes[to.rank++] = {size, stride};
@@ -87,7 +100,7 @@ void Rows::copy_apart(RowList list, Range columns, std::byte* packed) const {
     }
     // Only within a run of the innermost axis are the rows at a constant distance.
     for (std::int64_t i = 0, count = 0; i < list.count; i += count) {
-      count = list.numbers != nullptr ? 1 : std::min(list.count - i, run - list[i] % run);
+      count = count_in_run(list, i, run);
       std::byte* const first = data() + row_axes_.offset(list[i]);
       if (transposes) {
         // The next block is further down this panel, or else at the top of the next.
@@ -95,7 +108,9 @@ void Rows::copy_apart(RowList list, Range columns, std::byte* packed) const {
         const std::int64_t across = column_axes_.axes[0].stride * kTransposedColumns;
         transpose(block, first, count, count * bytes + (is_last ? across - run * bytes : 0));
       } else {
-        copy_columns<kToTensor>(block, first, stride, RowList::of({0, count}));
+        RowList from_first = list.slice({i, count});
+        from_first.first -= list[i];
+        copy_columns<kToTensor>(block, first, stride, from_first);
       }
       block.packed += count * block.packed_stride;
     }
