@@ -160,11 +160,14 @@ void merge(const Table& any_table, const Table& any_later, std::int64_t slots) {
 template <typename In>
 void finish(const Table& any_table, std::int64_t slots, double ddof, void* results) {
   const Table table = any_table;
-  for_each_cell(slots, table.columns, [&](std::int64_t slot, std::int64_t column) HWY_ATTR {
-    const std::int64_t count = table.counts != nullptr ? table.count(slot) : 0;
-    auto result = In::finish(Slot<In>(table, slot).load(column), {count, ddof});
-    static_cast<decltype(result)*>(results)[slot * table.columns + column] = result;
-  });
+  for (std::int64_t slot = 0; slot < slots; ++slot) {
+    // Read for each cell, the count would keep the divisions from being vectorised.
+    const reducers::Sample sample{table.counts != nullptr ? table.count(slot) : 0, ddof};
+    for (std::int64_t column = 0; column < table.columns; ++column) {
+      auto result = In::finish(Slot<In>(table, slot).load(column), sample);
+      static_cast<decltype(result)*>(results)[slot * table.columns + column] = result;
+    }
+  }
 }
 
 template <Reduce kReduce, typename T, bool kHasGaps>
