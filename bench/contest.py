@@ -21,6 +21,7 @@ from bench.runner import BenchmarkError
 from bench.worker import median_seconds
 
 Call = Callable[[], Sequence[Tensor]]
+Cases = Mapping[str, Callable[[], dict[str, Call]]]
 
 
 def median_times(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -96,18 +97,17 @@ def use_threads(count: int) -> None:
     os.environ["OMP_NUM_THREADS"] = str(count)
 
 
-def table_of(
-    cases: Mapping[str, Callable[[], dict[str, Call]]],
-    args: argparse.Namespace,
-    *,
-    peaks: bool = True,
-) -> str:
+def rows_of(cases: Cases, args: argparse.Namespace, *, peaks: bool) -> list[dict[str, str]]:
     """Each case makes its ways, of which one is named "segbin"."""
     use_threads(args.threads)
     try:
-        return report.table([measure(*case, args.rounds, peaks=peaks) for case in cases.items()])
+        return [measure(*case, args.rounds, peaks=peaks) for case in cases.items()]
     except BenchmarkError as error:
         sys.exit(f"bench: {error}")
+
+
+def table_of(cases: Cases, args: argparse.Namespace, *, peaks: bool = True) -> str:
+    return report.table(rows_of(cases, args, peaks=peaks))
 
 
 def footnote(threads: int) -> str:

@@ -103,6 +103,13 @@ class Segments(_Grouping):
         segments._gives_tensors = is_tensor(offsets)
         return segments
 
+    @classmethod
+    def _for_one_call(cls, checked: object, arrays: tuple[Any, ...]) -> "Segments":
+        """Without the tensors that compilers need, which take longer to make than the rest."""
+        segments = cls.__new__(cls)
+        segments._checked, segments._arrays = checked, arrays
+        return segments
+
     @property
     def num_rows(self) -> int:
         """The number of ids, the dropped ones included. After ``from_offsets``, the last offset."""

@@ -27,6 +27,8 @@ def signature(function):
 def describe(name, value):
     if inspect.isfunction(value):
         return name + signature(value)
+    if inspect.ismodule(value):
+        return f"{name}: {', '.join(describe(n, getattr(value, n)) for n in value.__all__)}"
     if not inspect.isclass(value):
         return name
     if issubclass(value, torch.nn.Module):  # Its parameters are those of PyG's installed release.

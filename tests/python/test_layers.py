@@ -71,8 +71,12 @@ SOURCES = [
 
 PACKAGE = ROOT / "python/segbin"
 FRONT_ENDS = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
-# Both hand a call over: one for tensors that need the dispatcher, and one for `python -m segbin`.
-MAY_IMPORT = {"_route.py": {"torch"}, "__main__.py": {"_cli"}}
+# Two hand a call over: one for tensors that need the dispatcher, and one for `python -m segbin`.
+MAY_IMPORT = {
+    "_route.py": {"torch"},
+    "__main__.py": {"_cli"},
+    "torch_scatter": {"torch", "torch_scatter"},
+}
 
 
 def may_include(source, name):

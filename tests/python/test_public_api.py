@@ -46,6 +46,7 @@ def test_a_module_shows_only_what_it_exports(module):
 
 def test_a_module_whose_packages_are_missing_names_its_extra():
     extras = {"dask": "dask", "distributed": "torch", "hf": "hf", "pyg": "pyg"}
+    extras["torch_scatter"] = "torch"
     printed = run_python(f"""
         import importlib, sys
         sys.modules.update(dask=None, torch=None)

@@ -1,0 +1,172 @@
+"""Reductions and gathers over ranges of rows."""
+
+import torch
+from torch import Tensor
+
+from segbin.torch_scatter import _kernels, _shortcuts
+from segbin.torch_scatter._groups import (
+    Groups,
+    aligned,
+    last_axis_of,
+    refuse,
+    require_expands,
+    require_integers,
+    require_out,
+    resized,
+    size_of_out,
+)
+from segbin.torch_scatter._portable import padded
+from segbin.torch_scatter._reductions import extreme_values, extremes, gather, means, sums
+
+
+def _axis(function: str, src: Tensor, indptr: Tensor) -> int:
+    dim = last_axis_of(function, src, "indptr", indptr)
+    if dim > 0:
+        shape = list(src.shape[:dim]) + list(indptr.shape[dim:])
+        require_expands(function, "indptr", indptr, shape, src)
+    return dim
+
+
+def _has_kernel(src: Tensor, indptr: Tensor) -> bool:
+    """The kernels take one list of offsets."""
+    return _kernels.serves(src) and indptr.numel() == max(indptr.size(-1), 1)
+
+
+def _by_offsets(function: str, indptr: Tensor, dim: int) -> Groups:
+    return Groups(function, indptr.flatten() if dim > 0 else indptr, dim, None, True)
+
+
+def _by_ids(function: str, src: Tensor, indptr: Tensor, length: int) -> Groups:
+    """Range ``g`` gets the id ``g + 1``. The first id and the last take the rows outside all."""
+    require_integers(function, "indptr", indptr)
+    if _kernels.serves(src) and _kernels.can_read(src, indptr):
+        _require_ranges(function, indptr, length)
+    dim = indptr.dim() - 1
+    steps = indptr.new_zeros(resized(indptr, dim, length + 1), dtype=torch.int64)
+    steps.scatter_add_(dim, indptr.long(), torch.ones_like(indptr, dtype=torch.int64))
+    ids = steps.narrow(dim, 0, length).cumsum(dim)
+    ids = aligned(ids, src.dim(), dim) if dim > 0 else ids
+    return Groups(function, ids, dim, max(indptr.size(dim), 1) + 1, False)
+
+
+def _require_ranges(function: str, indptr: Tensor, length: int) -> None:
+    if bool((indptr[..., 1:] < indptr[..., :-1]).any()):
+        refuse(function, "indptr", "must not fall along its last axis")
+    if bool(((indptr < 0) | (indptr > length)).any()):
+        found = f"{int(indptr.min())} to {int(indptr.max())}"
+        refuse(function, "indptr", f"must lie between 0 and the {length} rows, got {found}")
+
+
+def _groups(function: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Groups:
+    dim = _axis(function, src, indptr)
+    if out is not None and src.numel() > 0:
+        require_out(function, out, src, resized(src, dim, max(indptr.size(dim) - 1, 0)))
+    if _has_kernel(src, indptr):
+        return _by_offsets(function, indptr, dim)
+    return _by_ids(function, src, indptr, src.size(dim))
+
+
+def _finish(result: Tensor, src: Tensor, groups: Groups, out: Tensor | None) -> Tensor:
+    if not groups.are_offsets:
+        result = result.narrow(groups.dim, 1, result.size(groups.dim) - 2).contiguous()
+    if out is None:
+        return result
+    return out.copy_(result) if src.numel() > 0 else out
+
+
+def _reduce(function: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str) -> Tensor:
+    result = _shortcuts.by_offsets(src, indptr, reduce) if out is None else None
+    if result is not None:
+        return result
+    groups = _groups(function, src, indptr, out)
+    if reduce in ("sum", "add"):
+        return _finish(sums(src, groups), src, groups, out)
+    if reduce == "mean":
+        return _finish(means(src, groups, None, "trunc"), src, groups, out)
+    if reduce not in ("min", "max"):
+        refuse(function, "reduce", f"must be sum, add, mean, min or max, got '{reduce}'")
+    return _finish(extreme_values(src, groups, None, reduce), src, groups, out)
+
+
+def _extremes(
+    function: str, src: Tensor, indptr: Tensor, out: Tensor | None, name: str
+) -> tuple[Tensor, Tensor]:
+    groups = _groups(function, src, indptr, out)
+    values, arg = extremes(src, groups, None, name)
+    return _finish(values, src, groups, out), _finish(arg, src, groups, None)
+
+
+def segment_csr(
+    src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
+) -> Tensor:
+    """Reduce the rows from ``indptr[g]`` up to ``indptr[g + 1]`` for each group ``g``.
+
+    Args:
+        src: The values. The result has their dtype.
+        indptr: Offsets that do not fall, and need not cover ``src``. Their last axis is the one to
+            reduce, and the others are expanded to those of ``src``.
+        out: Is overwritten with the result.
+        reduce: ``"sum"``, ``"add"``, ``"mean"``, ``"min"`` or ``"max"``.
+
+    Returns:
+        The values alone. An empty group gives 0.
+    """
+    return _reduce("segment_csr", src, indptr, out, reduce)
+
+
+def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
+    """Sum each range. The arguments are those of ``segment_csr``."""
+    return _reduce("segment_sum_csr", src, indptr, out, "sum")
+
+
+def segment_add_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
+    """The same as ``segment_sum_csr``."""
+    return _reduce("segment_add_csr", src, indptr, out, "sum")
+
+
+def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
+    """Average each range. Integers round towards zero."""
+    return _reduce("segment_mean_csr", src, indptr, out, "mean")
+
+
+def segment_min_csr(
+    src: Tensor, indptr: Tensor, out: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """As ``scatter_min``, for each range. A position counts from the start of ``src``."""
+    return _extremes("segment_min_csr", src, indptr, out, "min")
+
+
+def segment_max_csr(
+    src: Tensor, indptr: Tensor, out: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """As ``scatter_max``, for each range. A position counts from the start of ``src``."""
+    return _extremes("segment_max_csr", src, indptr, out, "max")
+
+
+def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
+    """Repeat row ``g`` of ``src`` from ``indptr[g]`` up to ``indptr[g + 1]``.
+
+    The result has as many rows as ``out``, or else as the last offset says. A row outside every
+    range keeps its value in ``out``, and is otherwise 0.
+    """
+    dim = _axis("gather_csr", src, indptr)
+    count = src.size(dim)
+    if count > 0 and indptr.size(dim) != count + 1:
+        problem = (
+            f"must have {count + 1} offsets for the {count} rows of src, got {indptr.size(dim)}"
+        )
+        refuse("gather_csr", "indptr", problem)
+    if out is not None:
+        length = size_of_out("gather_csr", out, src, dim)
+    else:
+        length = int(indptr.flatten()[-1]) if src.numel() > 0 else 0
+    if src.numel() == 0:
+        return src.reshape(resized(src, dim, 0)).clone() if out is None else out
+    if out is None and src.is_floating_point() and _has_kernel(src, indptr):
+        return _kernels.gather(src, _by_offsets("gather_csr", indptr, dim), length)
+    groups = _by_ids("gather_csr", src, indptr, length)
+    result = gather(padded(src, dim, 1, 1), groups)
+    if out is None:
+        return result
+    ids = aligned(groups.keys, src.dim(), dim)
+    return out.copy_(torch.where((ids > 0) & (ids <= count), result, out))

@@ -1,0 +1,142 @@
+"""The reductions on segbin's kernels. TorchScript compiles no more than ``serves``."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import segbin.torch  # noqa: F401 (registers the operator of `softmax_in_script`)
+from segbin import _core, _torch_internals
+from segbin._bincount import bincount
+from segbin._groupings import Segments
+from segbin._refusal import refusal
+from segbin._segment_reduce import segment_reduce
+from segbin._segment_reductions import (
+    segment_max,
+    segment_min,
+    segment_reduce_backward,
+    segment_softmax,
+)
+from segbin._segment_sum import segment_sum
+from segbin.torch_scatter._groups import Groups, resized
+
+_FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+_INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8, torch.bool)
+_DTYPES = frozenset((*_FLOATS, *_INTEGERS))
+_NAMES = {
+    "data": "src",
+    "grad": "src",
+    "segment_ids": "index",
+    "offsets": "indptr",
+    "num_segments": "dim_size",
+}
+
+
+def serves(src: Tensor) -> bool:
+    """A program that ``torch.jit`` makes must load without segbin, so it gets no kernel."""
+    if torch.jit.is_scripting():
+        return False
+    else:  # noqa: RET505 (TorchScript skips only a branch)
+        return src.is_cpu and src.dtype in _DTYPES and not torch.jit.is_tracing()
+
+
+@torch.jit.unused
+def can_read(src: Tensor, keys: Tensor) -> bool:
+    """Whether Python may branch on their values, which a tracer or ``vmap`` would not allow."""
+    if torch.compiler.is_dynamo_compiling():
+        return False
+    return _core.torch_needs((src, keys)) != _core.NEEDS_OPERATOR
+
+
+def _strides_are_known() -> bool:
+    """Of the tracers, only ``torch.compile`` checks that later inputs have the same strides."""
+    if torch.compiler.is_dynamo_compiling():
+        return hasattr(torch.compiler, "is_exporting") and not torch.compiler.is_exporting()
+    return not _torch_internals.is_traced()
+
+
+def _unexpanded(ids: Tensor, dim: int) -> Tensor:
+    """Undoes any expansion, so that the elements with one id are taken together as a row."""
+    shape, strides = ids.shape, ids.stride()
+    is_known = _strides_are_known()
+    others = [axis for axis in range(len(shape) - 1, -1, -1) if axis != dim]
+    alike = [a for a in others if shape[a] == 1 or (is_known and strides[a] == 0 and shape[a] > 0)]
+    for axis in alike:
+        ids = ids.select(axis, 0) if len(alike) == len(others) else ids.narrow(axis, 0, 1)
+    return ids
+
+
+def _call(kernel: Callable[..., Any], src: Tensor, groups: Groups, **options: Any) -> Any:
+    function, keys, dim, size, are_offsets = groups
+    try:
+        if are_offsets:
+            return kernel(src, Segments.from_offsets(keys), axis=dim, **options)
+        ids = keys if keys.dim() == 1 else _unexpanded(keys, dim)
+        return kernel(src, ids, size, axis=dim, **options)
+    except (TypeError, ValueError, MemoryError) as error:
+        raise _in_callers_words(function, error) from None
+
+
+def _in_callers_words(function: str, error: Any) -> Any:
+    if not hasattr(error, "problem"):
+        return error
+    argument = _NAMES.get(error.argument, error.argument)
+    problem = error.problem.replace("num_segments", "dim_size")
+    return refusal(type(error), function, argument, problem, error.position)
+
+
+@torch.jit.unused
+def sums(src: Tensor, groups: Groups) -> Tensor:
+    result: Tensor = _call(segment_sum, src, groups)
+    return result if result.dtype == src.dtype else result.to(src.dtype)
+
+
+@torch.jit.unused
+def products(src: Tensor, groups: Groups) -> Tensor:
+    result: Tensor = _call(segment_reduce, src, groups, reduce="prod")
+    return result.to(src.dtype)
+
+
+@torch.jit.unused
+def counts(ids: Tensor, size: int) -> Tensor:
+    """The ids have passed a check."""
+    result: Tensor = bincount(ids, length=size)
+    return result
+
+
+@torch.jit.unused
+def extremes(src: Tensor, groups: Groups, name: str) -> tuple[Tensor, Tensor]:
+    """An empty group has the position -1."""
+    kernel = segment_max if name == "max" else segment_min
+    may_hold_nan = src.is_floating_point()
+    if not may_hold_nan or can_read(src, groups.keys):
+        # Leaving NaNs out takes longer than finding, from the result, that there are none.
+        values, arg = _call(kernel, src, groups, return_index=True)
+        if not may_hold_nan or not math.isnan(values.detach().sum()):
+            return values, arg
+    values, arg = _call(kernel, src, groups, return_index=True, skip_nan=True)
+    return values, arg
+
+
+@torch.jit.unused
+def softmax(src: Tensor, groups: Groups) -> Tensor:
+    result: Tensor = _call(segment_softmax, src, groups)
+    return result
+
+
+def softmax_in_script(src: Tensor, groups: Groups) -> Tensor:
+    """torch's operators round otherwise, and a scripted softmax must have the bits of an eager."""
+    result: Tensor = torch.ops.segbin.segment_softmax_v2(
+        src, groups.keys, groups.size, "raise", [groups.dim]
+    )
+    return result
+
+
+@torch.jit.unused
+def gather(table: Tensor, groups: Groups, length: int) -> Tensor:
+    """For floats. It is the gradient of a sum, and so has a sum for its own gradient."""
+    shape = resized(table, groups.dim, length)
+    result: Tensor = _call(segment_reduce_backward, table, groups, shape=shape)
+    return result

@@ -1,0 +1,91 @@
+"""What each reduction gives, by whichever route serves. A given ``out`` joins the reduction."""
+
+import torch
+from torch import Tensor
+
+from segbin.torch_scatter import _kernels, _portable
+from segbin.torch_scatter._groups import Groups, aligned
+from segbin.torch_scatter._portable import expanded_ids, widened
+
+
+def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
+    if out is None:
+        return _kernels.sums(src, groups) if _kernels.serves(src) else _portable.sums(src, groups)
+    # A few elements must not pay for a second table. 16-bit ones would be rounded at each step.
+    if src.element_size() >= 4 and (not _kernels.serves(src) or src.numel() < out.numel()):
+        return out.scatter_add_(groups.dim, expanded_ids(groups, list(src.shape)), src)
+    wide = widened(src)
+    if _kernels.serves(src):
+        return out.add_(_kernels.sums(wide, groups))
+    return out.add_(_portable.sums(wide, groups))
+
+
+def counts(src: Tensor, groups: Groups, size: int) -> Tensor:
+    """The integer sizes of the ``size`` groups, in a shape that broadcasts to the result's."""
+    function, keys, dim, _, are_offsets = groups
+    if are_offsets:
+        found = keys.diff()
+    elif keys.dim() == 1 and _kernels.serves(src):
+        found = _kernels.counts(keys, size)
+    else:
+        along = Groups(function, keys, dim if keys.dim() > 1 else 0, size, False)
+        found = sums(torch.ones_like(keys, dtype=torch.int64), along)
+    return aligned(found, src.dim(), dim)
+
+
+def sized_as(result: Tensor, groups: Groups) -> Groups:
+    """Spares later passes the search for the largest id."""
+    function, keys, dim, _, are_offsets = groups
+    return Groups(function, keys, dim, result.size(dim), are_offsets)
+
+
+def means(src: Tensor, groups: Groups, out: Tensor | None, rounding: str) -> Tensor:
+    """A plain sum over a count, as in torch_scatter. ``rounding`` is for integers."""
+    is_integer = not (src.is_floating_point() or src.is_complex())
+    totals = sums(src.long() if is_integer else widened(src), groups)
+    if out is not None:
+        totals = totals + out
+    divisors = counts(src, groups, totals.size(groups.dim)).clamp(min=1)
+    result = totals.div_(divisors, rounding_mode=rounding) if is_integer else totals.div_(divisors)
+    if out is not None:
+        return out.copy_(result)
+    return result if result.dtype == src.dtype else result.to(src.dtype)
+
+
+def products(src: Tensor, groups: Groups, out: Tensor | None) -> Tensor:
+    if src.requires_grad:  # torch_scatter gives a factor of zero no gradient.
+        src = torch.where(src == 0, src.detach(), src)
+    if _kernels.serves(src):
+        result = _kernels.products(src, groups)
+    else:
+        result = _portable.products(src, groups)
+    if out is not None:
+        return out.mul_(result)
+    return result if src.numel() > 0 else result * torch.zeros_like(result)
+
+
+def extremes(src: Tensor, groups: Groups, out: Tensor | None, name: str) -> tuple[Tensor, Tensor]:
+    length = src.size(groups.dim)
+    if _kernels.serves(src):
+        values, arg = _kernels.extremes(src, groups, name)
+        arg = torch.where(arg < 0, length, arg)
+    else:
+        values, arg = _portable.extremes(src, groups, name)
+    if out is None:
+        return values, arg
+    wins = (values > out if name == "max" else values < out) & (arg != length)
+    return out.copy_(torch.where(wins, values, out)), torch.where(wins, arg, length)
+
+
+def extreme_values(src: Tensor, groups: Groups, out: Tensor | None, name: str) -> Tensor:
+    if out is None and _kernels.serves(src):
+        return _kernels.extremes(src, groups, name)[0]
+    return extremes(src, groups, out, name)[0]
+
+
+def gather(table: Tensor, groups: Groups) -> Tensor:
+    """Gives each id its group's entry of ``table``."""
+    if table.is_floating_point() and _kernels.serves(table):
+        length = groups.keys.size(groups.dim if groups.keys.dim() > 1 else 0)
+        return _kernels.gather(table, sized_as(table, groups), length)
+    return _portable.gather(table, groups)
