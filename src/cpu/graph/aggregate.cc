@@ -78,6 +78,18 @@ class MessageAdder {
     }
   }
 
+  /// Writes a tile of sums straight to `table`, if a kernel can. Returns whether one did.
+  bool overwrite(const Tile& tile, const Table& table) const {
+    if (weight_ ? !has_plain_weights() : index_ || problem_.divisors) return false;
+    const auto& [groups, neighbours] = problem_.edges;
+    return adder_.add_groups({.groups = {neighbours, groups.starts, groups.count},
+                              .range = tile.groups,
+                              .weights = weight_ ? weight_->data() : nullptr,
+                              .weight_order = groups.order,
+                              .overwrites = true},
+                             tile.columns.shifted(-first_column_), table);
+  }
+
   /// Of the widest array that passes through a buffer with a cell for each column.
   std::int64_t cell_bytes() const { return index_ ? sizeof(std::int64_t) : size_of(working_); }
 
@@ -116,9 +128,16 @@ void aggregate(const AggregateProblem& problem, const TensorView& data, Range co
                core::Threads threads) {
   const MessageAdder adder(problem, data, columns);
   const SlotOutputs outputs(problem.reducer, problem.outputs, problem.width, false);
-  grouped::fill_tiles(problem.edges.groups, outputs,
-                      {{columns.size, columns.size}, adder.cell_bytes()}, columns.first, threads,
-                      [&](const Tile& tile, const Table& table) { adder.add(tile, table); });
+  const core::Groups& groups = problem.edges.groups;
+  const grouped::TileShape shape{{columns.size, columns.size},
+                                 std::max(adder.cell_bytes(), grouped::cell_bytes_of(outputs))};
+  grouped::for_each_tile(groups, shape, threads, [&](Tile tile) {
+    tile.columns.first += columns.first;
+    const std::optional<Table> own = outputs.cached_table(tile.groups, tile.columns);
+    if (own && adder.overwrite(tile, *own)) return;
+    grouped::fill_tile(groups, outputs, tile,
+                       [&](const Tile& /*tile*/, const Table& table) { adder.add(tile, table); });
+  });
 }
 
 template <typename Finish>

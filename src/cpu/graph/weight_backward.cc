@@ -77,9 +77,11 @@ class EdgeDots {
     if (!index_) return factor.view(list, columns, kDType, staging.bytes);
     Buffer rows;
     Buffer indices;
+    std::uint32_t edges[EntryBlock::kMaxSize];
+    for (std::int64_t i = 0; i < block.size(); ++i) edges[i] = block.rows()[i];
     row_kernels_.keep_named(factor.view(list, columns, kDType, rows.bytes),
                             index_->view(block.slot_rows(), columns, DType::kInt64, indices.bytes),
-                            block.rows().numbers, columns.size, staging.bytes);
+                            edges, columns.size, staging.bytes);
     return PlainRows::packed(staging.bytes, list.count, columns.size);
   }
 

@@ -39,18 +39,6 @@ void fill_tile(const core::Groups& groups, const SlotOutputs& outputs, const Til
   outputs.store(tile.groups, tile.columns, table);
 }
 
-/// Fills tiles that cover the panels of `shape` from `first_column` on, and leave room for its
-/// cells where those are larger than the slots'.
-template <typename Add>
-void fill_tiles(const core::Groups& groups, const SlotOutputs& outputs, TileShape shape,
-                std::int64_t first_column, core::Threads threads, const Add& add) {
-  shape.cell_bytes = std::max(shape.cell_bytes, cell_bytes_of(outputs));
-  for_each_tile(groups, shape, threads, [&](Tile tile) {
-    tile.columns.first += first_column;
-    fill_tile(groups, outputs, tile, add);
-  });
-}
-
 /// Adds a tile's rows as they are: for each entry, the row of the data that `numbers` names. Its
 /// position is `first_position` plus the row that the groups' order names.
 void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int64_t first_position,

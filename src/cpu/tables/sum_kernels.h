@@ -17,7 +17,7 @@ struct GroupedRows {
   core::Groups groups;
   core::Range range;
   /// If there are weights, in the dtype of the sums, the row of entry `i` is first multiplied by
-  /// `weights[weight_order[i]]`.
+  /// `weights[weight_order[i]]`, or without that order by `weights[i]`.
   const void* weights = nullptr;
   const std::uint32_t* weight_order = nullptr;
   /// Whether the sums start from zero, whatever the table holds.
