@@ -13,6 +13,13 @@
 
 namespace segbin {
 
+struct GraphOffsetOptions {
+  /// If false, the offsets are only the starts, and the last target has all the edges that remain.
+  bool includes_end = true;
+  /// The edges from this source are dropped, but keep their numbers and their weights' places.
+  std::optional<std::int64_t> ignore = std::nullopt;
+};
+
 /// Directed edges, checked once and grouped both by target and by source. It keeps a copy of them
 /// and never changes. Copies share their memory, which is 24 bytes an edge and 8 a node.
 class SEGBIN_API Graph {
@@ -45,6 +52,17 @@ class SEGBIN_API Graph {
   static Graph from_edges(const TensorView& edge_index, std::int64_t num_sources,
                           std::int64_t num_targets, OutOfRange out_of_range,
                           const Context& context = {});
+
+  /// Target `t` has the edges from `offsets[t]` up to `offsets[t + 1]`, as a bag of embeddings has.
+  /// The offsets start at 0, and any edge after the last is dropped. `sources` has each edge's
+  /// source, in row-major order.
+  ///
+  /// It is not grouped by source, so it takes no sort, and no time or memory for each source. Its
+  /// `by_source` arrays and `edge_index()` are empty, and `aggregate_backward` refuses it. Without
+  /// `ignore`, its `order` is empty too, as the edges are in order.
+  static Graph from_offsets(const TensorView& sources, const TensorView& offsets,
+                            std::int64_t num_sources, const GraphOffsetOptions& options = {},
+                            const Context& context = {});
 
   /// Refers to what `arrays()` gave, or to copies of it, which must outlive the result and stay
   /// unchanged. Each call checks that those it reads lead to no access outside an array, in a time

@@ -45,7 +45,9 @@ std::int64_t width_of(const TensorView& rows) {
 template <typename Finish>
 core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Grouping& grouping,
                      std::int64_t others, bool reads_order, const Context& context) {
-  const core::Groups groups = ops::groups_of(grouping.offsets, &grouping.order);
+  const bool has_order = grouping.order.size() == graph.num_edges();
+  const core::Groups groups =
+      ops::groups_of(grouping.offsets, has_order ? &grouping.order : nullptr);
   if (graph.is_view() && std::is_same_v<const Finish, decltype(kRun)>) {
     ops::require_offsets(op, grouping.offsets, graph.num_edges(), true);
     const auto kept = [&](const TensorView& all) {
@@ -60,7 +62,7 @@ core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Group
 
 /// `row` is that of `edge_index` by which the edges are reduced.
 std::optional<reducers::EdgesInOrder> in_order(const Graph& graph, int row) {
-  if (graph.is_view()) return std::nullopt;
+  if (graph.edge_index().size() == 0) return std::nullopt;
   const std::int64_t edges = graph.num_edges();
   const auto* const both = static_cast<const std::uint32_t*>(graph.edge_index().data());
   return {{{both + row * edges, DType::kInt32, {edges}}, both + (1 - row) * edges}};
@@ -110,6 +112,10 @@ auto backward(const TensorView& grad, const Graph& graph, const AggregateBackwar
                        {grad.dtype(), with_rows(grad.shape(), graph.num_sources()), options.out},
                        context);
   const auto& [by_source, by_target] = graph.arrays();
+  if (by_source.offsets.size() == 0) {
+    fail(ErrorCode::kInvalidValue, {kOp, "graph"},
+         "must be grouped by source, which one from Graph::from_offsets is not");
+  }
   const core::Edges edges =
       edges_of<Finish>(kOp, graph, by_source, graph.num_targets(), weight.view != nullptr, context);
   std::optional<core::Groups> divisors;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "ops/bad_id.h"
@@ -37,10 +38,28 @@ void group(const TensorView& ends, const TensorView& other_ends, const Graph::Gr
   std::fill(neighbours + kept, neighbours + ends.size(), 0);
 }
 
+/// Moves the edges that are not from `ignore` to the front, and makes `offsets` count only those.
+void drop_source(std::int64_t ignore, std::span<std::int32_t> offsets,
+                 std::span<std::int32_t> order, std::int32_t* sources) {
+  std::int32_t kept = 0;
+  std::int32_t edge = 0;
+  for (std::int32_t& end : offsets) {
+    for (const std::int32_t old_end = end; edge < old_end; ++edge) {
+      const std::int32_t source = sources[edge];
+      order[kept] = edge;
+      sources[kept] = source;
+      kept += static_cast<std::int32_t>(source != ignore);
+    }
+    end = kept;
+  }
+  std::ranges::fill(order.subspan(kept), 0);
+}
+
 }  // namespace
 
 struct Graph::Stored {
   Arrays arrays;
+  std::int64_t num_sources;
   TensorView edge_index{nullptr, DType::kInt32, {2, 0}};
   std::vector<Tensor> memory = {};  // None for a view.
 };
@@ -75,7 +94,7 @@ Graph Graph::from_edges(const TensorView& edge_index, std::int64_t num_sources,
     const TensorView copy = array({2, edges});
     const Arrays arrays{{array({num_sources + 1}), array({edges}), array({edges})},
                         {array({num_targets + 1}), array({edges}), array({edges})}};
-    return std::make_shared<const Stored>(Stored{arrays, copy, std::move(memory)});
+    return std::make_shared<const Stored>(Stored{arrays, num_sources, copy, std::move(memory)});
   });
   const Stored& stored = *graph.stored_;
   std::int32_t* const copy = stored.memory[0].values<std::int32_t>().data();
@@ -96,6 +115,45 @@ Graph Graph::from_edges(const TensorView& edge_index, std::int64_t num_sources,
   return graph;
 }
 
+Graph Graph::from_offsets(const TensorView& sources, const TensorView& offsets,
+                          std::int64_t num_sources, const GraphOffsetOptions& options,
+                          const Context& context) {
+  const ops::Input sources_input{"sources", &sources};
+  const ops::Input offsets_input{"offsets", &offsets};
+  const std::int64_t edges = sources.size();
+  ops::require_ids(kOp, sources_input);
+  ops::require_ids(kOp, offsets_input);
+  if (options.includes_end || offsets.rank() != 1) ops::require_shape_of_offsets(kOp, offsets);
+  ops::require_groupable(kOp, "the number of edges", edges);
+  ops::require_groupable(kOp, "offsets' size", offsets.size());
+  ops::require_groupable(kOp, "num_sources", num_sources);
+  ops::require_readable(kOp, {sources_input, offsets_input}, context);
+
+  Graph graph;
+  graph.stored_ = ops::allocate_grouping(kOp, edges, [&] {
+    const TensorView none(nullptr, DType::kInt32, {0});
+    const Tensor starts(DType::kInt32, {offsets.size() + (options.includes_end ? 0 : 1)});
+    const Tensor order(DType::kInt32, {options.ignore ? edges : 0});
+    const Tensor neighbours(DType::kInt32, {edges});
+    return std::make_shared<const Stored>(
+        Stored{.arrays = {{none, none, none}, {starts, order, neighbours}},
+               .num_sources = num_sources,
+               .memory = {starts, order, neighbours}});
+  });
+  const auto array = [&](int i) { return graph.stored_->memory[i].values<std::int32_t>(); };
+  const auto copy = [&](ops::Input input, std::int64_t end, std::span<std::int32_t> to) {
+    const core::Keys keys{.ids = input.view, .length = input.view->size(), .bins = end};
+    if (cpu::copy_ids(keys, to.data(), context) == core::Outcome::kDone) return;
+    ops::report_bad_id(kOp, {input}, {end}, context);
+  };
+  array(0).back() = static_cast<std::int32_t>(offsets.size() > 0 ? edges : 0);
+  copy(offsets_input, edges + 1, array(0));
+  ops::require_offsets(kOp, graph.arrays().by_target.offsets, edges, true);
+  copy(sources_input, num_sources, array(2));
+  if (options.ignore) drop_source(*options.ignore, array(0), array(1), array(2).data());
+  return graph;
+}
+
 Graph Graph::view_of(const Arrays& arrays) {
   for (const Grouping* grouping : {&arrays.by_source, &arrays.by_target}) {
     ops::require_numbers(kOp, "offsets", grouping->offsets);
@@ -107,8 +165,9 @@ Graph Graph::view_of(const Arrays& arrays) {
     }
   }
   Graph graph;
-  graph.stored_ = ops::allocate_grouping(
-      kOp, 0, [&] { return std::make_shared<const Stored>(Stored{arrays}); });
+  graph.stored_ = ops::allocate_grouping(kOp, 0, [&] {
+    return std::make_shared<const Stored>(Stored{arrays, arrays.by_source.offsets.size() - 1});
+  });
   return graph;
 }
 
@@ -118,9 +177,9 @@ bool Graph::is_view() const noexcept { return stored_->memory.empty(); }
 
 const TensorView& Graph::edge_index() const noexcept { return stored_->edge_index; }
 
-std::int64_t Graph::num_edges() const noexcept { return arrays().by_source.order.size(); }
+std::int64_t Graph::num_edges() const noexcept { return arrays().by_target.neighbours.size(); }
 
-std::int64_t Graph::num_sources() const noexcept { return arrays().by_source.offsets.size() - 1; }
+std::int64_t Graph::num_sources() const noexcept { return stored_->num_sources; }
 
 std::int64_t Graph::num_targets() const noexcept { return arrays().by_target.offsets.size() - 1; }
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -77,6 +78,68 @@ TEST(Graph, RefusesBadEdges) {
   EXPECT_TRUE(throws(making(edges.reshaped({3, 2}), 3, 3), kInvalidShape, {"(3, 2)"}));
   EXPECT_TRUE(throws(making(edges.converted(kFloat32), 3, 3), kInvalidDType, {"float32"}));
   EXPECT_TRUE(throws(making(edges, 3, kInt32Max + 1), kInvalidValue, {"num_nodes"}));
+}
+
+TEST(Graph, FromOffsetsGivesTheBitsOfItsListOfEdges) {
+  Random random;
+  for (int round = 0; round < 40; ++round) {
+    SCOPED_TRACE(round);
+    const std::int64_t edges = random.size(3000);
+    const std::int64_t targets = 1 + random.size(200);
+    const Array sources = random.ids(kInt64, {edges}, 20);
+    const GraphOffsetOptions options{random.one_in(2),
+                                     random.one_in(2) ? std::optional(7) : std::nullopt};
+    std::vector<std::int64_t> offsets{0};
+    while (std::ssize(offsets) < targets + (options.includes_end ? 1 : 0)) {
+      offsets.push_back(std::min(edges, offsets.back() + random.size(40)));
+    }
+    Array edge_index(kInt32, {2, edges});
+    for (std::int64_t e = 0; e < edges; ++e) {
+      edge_index.set(e, options.ignore && sources[e] == 7 ? -1 : sources[e]);
+      edge_index.set(edges + e, std::ranges::upper_bound(offsets, e) - offsets.begin() - 1);
+    }
+    const Graph listed = Graph::from_edges(view_of(edge_index), 20, targets, OutOfRange::kDrop);
+    const Graph bags = Graph::from_offsets(view_of(sources), offsets, 20, options);
+    EXPECT_EQ(Dims(bags.num_edges(), bags.num_sources(), bags.num_targets()),
+              Dims(edges, 20, targets));
+
+    const std::int64_t width = random.pick({1, 3, 16, 64, 300});
+    const Array x = random.values(kFloat32, {20, width});
+    const Array grad = random.values(kFloat32, {targets, width});
+    const Array weight = random.values(kFloat32, {edges});
+    for (const Reduce reduce : kReductions) {
+      const auto results_on = [&](const Graph& graph) {
+        const Tensor index(kInt64, {targets, width});
+        AggregateOptions forward{view_of(weight), reduce};
+        AggregateWeightBackwardOptions backward{.reduce = reduce};
+        if (reduce == kMax || reduce == kMin) {
+          forward.index = index;
+          backward.index = index;
+        }
+        return std::vector{
+            to_array(aggregate(view_of(x), graph, {.reduce = reduce})),
+            to_array(aggregate(view_of(x), graph, forward)),
+            to_array(aggregate_weight_backward(view_of(grad), view_of(x), graph, backward))};
+      };
+      EXPECT_TRUE(results_on(bags) == results_on(listed));
+    }
+  }
+}
+
+TEST(Graph, FromOffsetsRefusesBadOffsetsAndTheGradientForRows) {
+  const std::vector sources{0, 2, 1};
+  const auto making = [&](const std::vector<int>& offsets, std::int64_t num_sources) {
+    return [=] { Graph::from_offsets(sources, offsets, num_sources).num_edges(); };
+  };
+  EXPECT_TRUE(throws(making({0, 3}, 2), kIdOutOfRange, {"sources[1]", "2"}));
+  EXPECT_TRUE(throws(making({0, 4}, 3), kIdOutOfRange, {"offsets[1]", "4"}));
+  EXPECT_TRUE(throws(making({0, 2, 1}, 3), kInvalidValue, {"offsets[2]"}));
+  EXPECT_TRUE(throws(making({1, 3}, 3), kInvalidValue, {"offsets", "from 0"}));
+  EXPECT_TRUE(throws(making({}, 3), kInvalidShape, {"offsets"}));
+  EXPECT_TRUE(throws(making({0, 3}, kInt32Max + 1), kInvalidValue, {"num_sources"}));
+  const Graph graph = Graph::from_offsets(sources, std::vector{0, 3}, 3);
+  EXPECT_TRUE(throws([&] { aggregate_backward(std::vector{1.F}, graph); }, kInvalidValue,
+                     {"graph", "by source"}));
 }
 
 /// Copies of a graph's arrays: offsets, order and neighbours by source, and then by target.
