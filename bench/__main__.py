@@ -13,6 +13,7 @@ modes:
   graphs    aggregate and the layers of segbin.pyg; it has its own --help
   gradients small reductions with their gradients; it has its own --help
   scatter   segbin.torch_scatter, with gradients; it has its own --help
+  bags      segbin.torch.EmbeddingBag, forward and in training; it has its own --help
 
 A time is the median from Python call to Python result after a warm-up, allocation included. Each
 library has a process of its own, and they take turns over several rounds. The limit is the time to
@@ -193,7 +194,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments[:1] == ["large"]:
         large.main(arguments[1:])
         return
-    if arguments[:1] in (["busy"], ["gradients"], ["graphs"], ["scatter"], ["ssd"]):
+    if arguments[:1] in (["bags"], ["busy"], ["gradients"], ["graphs"], ["scatter"], ["ssd"]):
         # Only these need segbin or torch in this process.
         importlib.import_module(f"bench.{arguments[0]}").main(arguments[1:])
         return

@@ -280,6 +280,13 @@ def group_ids(
     segment_ids: ArrayLike, num_segments: SupportsIndex | None, out_of_range: str
 ) -> tuple[CheckedSegments, tuple[Array, Array, Array]]: ...
 def group_offsets(offsets: ArrayLike) -> tuple[CheckedSegments, tuple[Array, None, None]]: ...
+def group_bags(
+    sources: ArrayLike,
+    offsets: ArrayLike,
+    num_sources: SupportsIndex,
+    includes_end: bool,
+    ignore: SupportsIndex | None,
+) -> tuple[CheckedGraph, tuple[Array, Array, Array]]: ...
 def group_edges(
     edge_index: ArrayLike, num_sources: SupportsIndex, num_targets: SupportsIndex, out_of_range: str
 ) -> tuple[CheckedGraph, tuple[Array, ...]]: ...

@@ -39,6 +39,13 @@ class _Grouping:
         grouping._hold(checked, arrays)
         return grouping
 
+    @classmethod
+    def _for_eager_calls(cls: type[_G], checked: object, arrays: tuple[Any, ...]) -> _G:
+        """Without the tensors that compilers need, which take longer to make than the rest."""
+        grouping = cls.__new__(cls)
+        grouping._checked, grouping._arrays = checked, arrays
+        return grouping
+
     def _hold(self, checked: object, arrays: tuple[Any, ...]) -> None:
         self._checked, self._arrays = checked, arrays
         if checked is not None and hasattr(sys.modules.get("torch"), "compiler"):
@@ -101,13 +108,6 @@ class Segments(_Grouping):
         checked, arrays = chosen.group_offsets(offsets)
         segments = cls._of(arrays, checked)
         segments._gives_tensors = is_tensor(offsets)
-        return segments
-
-    @classmethod
-    def _for_one_call(cls, checked: object, arrays: tuple[Any, ...]) -> "Segments":
-        """Without the tensors that compilers need, which take longer to make than the rest."""
-        segments = cls.__new__(cls)
-        segments._checked, segments._arrays = checked, arrays
         return segments
 
     @property

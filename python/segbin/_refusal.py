@@ -1,4 +1,5 @@
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 _E = TypeVar("_E", bound=Exception)
 
@@ -20,3 +21,12 @@ def refusal(
     )
     vars(error).update(function=function, argument=argument, position=position, problem=problem)
     return error
+
+
+def reworded(error: Any, function: str, names: Mapping[str, str]) -> Any:
+    """A refusal as the ``function`` that made the call would put it, with its own ``names``."""
+    if not hasattr(error, "problem"):
+        return error
+    problem = " ".join(names.get(word, word) for word in error.problem.split(" "))
+    argument = names.get(error.argument, error.argument)
+    return refusal(type(error), function, argument, problem, error.position)

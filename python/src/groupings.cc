@@ -106,6 +106,21 @@ nb::tuple group_edges(handle edge_index, handle num_sources, handle num_targets,
       [&] { return Graph::from_edges(edges, sources, targets, policy, call.context()); }));
 }
 
+/// Its arrays are those by target alone.
+nb::tuple group_bags(handle sources_object, handle offsets_object, handle num_sources,
+                     handle includes_end, handle ignore) {
+  Invocation call("Graph");
+  const TensorView sources = call.input("sources", sources_object, "ids");
+  const TensorView offsets = call.input("offsets", offsets_object, "ids");
+  const std::int64_t count = to_integer(call.argument("num_sources", num_sources));
+  const GraphOffsetOptions options{to_flag(call.argument("includes_end", includes_end)),
+                                   unless_none(to_integer, call.argument("ignore", ignore))};
+  const Graph graph = call.compute(
+      [&] { return Graph::from_offsets(sources, offsets, count, options, call.context()); });
+  const Graph::Grouping& bags = graph.arrays().by_target;
+  return with_arrays(nb::cast(graph), {bags.offsets, bags.order, bags.neighbours});
+}
+
 }  // namespace
 
 void define_groupings(nb::module_& module) {
@@ -113,6 +128,8 @@ void define_groupings(nb::module_& module) {
   nb::class_<Graph>(module, "CheckedGraph");        // NOLINT(bugprone-unused-raii)
   define(module, "group_ids", group_ids, "segment_ids", "num_segments", "out_of_range");
   define(module, "group_offsets", group_offsets, "offsets");
+  define(module, "group_bags", group_bags, "sources", "offsets", "num_sources", "includes_end",
+         "ignore");
   define(module, "group_edges", group_edges, "edge_index", "num_sources", "num_targets",
          "out_of_range");
 }

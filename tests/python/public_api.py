@@ -31,7 +31,9 @@ def describe(name, value):
         return f"{name}: {', '.join(describe(n, getattr(value, n)) for n in value.__all__)}"
     if not inspect.isclass(value):
         return name
-    if issubclass(value, torch.nn.Module):  # Its parameters are those of PyG's installed release.
+    if issubclass(
+        value, torch.nn.Module
+    ):  # Its parameters are those of its base's installed release.
         return f"{name}: a subclass of {value.__base__.__name__}"
     if fields := inspect.get_annotations(value):
         return f"{name}: {', '.join(fields)}"

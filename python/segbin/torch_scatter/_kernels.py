@@ -11,7 +11,7 @@ import segbin.torch  # noqa: F401 (registers the operator of `softmax_in_script`
 from segbin import _core, _torch_internals
 from segbin._bincount import bincount
 from segbin._groupings import Segments
-from segbin._refusal import refusal
+from segbin._refusal import reworded
 from segbin._segment_reduce import segment_reduce
 from segbin._segment_reductions import (
     segment_max,
@@ -76,15 +76,7 @@ def _call(kernel: Callable[..., Any], src: Tensor, groups: Groups, **options: An
         ids = keys if keys.dim() == 1 else _unexpanded(keys, dim)
         return kernel(src, ids, size, axis=dim, **options)
     except (TypeError, ValueError, MemoryError) as error:
-        raise _in_callers_words(function, error) from None
-
-
-def _in_callers_words(function: str, error: Any) -> Any:
-    if not hasattr(error, "problem"):
-        return error
-    argument = _NAMES.get(error.argument, error.argument)
-    problem = error.problem.replace("num_segments", "dim_size")
-    return refusal(type(error), function, argument, problem, error.position)
+        raise reworded(error, function, _NAMES) from None
 
 
 @torch.jit.unused

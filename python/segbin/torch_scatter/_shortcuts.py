@@ -44,7 +44,7 @@ def _reduce(
     result: Tensor | None = None
     try:
         if are_offsets:
-            ids = Segments._for_one_call(*_core.group_offsets(keys))
+            ids = Segments._for_eager_calls(*_core.group_offsets(keys))
         elif keys.dim() != 1:
             shape, strides = keys.shape, keys.stride()
             is_expanded = shape == src.shape and not any(strides[1:]) and all(shape)
