@@ -49,6 +49,7 @@ add_library(
   cpu/graph/aggregate.cc
   cpu/graph/edge_sums.cc
   cpu/graph/kernels.cc
+  cpu/graph/reverse.cc
   cpu/graph/weight_backward.cc
   cpu/grouped/counting_sort.cc
   cpu/grouped/grouping.cc

@@ -58,8 +58,8 @@ class SEGBIN_API Graph {
   /// source, in row-major order.
   ///
   /// It is not grouped by source, so it takes no sort, and no time or memory for each source. Its
-  /// `by_source` arrays and `edge_index()` are empty, and `aggregate_backward` refuses it. Without
-  /// `ignore`, its `order` is empty too, as the edges are in order.
+  /// `by_source` arrays and `edge_index()` are empty, and `aggregate_backward` refuses it; see
+  /// `reversed`. Without `ignore`, its `order` is empty too, as the edges are in order.
   static Graph from_offsets(const TensorView& sources, const TensorView& offsets,
                             std::int64_t num_sources, const GraphOffsetOptions& options = {},
                             const Context& context = {});
@@ -68,6 +68,13 @@ class SEGBIN_API Graph {
   /// unchanged. Each call checks that those it reads lead to no access outside an array, in a time
   /// far below that of grouping. It does not check that they agree with each other.
   static Graph view_of(const Arrays& arrays);
+
+  /// The same edges, with the same numbers, from the targets to the sources. `aggregate` on it
+  /// gives the gradient of a sum. Like one from `from_offsets`, it is grouped by target alone.
+  ///
+  /// With `used`, only the sources that have an edge become targets, and it receives those in
+  /// ascending order, as int64. No time or memory then goes to the others. A view is refused.
+  Graph reversed(Tensor* used = nullptr, const Context& context = {}) const;
 
   const Arrays& arrays() const noexcept;
   bool is_view() const noexcept;

@@ -72,6 +72,19 @@ void group(std::string_view op, const core::Keys& keys, std::uint32_t* order, st
 void find_neighbours(const core::Groups& groups, const std::int32_t* other_ends,
                      std::uint32_t* neighbours, const Context& context);
 
+/// The arrays of a `core::Edges`, with room for every entry.
+struct ReversedEdges {
+  std::uint32_t* starts;
+  std::uint32_t* order;
+  std::uint32_t* neighbours;
+  /// If it is not null, only the neighbours that occur get a group, and it receives those.
+  std::uint32_t* used;
+};
+
+/// Groups `edges` by their neighbours, which are below `others`. Returns the number of groups.
+std::int64_t reverse(std::string_view op, const core::Edges& edges, std::int64_t others,
+                     const ReversedEdges& result, const Context& context);
+
 /// The largest of the ids that `mask` keeps, or -1 if that is larger.
 core::Int128 largest_id(const TensorView& ids, const TensorView* mask, const Context& context);
 

@@ -45,19 +45,17 @@ std::int64_t width_of(const TensorView& rows) {
 template <typename Finish>
 core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Grouping& grouping,
                      std::int64_t others, bool reads_order, const Context& context) {
-  const bool has_order = grouping.order.size() == graph.num_edges();
-  const core::Groups groups =
-      ops::groups_of(grouping.offsets, has_order ? &grouping.order : nullptr);
+  const core::Edges edges = ops::edges_of(grouping);
   if (graph.is_view() && std::is_same_v<const Finish, decltype(kRun)>) {
     ops::require_offsets(op, grouping.offsets, graph.num_edges(), true);
     const auto kept = [&](const TensorView& all) {
-      return TensorView(all.data(), DType::kInt32, {groups.entries().size});
+      return TensorView(all.data(), DType::kInt32, {edges.groups.entries().size});
     };
     ops::require_below(op, "neighbours", kept(grouping.neighbours), others, context);
     if (reads_order)
       ops::require_below(op, "order", kept(grouping.order), graph.num_edges(), context);
   }
-  return {groups, ops::numbers_of(grouping.neighbours)};
+  return edges;
 }
 
 /// `row` is that of `edge_index` by which the edges are reduced.
@@ -114,7 +112,7 @@ auto backward(const TensorView& grad, const Graph& graph, const AggregateBackwar
   const auto& [by_source, by_target] = graph.arrays();
   if (by_source.offsets.size() == 0) {
     fail(ErrorCode::kInvalidValue, {kOp, "graph"},
-         "must be grouped by source, which one from Graph::from_offsets is not");
+         "must be grouped by source, which one from from_offsets or reversed is not");
   }
   const core::Edges edges =
       edges_of<Finish>(kOp, graph, by_source, graph.num_targets(), weight.view != nullptr, context);

@@ -58,6 +58,18 @@ void drop_source(std::int64_t ignore, std::span<std::int32_t> offsets,
 }  // namespace
 
 struct Graph::Stored {
+  /// Takes the sizes of the three arrays, which are its `memory`.
+  static Stored by_target_alone(std::int64_t offsets, std::int64_t order, std::int64_t neighbours,
+                                std::int64_t num_sources) {
+    const TensorView none(nullptr, DType::kInt32, {0});
+    std::vector<Tensor> memory;
+    for (const std::int64_t size : {offsets, order, neighbours}) {
+      memory.emplace_back(DType::kInt32, Dims{size});
+    }
+    const Arrays arrays{{none, none, none}, {memory[0], memory[1], memory[2]}};
+    return {.arrays = arrays, .num_sources = num_sources, .memory = std::move(memory)};
+  }
+
   Arrays arrays;
   std::int64_t num_sources;
   TensorView edge_index{nullptr, DType::kInt32, {2, 0}};
@@ -131,14 +143,9 @@ Graph Graph::from_offsets(const TensorView& sources, const TensorView& offsets,
 
   Graph graph;
   graph.stored_ = ops::allocate_grouping(kOp, edges, [&] {
-    const TensorView none(nullptr, DType::kInt32, {0});
-    const Tensor starts(DType::kInt32, {offsets.size() + (options.includes_end ? 0 : 1)});
-    const Tensor order(DType::kInt32, {options.ignore ? edges : 0});
-    const Tensor neighbours(DType::kInt32, {edges});
     return std::make_shared<const Stored>(
-        Stored{.arrays = {{none, none, none}, {starts, order, neighbours}},
-               .num_sources = num_sources,
-               .memory = {starts, order, neighbours}});
+        Stored::by_target_alone(offsets.size() + (options.includes_end ? 0 : 1),
+                                options.ignore ? edges : 0, edges, num_sources));
   });
   const auto array = [&](int i) { return graph.stored_->memory[i].values<std::int32_t>(); };
   const auto copy = [&](ops::Input input, std::int64_t end, std::span<std::int32_t> to) {
@@ -151,6 +158,36 @@ Graph Graph::from_offsets(const TensorView& sources, const TensorView& offsets,
   ops::require_offsets(kOp, graph.arrays().by_target.offsets, edges, true);
   copy(sources_input, num_sources, array(2));
   if (options.ignore) drop_source(*options.ignore, array(0), array(1), array(2).data());
+  return graph;
+}
+
+Graph Graph::reversed(Tensor* used, const Context& context) const {
+  if (is_view()) ops::fail(ErrorCode::kInvalidValue, kOp, "a view cannot be reversed");
+  const Grouping& by_target = arrays().by_target;
+  const std::int64_t edges = num_edges();
+  const std::int64_t most = used != nullptr ? edges : num_sources();
+  const auto stored = ops::allocate_grouping(kOp, edges, [&] {
+    return std::make_shared<Stored>(Stored::by_target_alone(most + 1, edges, edges, num_targets()));
+  });
+  const Tensor found = ops::allocate_grouping(
+      kOp, edges, [&] { return Tensor(DType::kInt32, {used != nullptr ? edges : 0}); });
+  const cpu::ReversedEdges result{
+      ops::writable_numbers(stored->memory[0]), ops::writable_numbers(stored->memory[1]),
+      ops::writable_numbers(stored->memory[2]),
+      used != nullptr && edges > 0 ? ops::writable_numbers(found) : nullptr};
+  const core::Edges given = ops::edges_of(by_target);
+  const std::int64_t count = cpu::reverse(kOp, given, edges > 0 ? num_sources() : most, result,
+                                          core::with_free_threads(context));
+  const std::int64_t kept = given.groups.entries().size;
+  std::fill(result.order + kept, result.order + edges, 0);
+  std::fill(result.neighbours + kept, result.neighbours + edges, 0);
+  stored->arrays.by_target.offsets = TensorView(result.starts, DType::kInt32, {count + 1});
+  if (used != nullptr) {
+    *used = ops::allocate_grouping(kOp, edges, [&] { return Tensor(DType::kInt64, {count}); });
+    std::copy_n(result.used, count, used->values<std::int64_t>().data());
+  }
+  Graph graph;
+  graph.stored_ = stored;
   return graph;
 }
 

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/groups.h"
 #include "segbin/execution.h"
+#include "segbin/graph.h"
 #include "segbin/tensor.h"
 
 namespace segbin::ops {
@@ -19,6 +20,13 @@ inline const std::uint32_t* numbers_of(const TensorView& view) {
 /// `order` may be null.
 inline core::Groups groups_of(const TensorView& offsets, const TensorView* order) {
   return {order != nullptr ? numbers_of(*order) : nullptr, numbers_of(offsets), offsets.size() - 1};
+}
+
+/// An order that is shorter than the neighbours is absent.
+inline core::Edges edges_of(const Graph::Grouping& grouping) {
+  const bool has_order = grouping.order.size() == grouping.neighbours.size();
+  return {groups_of(grouping.offsets, has_order ? &grouping.order : nullptr),
+          numbers_of(grouping.neighbours)};
 }
 
 /// Checks that `view` is a dense int32 array on the CPU, with fewer than 2^31 elements.

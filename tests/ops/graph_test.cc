@@ -142,6 +142,51 @@ TEST(Graph, FromOffsetsRefusesBadOffsetsAndTheGradientForRows) {
                      {"graph", "by source"}));
 }
 
+TEST(Graph, ReversedGivesTheGradientOfASum) {
+  Random random;
+  for (int round = 0; round < 40; ++round) {
+    SCOPED_TRACE(round);
+    // Of one and of two digits. Some edges are dropped.
+    const std::int64_t sources = random.pick({1, 2, 30, 2048, 2049, 70000});
+    const std::int64_t edges = random.size(20000);
+    Array edge_index = random.ids(kInt32, {2, edges}, 51);
+    const Array ends = random.any_ids(kInt32, {edges}, sources);
+    for (std::int64_t e = 0; e < edges; ++e) edge_index.set(e, ends[e]);
+    const Graph graph = Graph::from_edges(view_of(edge_index), sources, 50, OutOfRange::kDrop);
+    // Quarters, as the edges of a source are added in the order of their targets.
+    std::vector<float> grad(50);
+    std::vector<float> weight(edges);
+    for (std::vector<float>* values : {&grad, &weight}) {
+      for (float& value : *values) value = static_cast<float>(1 + random.size(20)) / 4;
+    }
+    const auto expected = aggregate_backward(grad, graph, {weight}).to_vector<float>();
+    EXPECT_EQ(aggregate(grad, graph.reversed(), {weight}).to_vector<float>(), expected);
+
+    std::vector<std::int64_t> expected_rows;
+    std::vector<float> expected_values;
+    for (std::int64_t source = 0; source < sources; ++source) {
+      if (expected[source] == 0) continue;
+      expected_rows.push_back(source);
+      expected_values.push_back(expected[source]);
+    }
+    Tensor used(kInt64, {0});
+    EXPECT_EQ(aggregate(grad, graph.reversed(&used), {weight}).to_vector<float>(), expected_values);
+    EXPECT_EQ(used.to_vector<std::int64_t>(), expected_rows);
+  }
+}
+
+TEST(Graph, ReversesOnlyTheSourcesThatAreUsedAndNoView) {
+  const std::vector<std::int64_t> sources{kInt32Max - 1, 1 << 22, 5, 1 << 22, 1 << 11};
+  const Graph bags = Graph::from_offsets(sources, std::vector{0, 2, 5}, kInt32Max);
+  Tensor used(kInt64, {0});
+  EXPECT_EQ(aggregate(std::vector{1.F, 10.F}, bags.reversed(&used)).to_vector<float>(),
+            std::vector({10.F, 10.F, 11.F, 1.F}));
+  EXPECT_EQ(used.to_vector<std::int64_t>(),
+            std::vector<std::int64_t>({5, 1 << 11, 1 << 22, kInt32Max - 1}));
+  const Graph graph(view_of(triangle().edge_index), 3);
+  EXPECT_TRUE(throws([&] { Graph::view_of(graph.arrays()).reversed(); }, kInvalidValue, {"view"}));
+}
+
 /// Copies of a graph's arrays: offsets, order and neighbours by source, and then by target.
 std::vector<Array> copies_of(const Graph& graph) {
   std::vector<Array> copies;
