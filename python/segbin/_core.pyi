@@ -287,6 +287,9 @@ def group_bags(
     includes_end: bool,
     ignore: SupportsIndex | None,
 ) -> tuple[CheckedGraph, tuple[Array, Array, Array]]: ...
+def reverse_bags(
+    graph: Graph, only_used: bool
+) -> tuple[tuple[CheckedGraph, tuple[Array, Array, Array]], Array]: ...
 def group_edges(
     edge_index: ArrayLike, num_sources: SupportsIndex, num_targets: SupportsIndex, out_of_range: str
 ) -> tuple[CheckedGraph, tuple[Array, ...]]: ...

@@ -160,3 +160,17 @@ def has_hooks(module: Any) -> bool:
 def spare_gradients_of_integers(ctx: Any) -> None:
     """An index needs no array of zeros for a gradient. A torch without this setting ignores it."""
     ctx._materialize_non_diff_grads = False
+
+
+_SPARSE = _probe_all(
+    indices=("torch", "Tensor._indices"), set_coalesced=("torch", "Tensor._coalesced_")
+)
+
+
+def mark_coalesced(tensor: torch.Tensor | None, rows: torch.Tensor) -> None:
+    """Marks it if its indices are the very memory of ``rows``. Else optimisers coalesce it."""
+    if _SPARSE is None or tensor is None or not tensor.is_sparse:
+        return
+    indices = _SPARSE.indices(tensor)
+    if indices.data_ptr() == rows.data_ptr() and indices.numel() == rows.numel():
+        _SPARSE.set_coalesced(tensor, True)

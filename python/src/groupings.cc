@@ -106,7 +106,11 @@ nb::tuple group_edges(handle edge_index, handle num_sources, handle num_targets,
       [&] { return Graph::from_edges(edges, sources, targets, policy, call.context()); }));
 }
 
-/// Its arrays are those by target alone.
+nb::tuple with_arrays_by_target(const Graph& graph) {
+  const auto& [offsets, order, neighbours] = graph.arrays().by_target;
+  return with_arrays(nb::cast(graph), {offsets, order, neighbours});
+}
+
 nb::tuple group_bags(handle sources_object, handle offsets_object, handle num_sources,
                      handle includes_end, handle ignore) {
   Invocation call("Graph");
@@ -115,10 +119,18 @@ nb::tuple group_bags(handle sources_object, handle offsets_object, handle num_so
   const std::int64_t count = to_integer(call.argument("num_sources", num_sources));
   const GraphOffsetOptions options{to_flag(call.argument("includes_end", includes_end)),
                                    unless_none(to_integer, call.argument("ignore", ignore))};
-  const Graph graph = call.compute(
-      [&] { return Graph::from_offsets(sources, offsets, count, options, call.context()); });
-  const Graph::Grouping& bags = graph.arrays().by_target;
-  return with_arrays(nb::cast(graph), {bags.offsets, bags.order, bags.neighbours});
+  return with_arrays_by_target(call.compute(
+      [&] { return Graph::from_offsets(sources, offsets, count, options, call.context()); }));
+}
+
+/// Also gives the sources that are used, if only those are to be targets.
+nb::tuple reverse_bags(handle graph_object, handle only_used) {
+  const Invocation call("Graph");
+  const Graph graph = to_graph(call.argument("graph", graph_object));
+  Tensor used(DType::kInt64, {0});
+  Tensor* const wanted = to_flag(call.argument("only_used", only_used)) ? &used : nullptr;
+  const Graph reversed = call.compute([&] { return graph.reversed(wanted, call.context()); });
+  return nb::make_tuple(with_arrays_by_target(reversed), numpy::adopt(call.operation(), used));
 }
 
 }  // namespace
@@ -130,6 +142,7 @@ void define_groupings(nb::module_& module) {
   define(module, "group_offsets", group_offsets, "offsets");
   define(module, "group_bags", group_bags, "sources", "offsets", "num_sources", "includes_end",
          "ignore");
+  define(module, "reverse_bags", reverse_bags, "graph", "only_used");
   define(module, "group_edges", group_edges, "edge_index", "num_sources", "num_targets",
          "out_of_range");
 }

@@ -4,6 +4,7 @@ import copy
 import doctest
 import inspect
 import pickle
+import weakref
 
 import pytest
 import torch
@@ -196,6 +197,31 @@ def test_a_module_is_made_copied_and_called_twice():
     assert type(ours) is EmbeddingBag
     assert b"segbin.torch._" not in pickle.dumps(ours)
     assert_close(ours.weight.grad.to_dense(), theirs.weight.grad)
+
+
+def test_gradients_that_meet_are_added_and_not_taken_for_coalesced():
+    table, input = leaf(ROWS, 4), ids(5, 8)
+    found = []
+    for function in embedding_bag, functional.embedding_bag:
+        for _ in range(2):
+            function(input, table, sparse=True).sum().backward()
+            (
+                functional.embedding(input, table, sparse=True).sum()
+                + function(input + 1, table, sparse=True).sum()
+            ).backward()
+            found.append(table.grad.coalesce().clone())
+            table.grad.zero_()
+        table.grad = None
+    assert_close(found[:2], found[2:])
+
+
+def test_a_graph_that_is_gone_leaves_nothing_on_the_table():
+    table, input = leaf(ROWS, 4), ids(5, 8)
+    other_graph = table * 1
+    (grad,) = torch.autograd.grad(embedding_bag(input, table, sparse=True).sum(), table)
+    storage = weakref.ref(grad.indices().untyped_storage())
+    del grad
+    assert storage() is None, other_graph
 
 
 def test_changing_the_ids_afterwards_does_not_change_the_gradient():

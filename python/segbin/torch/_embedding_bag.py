@@ -79,7 +79,7 @@ def embedding_bag(
     result: Any
     if needs_gradient and torch.is_grad_enabled():
         result = EmbeddingBags.apply(
-            weight, factors, Lookup(bags, mode, sparse, scale_grad_by_freq)
+            weight, factors, Lookup(bags, mode, bool(sparse), scale_grad_by_freq)
         )
     else:
         result = _core.aggregate(weight, bags, factors, mode, False, None)
