@@ -37,24 +37,33 @@ def _by_offsets(function: str, indptr: Tensor, dim: int) -> Groups:
 
 
 def _by_ids(function: str, src: Tensor, indptr: Tensor, length: int) -> Groups:
-    """Range ``g`` gets the id ``g + 1``. The first id and the last take the rows outside all."""
+    """Gives an id to each of ``length`` rows.
+
+    Unless the ranges are known to cover them, range ``g`` gets the id ``g + 1``. The first id and
+    the last then take the rows outside all.
+    """
     require_integers(function, "indptr", indptr)
-    if _kernels.serves(src) and _kernels.can_read(src, indptr):
-        _require_ranges(function, indptr, length)
-    dim = indptr.dim() - 1
+    dim, size = indptr.dim() - 1, max(indptr.size(-1), 1) + 1
+    can_check = _kernels.serves(src) and _kernels.can_read(src, indptr) and indptr.numel() > 0
+    if can_check and _check_ranges(function, indptr, length):
+        indptr, size = indptr[..., 1:], size - 2
     steps = indptr.new_zeros(resized(indptr, dim, length + 1), dtype=torch.int64)
     steps.scatter_add_(dim, indptr.long(), torch.ones_like(indptr, dtype=torch.int64))
     ids = steps.narrow(dim, 0, length).cumsum(dim)
-    ids = aligned(ids, src.dim(), dim) if dim > 0 else ids
-    return Groups(function, ids, dim, max(indptr.size(dim), 1) + 1, False)
+    return Groups(function, aligned(ids, src.dim(), dim) if dim > 0 else ids, dim, size, False)
 
 
-def _require_ranges(function: str, indptr: Tensor, length: int) -> None:
-    if bool((indptr[..., 1:] < indptr[..., :-1]).any()):
+@torch.jit.unused
+def _check_ranges(function: str, indptr: Tensor, length: int) -> bool:
+    """Gives whether they cover all the rows. NumPy is the quicker at such small arrays."""
+    offsets = indptr.numpy()
+    if (offsets[..., 1:] < offsets[..., :-1]).any():
         refuse(function, "indptr", "must not fall along its last axis")
-    if bool(((indptr < 0) | (indptr > length)).any()):
-        found = f"{int(indptr.min())} to {int(indptr.max())}"
+    firsts, lasts = offsets[..., 0], offsets[..., -1]
+    if firsts.min() < 0 or lasts.max() > length:
+        found = f"{firsts.min()} to {lasts.max()}"
         refuse(function, "indptr", f"must lie between 0 and the {length} rows, got {found}")
+    return bool(firsts.max() == 0 and lasts.min() == length)
 
 
 def _groups(function: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Groups:
@@ -66,9 +75,10 @@ def _groups(function: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> G
     return _by_ids(function, src, indptr, src.size(dim))
 
 
-def _finish(result: Tensor, src: Tensor, groups: Groups, out: Tensor | None) -> Tensor:
-    if not groups.are_offsets:
-        result = result.narrow(groups.dim, 1, result.size(groups.dim) - 2).contiguous()
+def _finish(result: Tensor, src: Tensor, indptr: Tensor, out: Tensor | None) -> Tensor:
+    dim, count = indptr.dim() - 1, max(indptr.size(-1) - 1, 0)
+    if result.size(dim) != count:
+        result = result.narrow(dim, 1, count).contiguous()
     if out is None:
         return result
     return out.copy_(result) if src.numel() > 0 else out
@@ -80,12 +90,12 @@ def _reduce(function: str, src: Tensor, indptr: Tensor, out: Tensor | None, redu
         return result
     groups = _groups(function, src, indptr, out)
     if reduce in ("sum", "add"):
-        return _finish(sums(src, groups), src, groups, out)
+        return _finish(sums(src, groups), src, indptr, out)
     if reduce == "mean":
-        return _finish(means(src, groups, None, "trunc"), src, groups, out)
+        return _finish(means(src, groups, None, "trunc"), src, indptr, out)
     if reduce not in ("min", "max"):
         refuse(function, "reduce", f"must be sum, add, mean, min or max, got '{reduce}'")
-    return _finish(extreme_values(src, groups, None, reduce), src, groups, out)
+    return _finish(extreme_values(src, groups, None, reduce), src, indptr, out)
 
 
 def _extremes(
@@ -93,7 +103,7 @@ def _extremes(
 ) -> tuple[Tensor, Tensor]:
     groups = _groups(function, src, indptr, out)
     values, arg = extremes(src, groups, None, name)
-    return _finish(values, src, groups, out), _finish(arg, src, groups, None)
+    return _finish(values, src, indptr, out), _finish(arg, src, indptr, None)
 
 
 def segment_csr(
@@ -165,6 +175,9 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     if out is None and src.is_floating_point() and _has_kernel(src, indptr):
         return _kernels.gather(src, _by_offsets("gather_csr", indptr, dim), length)
     groups = _by_ids("gather_csr", src, indptr, length)
+    size = groups.size
+    if size is not None and size == count:
+        return gather(src, groups) if out is None else out.copy_(gather(src, groups))
     result = gather(padded(src, dim, 1, 1), groups)
     if out is None:
         return result
