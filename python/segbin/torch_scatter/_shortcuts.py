@@ -53,10 +53,10 @@ def _reduce(
             ids = keys.as_strided(shape[:1], strides[:1])
         if is_sum:
             result = chosen.segment_sum(
-                src, ids, size, None, False, "raise", dim, False, None, False
+                src, ids, size, None, False, "raise", dim, False, False, None, False
             )
         elif src.numel() < _MEAN_LIMIT:
-            result = chosen.segment_mean(src, ids, size, 0, "raise", dim, None, False, None)
+            result = chosen.segment_mean(src, ids, size, 0, "raise", dim, None, False, False, None)
     except (TypeError, ValueError, MemoryError):
         return None
     return result
