@@ -42,15 +42,15 @@ Word load(const std::uint8_t* bytes) {
   return word;
 }
 
-/// Whether most pixels are like their neighbours. The pairs then touch few lines at a time.
+/// Whether many pixels are like their neighbours. The pairs then touch few lines at a time.
 bool is_smooth(std::span<const std::uint8_t> bytes, std::int64_t channels) {
   constexpr std::int64_t kSamples = 32;
   const std::int64_t step = (std::ssize(bytes) - channels) / kSamples;
   int alike = 0;
   for (std::int64_t i = 0; i < kSamples * step; i += step) {
-    alike += static_cast<int>(std::abs(bytes[i] - bytes[i + channels]) < 24);
+    alike += static_cast<int>(std::abs(bytes[i] - bytes[i + channels]) < 16);
   }
-  return 2 * alike > kSamples;
+  return 3 * alike > kSamples;
 }
 
 // Each of these two returns the bytes that it leaves, which start with a pixel.
@@ -71,7 +71,13 @@ std::span<const std::uint8_t> count_pairs(std::span<const std::uint8_t> bytes,
       for (int stretch = 0; stretch < kStretches; ++stretch) {
         const std::uint8_t* const first = bytes.data() + stretch * kStretch + at;
         std::uint32_t pairs[kTables];
-        for (int k = 0; k < kTables; ++k) pairs[k] = load<std::uint16_t>(first + 2 * k);
+        if constexpr (kTables > 1) {  // The increments leave little room for more loads.
+          const auto word = load<std::uint32_t>(first);
+          pairs[0] = word & 0xFFFF;
+          pairs[1] = word >> 16;
+        }
+        if constexpr (kTables % 2 == 1)
+          pairs[kTables - 1] = load<std::uint16_t>(first + 2 * (kTables - 1));
         for (int k = 0; k < kTables; ++k) ++(tables + k * kPairTable)[pairs[k]];
       }
     }
