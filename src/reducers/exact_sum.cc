@@ -1,9 +1,9 @@
 #include "reducers/exact_sum.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace segbin::reducers {
 namespace {
@@ -11,14 +11,12 @@ namespace {
 constexpr ExactFormat kWide = ExactFormat::of(DType::kFloat64);
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-using WideState = std::array<std::uint64_t, kWide.fields()>;
-
 /// The word that continues a number in two's complement above `word`.
 std::uint64_t sign_of(std::uint64_t word) { return -(word >> 63); }
 
-double nearest_to(const WideState& state) {
-  const std::uint64_t sign = sign_of(state[kWide.words - 1]);
-  int top = kWide.words - 1;
+double nearest_to(ExactFormat format, const std::uint64_t* state) {
+  const std::uint64_t sign = sign_of(state[format.words - 1]);
+  int top = format.words - 1;
   while (top > 1 && state[top] == sign) --top;
   // Two words hold the leading 65 bits or more. Of all below, it matters only whether any is set.
   __extension__ using UInt128 = unsigned __int128;
@@ -28,30 +26,37 @@ double nearest_to(const WideState& state) {
   if (sign != 0) leading = -leading;
   const double size = sign != 0 && leading == 0 ? 0x1p128 : static_cast<double>(leading);
   // A result that is subnormal has too few bits to be rounded a second time.
-  return std::ldexp(sign != 0 ? -size : size, 64 * (top - 1) - 1074);
+  return std::ldexp(sign != 0 ? -size : size, 64 * (format.first_word + top - 1) - 1074);
+}
+
+/// Makes a state of `format` one of `kWide`.
+void widen(ExactFormat format, std::uint64_t* state) {
+  const std::uint64_t flags = state[format.flags_field()];
+  std::uint64_t* const end = state + format.first_word + format.words;
+  std::copy_n(state, format.words, state + format.first_word);
+  std::fill_n(state, format.first_word, 0);
+  std::fill(end, state + kWide.words, sign_of(end[-1]));
+  state[kWide.flags_field()] = flags;
 }
 
 }  // namespace
 
-RoundedSum RoundedSum::of_state(ExactFormat format, const std::uint64_t* state, double term) {
-  WideState wide{};
-  auto* const end = std::copy_n(state, format.words, wide.data() + format.first_word);
-  std::fill(end, wide.data() + kWide.words, sign_of(end[-1]));
-  wide[kWide.flags_field()] = state[format.flags_field()];
-  add_exactly(kWide, wide.data(), term);
-  if (const std::uint64_t flags = wide[kWide.flags_field()]; flags != 0) {
+RoundedSum RoundedSum::of_state(ExactFormat format, std::uint64_t* state, double term) {
+  if (term != 0 && !format.is_wide()) widen(std::exchange(format, kWide), state);
+  add_exactly(format, state, term);
+  if (const std::uint64_t flags = state[format.flags_field()]; flags != 0) {
     if (flags == kPlusInfinity) return {kInfinity};
     return {flags == kMinusInfinity ? -kInfinity : std::numeric_limits<double>::quiet_NaN()};
   }
 
-  RoundedSum sum{nearest_to(wide)};
+  RoundedSum sum{nearest_to(format, state)};
   if (std::isinf(sum.nearest)) {  // Its mean may be finite.
-    std::shift_left(wide.begin(), wide.begin() + kWide.words, 1);
-    wide[kWide.words - 1] = sign_of(wide[kWide.words - 2]);
-    sum = {nearest_to(wide), 0, 0x1p64};
+    std::shift_left(state, state + format.words, 1);
+    state[format.words - 1] = sign_of(state[format.words - 2]);
+    sum = {nearest_to(format, state), 0, 0x1p64};
   }
-  add_exactly(kWide, wide.data(), -sum.nearest);
-  sum.rest = nearest_to(wide);
+  add_exactly(format, state, -sum.nearest);
+  sum.rest = nearest_to(format, state);
   return sum;
 }
 

@@ -80,8 +80,9 @@ struct RoundedSum {
     return {nearest, (a - (nearest - b_part)) + (b - b_part)};
   }
 
-  /// For the sum of `state` and of one more `term`.
-  static RoundedSum of_state(ExactFormat format, const std::uint64_t* state, double term);
+  /// For the sum of `state` and of one more `term`. It works in `state`, which has room for
+  /// `kMostFields`.
+  static RoundedSum of_state(ExactFormat format, std::uint64_t* state, double term);
 
   /// A double that rounds to `dtype` as the true sum does.
   double as(DType dtype) const;

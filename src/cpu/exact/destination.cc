@@ -81,8 +81,12 @@ double Destination::finish(const Cells& cells, std::int64_t slot, std::int64_t c
   std::optional<RoundedSum> sum = sum_of_few(cells, slot, column, term);
   if (!sum) {
     std::uint64_t state[ExactFormat::kMostFields];
-    std::fill_n(state, format.fields(), 0);
-    cells.add_whole(slot, column, state);
+    if (cells.has_states) {
+      std::copy_n(cells.state(slot, column), format.fields(), state);
+    } else {
+      std::fill_n(state, format.fields(), 0);
+    }
+    if (cells.sums != nullptr) cells.add_running(slot, column, state);
     sum = RoundedSum::of_state(format, state, term);
   }
   // A -0 in `out` stays, as it does in the slots that a call with few rows never visits.

@@ -1,10 +1,13 @@
 #include "cpu/exact/kernels.h"
 
 #include <bit>
+#include <cmath>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 #include "core/simd.h"
+#include "reducers/reducer.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/exact/kernels.cc"
@@ -22,6 +25,9 @@ using cpu::HWY_NAMESPACE::fetch_line;
 
 template <typename T>
 inline constexpr int kHalves = std::is_same_v<T, double> ? 2 : 1;
+
+/// Those of a float64 that make its upper half.
+constexpr std::int64_t kUpperBits = -(std::int64_t{1} << 26);
 
 /// The running sums of as many cells as `D` has lanes.
 template <typename T, typename D>
@@ -42,7 +48,7 @@ struct Running {
     if constexpr (kHalves<T> == 1) {
       return hn::AllTrue(d, add_to(halves[0], whole));
     } else {
-      const auto upper_bits = hn::Set(hn::RebindToSigned<D>(), -(std::int64_t{1} << 26));
+      const auto upper_bits = hn::Set(hn::RebindToSigned<D>(), kUpperBits);
       const auto upper = hn::And(whole, hn::BitCast(d, upper_bits));
       const auto is_upper_exact = add_to(halves[0], upper);
       return hn::AllTrue(d, hn::And(is_upper_exact, add_to(halves[1], hn::Sub(whole, upper))));
@@ -101,28 +107,87 @@ HWY_FLATTEN void add_rows(const Terms terms, Cells& cells) {
   }
 }
 
-/// For cells of one column, and `values` without gaps.
+/// Makes up for whatever `before + term` has lost, which a running sum of `slot` then became.
+HWY_NOINLINE void repair(double before, double term, std::int64_t slot, Cells& cells) {
+  const double after = before + term;
+  if (after - before == term && after - term == before) return;
+  for (double& half : std::span(cells.sum(slot, 0), halves_of(cells.format))) {
+    if (!std::isfinite(half)) half = 0;  // It holds nothing, as each of its terms comes here.
+  }
+  if (std::isfinite(after)) {
+    const bool is_larger = std::abs(before) > std::abs(term);
+    return cells.spill(slot, 0, is_larger ? term - (after - before) : before - (after - term));
+  }
+  cells.spill(slot, 0, term);
+  if (std::isfinite(before)) cells.spill(slot, 0, before);
+}
+
+/// Writes each value as one double, or as its two halves.
+template <typename T>
+HWY_INLINE void split(const T* HWY_RESTRICT values, std::int64_t count,
+                      double* HWY_RESTRICT halves) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    if constexpr (kHalves<T> == 1) {
+      halves[i] = values[i];
+    } else {
+      const auto upper = std::bit_cast<double>(std::bit_cast<std::int64_t>(values[i]) & kUpperBits);
+      const double lower = values[i] - upper;
+      const std::int64_t is_finite = reducers::mask_of<double>(!std::isnan(lower));
+      halves[2 * i] = reducers::pick(is_finite, upper, values[i]);
+      halves[2 * i + 1] = reducers::pick(is_finite, lower, 0.0);
+    }
+  }
+}
+
+/// For cells of one column, and `values` without gaps. The additions cannot be made in vectors, but
+/// their checks can, and so those come afterwards.
 template <typename T>
 void add_column(const Terms terms, const T* values, Cells& cells) {
-  double* const sums = cells.sums;
-  const auto add = [&](std::int64_t i, std::int64_t slot) HWY_ATTR {
-    if (!try_to_add(OneLane(), values + i, sums + slot * kHalves<T>, 1))
-      cells.spill(slot, 0, values[i]);
-  };
-  // A batch of slots is loaded before the first is used, as a load that follows a store may have to
-  // wait for that store's address.
+  constexpr int kStretch = 128;
   constexpr int kBatch = 8;
-  const std::int64_t count = terms.rows.list.count;
-  std::int64_t i = 0;
-  for (; i + kBatch <= count; i += kBatch) {
-    terms.next_keys.fetch(i);
-    terms.next_rows.fetch(i);
-    std::uint32_t batch[kBatch];
-    for (int k = 0; k < kBatch; ++k) batch[k] = terms.slots[i + k];
+  const hn::ScalableTag<double> d;
+  constexpr int kLanes = core::HWY_NAMESPACE::kLanes<double>;
+  double* const sums = cells.sums;
+  for (const core::Range some : core::Chunks({0, terms.rows.list.count}, kStretch)) {
+    HWY_ALIGN double halves[kHalves<T> * kStretch];
+    HWY_ALIGN double before[kHalves<T> * kStretch];
+    split(values + some.first, some.size, halves);
+    const std::uint32_t* const slots = terms.slots + some.first;
+    const auto add = [&](std::int64_t i, std::int64_t slot) HWY_ATTR {
+      const hn::CappedTag<double, kHalves<T>> both;
+      for (int k = 0; k < kHalves<T>; k += static_cast<int>(hn::Lanes(both))) {
+        const auto sum = hn::LoadU(both, sums + slot * kHalves<T> + k);
+        hn::Store(sum, both, before + i * kHalves<T> + k);
+        hn::StoreU(hn::Add(sum, hn::Load(both, halves + i * kHalves<T> + k)), both,
+                   sums + slot * kHalves<T> + k);
+      }
+    };
+    std::int64_t i = 0;
+    for (; i + kBatch <= some.size; i += kBatch) {
+      terms.next_keys.fetch(some.first + i);
+      terms.next_rows.fetch(some.first + i);
+      // A load that follows a store may have to wait for that store's address.
+      std::uint32_t batch[kBatch];
+      for (int k = 0; k < kBatch; ++k) batch[k] = slots[i + k];
 #pragma GCC unroll 8
-    for (int k = 0; k < kBatch; ++k) add(i + k, batch[k]);
+      for (int k = 0; k < kBatch; ++k) add(i + k, batch[k]);
+    }
+    for (; i < some.size; ++i) add(i, slots[i]);
+
+    const std::int64_t count = kHalves<T> * some.size;
+    for (i = 0; i < count; i += 2 * kLanes) {
+      const auto is_exact = [&](std::int64_t at) HWY_ATTR {
+        auto sum = hn::Load(d, before + at);
+        return Running<T, hn::ScalableTag<double>>::add_to(sum, hn::Load(d, halves + at));
+      };
+      if (HWY_LIKELY(i + 2 * kLanes <= count &&
+                     hn::AllTrue(d, hn::And(is_exact(i), is_exact(i + kLanes)))))
+        continue;
+      for (std::int64_t k = i; k < std::min<std::int64_t>(i + 2 * kLanes, count); ++k) {
+        repair(before[k], halves[k], slots[k / kHalves<T>], cells);
+      }
+    }
   }
-  for (; i < count; ++i) add(i, terms.slots[i]);
 }
 
 /// The same where neighbours mostly share their slot, and would wait for each other. As the order
