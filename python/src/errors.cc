@@ -58,8 +58,8 @@ void refuse_as_torch_does(const Argument& tensor, const std::string& problem) {
   throw nb::python_error();
 }
 
-void raise_from(const Error& error, const nb::python_error& cause) {
-  const nb::object exception = exception_for(error, type_for(error.code()));
+void raise_from(const Error& error, const nb::python_error& cause, nb::handle type) {
+  const nb::object exception = exception_for(error, type ? type : type_for(error.code()));
   exception.attr("__cause__") = cause.value();
   set_current(exception);
   throw nb::python_error();

@@ -11,8 +11,9 @@ namespace segbin::python {
 /// Raises `RuntimeError`, as torch's own operators do for a tensor in the wrong state.
 [[noreturn]] void refuse_as_torch_does(const Argument& tensor, const std::string& problem);
 
-/// Raises `error` from `cause`, as Python's `raise ... from` does.
-[[noreturn]] void raise_from(const Error& error, const nb::python_error& cause);
+/// Raises `error` from `cause`, as Python's `raise ... from` does. A `type` replaces the usual one.
+[[noreturn]] void raise_from(const Error& error, const nb::python_error& cause,
+                             nb::handle type = {});
 
 /// Does for a function that is bound by hand what nanobind does with an exception.
 void raise_in_python(const std::exception_ptr& thrown);

@@ -151,15 +151,22 @@ nb::object new_empty(nb::handle like, DType element_type, const Dims& shape) {
   return result;
 }
 
-// On the CPU, torch's allocator fails with a plain RuntimeError. On a GPU, that would be a fault
-// of the device, which must not pass for a lack of memory.
-bool is_lack_of_memory(const nb::python_error& error, nb::handle like) {
-  if (!is_on_cuda(like)) return error.matches(PyExc_RuntimeError);
-  return error.matches(library()->module.attr("OutOfMemoryError"));
-}
-
 Error lack_of_memory(const char* operation, const std::string& wanted) {
   return {ErrorCode::kOutOfMemory, {operation, "", std::nullopt, "cannot allocate " + wanted}};
+}
+
+/// Raises the library's own error from `error`, if that is a lack of memory on `like`'s device.
+void restate_lack_of_memory(const nb::python_error& error, nb::handle like, const char* operation,
+                            const std::string& wanted) {
+  // On the CPU, torch's allocator fails with a plain RuntimeError. On a GPU, that would be a fault
+  // of the device, which must not pass for a lack of memory.
+  if (!is_on_cuda(like)) {
+    if (error.matches(PyExc_RuntimeError)) raise_from(lack_of_memory(operation, wanted), error);
+  } else if (error.matches(library()->module.attr("OutOfMemoryError"))) {
+    // A search for a batch size looks for torch's words as well as its type.
+    raise_from(lack_of_memory(operation, wanted + ": " + nb::str(error.value()).c_str()), error,
+               nb::module_::import_("segbin._torch_errors").attr("OutOfMemoryError"));
+  }
 }
 
 std::string describe_result(const Plan& plan) {
@@ -382,8 +389,8 @@ nb::object allocate(const char* operation, nb::handle like, const Plan& plan) {
   try {
     return is_large ? allocate_large(operation, like, plan, bytes) : allocate_small(like, plan);
   } catch (const nb::python_error& error) {
-    if (!is_lack_of_memory(error, like)) throw;
-    raise_from(lack_of_memory(operation, describe_result(plan)), error);
+    restate_lack_of_memory(error, like, operation, describe_result(plan));
+    throw;
   }
 }
 
@@ -393,9 +400,9 @@ void* ScratchAllocator::do_allocate(std::size_t bytes, std::size_t /*alignment*/
   try {
     block_ = new_empty(like_, DType::kUInt8, Dims{bytes});
   } catch (const nb::python_error& error) {
-    if (!is_lack_of_memory(error, like_)) throw;
-    raise_from(lack_of_memory(operation_, std::to_string(bytes) + " bytes of scratch memory"),
-               error);
+    restate_lack_of_memory(error, like_, operation_,
+                           std::to_string(bytes) + " bytes of scratch memory");
+    throw;
   }
   return data_of(block_);
 }
