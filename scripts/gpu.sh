@@ -2,18 +2,22 @@
 # ./dev gpu: builds the CUDA back end, and checks it with a card or without one.
 
 GPU_BUILD=build/gpu
-GPU_LOGS=$GPU_BUILD/logs
 CUDA_TOOLKIT='cuda-toolkit[cccl,crt,cudart,nvcc,nvvm]==13.0.*'
 
 from_callers_folder() { (cd "$CALLERS_FOLDER" && realpath --canonicalize-missing -- "$1"); }
 
-# Copies the sources that a machine with no network may lack.
+# Copies what a machine with no network may lack. None of it is compiled, so it suits any machine.
 prepare_gpu_deps() {
   need_packages libhwy-dev googletest
+  need_python_groups build
   mkdir -p "$1/highway"
   cp -rL /usr/include/hwy "$1/highway"
   cp -rL /usr/src/googletest "$1"
-  echo "dev: take $1 to the other machine, and run: ./dev gpu --deps $1"
+  # The oldest Python needs the most packages. NumPy must be the one beside that machine's torch.
+  .venv/bin/uv pip install --quiet --python .venv/bin/python --python-version 3.10 --upgrade \
+    --target "$1/python" --link-mode copy --excludes <(echo numpy) --group build pip pytest
+  echo "dev: take this checkout and $1 ($(du --summarize --block-size=1M "$1" | cut -f1) MiB)" \
+    "to the other machine, and run: ./dev gpu --deps DIR --report DIR"
 }
 
 # Takes an absolute path.
@@ -23,7 +27,10 @@ use_gpu_deps() {
     CMAKE_DISABLE_FIND_PACKAGE_hwy=ON
     FETCHCONTENT_SOURCE_DIR_HIGHWAY="$1/highway"
     SEGBIN_GOOGLETEST_SOURCE_DIR="$1/googletest"
+    nanobind_DIR="$1/python/nanobind/cmake" # CMake would prefer one that is installed.
   )
+  export PYTHONPATH=$1/python${PYTHONPATH:+:$PYTHONPATH}
+  export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 # That machine's plugins may not suit this pytest.
 }
 
 # Takes the CUDA compiler from NVIDIA's Python packages, if the machine has none.
@@ -46,9 +53,9 @@ build_with_cuda() {
   local IFS=';'
   echo "dev: building with CUDA"
   rm -rf "$GPU_BUILD"/{CMakeCache.txt,site,emulated} # The last run may have had other settings.
-  with_build_settings env SEGBIN_CUDA=ON CMAKE_ARGS=-DSEGBIN_TESTS=ON \
+  with_build_settings "${in_time[@]}" env SEGBIN_CUDA=ON CMAKE_ARGS=-DSEGBIN_TESTS=ON \
     SKBUILD_BUILD_DIR="$GPU_BUILD" SKBUILD_BUILD_TARGETS="_core;$*" \
-    "$gpu_python" -m pip install --quiet --no-index --no-deps --no-build-isolation \
+    "$gpu_python" -m pip install "$pip_output" --no-index --no-deps --no-build-isolation \
     --target "$GPU_BUILD/site" "${gpu_defines[@]/#/--config-settings=cmake.define.}" .
 }
 
@@ -56,8 +63,9 @@ build_with_cuda() {
 build_cub_peer() {
   local peer=$GPU_BUILD/cub_histogram ccache
   ccache=$(command -v ccache || true)
-  ${ccache:+"$ccache"} nvcc -std=c++20 -O3 -Xcompiler=-fPIC "$@" -c bench/gpu/cub_histogram.cu \
-    -o "$peer.o" && nvcc -shared "$@" "$peer.o" -o "$peer.so"
+  rm -f "$peer.so"
+  "${in_time[@]}" ${ccache:+"$ccache"} nvcc -std=c++20 -O3 -Xcompiler=-fPIC "$@" \
+    -c bench/gpu/cub_histogram.cu -o "$peer.o" && nvcc -shared "$@" "$peer.o" -o "$peer.so"
 }
 
 # Sets python_with to a command that runs Python with the segbin in the given folder. Without -S,
@@ -74,6 +82,7 @@ check_without_card() {
   with_ccache build_cub_peer -arch=sm_90 -Werror=all-warnings
 
   export CUDA_VISIBLE_DEVICES=-1
+  require_sanitized_tests
   ctest --test-dir "$GPU_BUILD" --label-regex '^no-driver$' --no-tests=error --output-on-failure
   use_segbin_in "$GPU_BUILD/site"
   SEGBIN_CUB_PEER=$GPU_BUILD/cub_histogram.so \
@@ -85,69 +94,9 @@ check_without_card() {
   "${python_with[@]}" -m pytest tests/torch_cuda -m emulated
 }
 
-# Takes a name, a deadline in percent of the time allowed, and a command. Runs that in the
-# background, with a log of its own.
-start_step() {
-  local name=$1 left=$(($2 * gpu_minutes * 60 / 100 - SECONDS))
-  echo "dev: at $SECONDS s, starting $name"
-  timeout --kill-after=5 $((left > 0 ? left : 1)) "${@:3}" >"$GPU_LOGS/$name.log" 2>&1 &
-  gpu_steps[$name]=$!
-}
-
-# Waits for the steps. One that fails does not stop the next, since time on a card is scarce.
-finish_steps() {
-  local name status
-  for name in "${!gpu_steps[@]}"; do
-    status=0
-    wait "${gpu_steps[$name]}" || status=$?
-    case $status in
-      0) gpu_report+=("$name: passed") ;;
-      124) gpu_report+=("$name: FAILED to finish in time") ;;
-      *) gpu_report+=("$name: FAILED with status $status") ;;
-    esac
-    if ((status != 0)); then tail --verbose --lines=30 "$GPU_LOGS/$name.log"; fi
-  done
-  gpu_steps=()
-}
-
-# The deadlines leave each stage some time, and end the whole within gpu_minutes.
-check_with_card() {
-  local -A gpu_steps=()
-  local gpu_report=() peer=(--cub "$GPU_BUILD/cub_histogram.so") tool
-  # A warning from a newer compiler is no reason to leave the card idle.
-  gpu_defines+=(SEGBIN_WERROR=OFF)
-  build_with_cuda segbin_gpu_tests
-  use_segbin_in "$GPU_BUILD/site"
-  rm -rf "$GPU_LOGS"
-  mkdir "$GPU_LOGS"
-
-  start_step c++ 55 ctest --test-dir "$GPU_BUILD" --label-regex '^gpu$' --no-tests=error \
-    --output-on-failure --parallel "$(nproc)"
-  start_step python 55 "${python_with[@]}" -m pytest tests/torch_cuda -m gpu
-  if ! with_ccache build_cub_peer -arch=native; then
-    gpu_report+=("CUB's histogram: FAILED to compile")
-    peer=()
-  fi
-  finish_steps
-
-  start_step benchmark 80 "${python_with[@]}" -m bench.gpu "${peer[@]}"
-  finish_steps
-
-  # Last, as they are the slowest. Some tests provoke errors from CUDA's API on purpose.
-  for tool in memcheck racecheck initcheck synccheck; do
-    SEGBIN_TEST_ROUNDS=${SEGBIN_TEST_ROUNDS:-5} start_step "$tool" 97 \
-      compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
-      "$GPU_BUILD/tests/cuda/segbin_gpu_tests" --gtest_filter='-*Full.*'
-  done
-  finish_steps
-
-  sed --quiet '/^|/,$p' "$GPU_LOGS/benchmark.log"
-  printf '%s\n' "" "${gpu_report[@]}" "dev: done in $SECONDS s; the logs are in $GPU_LOGS"
-  [[ ${gpu_report[*]} != *FAILED* ]]
-}
-
 run_gpu() {
-  local has_card=true deps="" gpu_minutes=10 gpu_python=python3 gpu_defines=() python_with
+  local has_card=true deps="" report="" minutes=9
+  local gpu_python=python3 gpu_defines=() pip_output=--quiet in_time=() python_with
   if [[ ${1:-} == --prepare && $# == 2 ]]; then
     prepare_gpu_deps "$(from_callers_folder "$2")"
     return
@@ -156,12 +105,15 @@ run_gpu() {
     case $1:${2:+value} in
       --no-card:*) has_card=false ;;
       --deps:value) deps=$(from_callers_folder "$2") && shift ;;
-      --minutes:value) gpu_minutes=$2 && shift ;;
-      *) fail "gpu takes --prepare DIR, or any of --no-card, --deps DIR and --minutes N, not '$*'" ;;
+      --report:value) report=$(from_callers_folder "$2") && shift ;;
+      --minutes:value) minutes=$2 && shift ;;
+      *) fail "gpu takes --prepare DIR, or any of --no-card, --deps DIR, --report DIR and" \
+        "--minutes N, not '$*'" ;;
     esac
     shift
   done
-  [[ $gpu_minutes =~ ^[1-9][0-9]*$ ]] || fail "--minutes takes a whole number, not '$gpu_minutes'"
+  [[ $minutes =~ ^[1-9][0-9]*$ ]] || fail "--minutes takes a whole number, not '$minutes'"
+  $has_card || [[ -z $report ]] || fail "--no-card writes no report, so it takes no --report"
 
   if [[ -n $deps ]]; then
     use_gpu_deps "$deps"
@@ -173,9 +125,7 @@ run_gpu() {
     gpu_python=$PWD/.venv/bin/python
   fi
   if $has_card; then
-    "$gpu_python" -c 'import torch; raise SystemExit(not torch.cuda.is_available())' ||
-      fail "torch finds no GPU; ./dev gpu --no-card runs the checks that need none"
-    check_with_card
+    check_with_card "$minutes" "${report:-$GPU_BUILD/logs}"
   else
     check_without_card
   fi

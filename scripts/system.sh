@@ -7,7 +7,7 @@ TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev pkg-config)
 LINT_PACKAGES=(git clang-format clang-tidy clang-tools libomp-dev shellcheck)
 
 # The caches are keyed by content and lie outside the checkout, so that every clone shares them.
-CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/segbin
+CACHE=${XDG_CACHE_HOME:-~/.cache}/segbin
 export CCACHE_DIR=${CCACHE_DIR:-$CACHE/ccache}
 export PIP_CACHE_DIR=${PIP_CACHE_DIR:-$CACHE/pip}
 export UV_CACHE_DIR=${UV_CACHE_DIR:-$CACHE/uv}
