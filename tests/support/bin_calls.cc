@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <span>
 
 #include "reference/keys.h"
@@ -17,11 +18,14 @@ Array only_coordinate(const Array& sample) {
   return sample.reshaped(without_first(sample.shape()));
 }
 
-std::vector<Bins> bins_for(const std::vector<Array>& edges) {
-  std::vector<Bins> bins;
-  bins.reserve(edges.size());
-  for (const Array& each : edges) bins.emplace_back(view_of(each));
-  return bins;
+/// Made at their first use, since making them is a call that may be meant to fail.
+std::shared_future<std::vector<Bins>> bins_for(const std::vector<Array>& edges) {
+  return std::async(std::launch::deferred, [edges] {
+    std::vector<Bins> bins;
+    bins.reserve(edges.size());
+    for (const Array& each : edges) bins.emplace_back(view_of(each));
+    return bins;
+  });
 }
 
 /// It allocates nothing, as some tests make the heap fail.
@@ -113,8 +117,8 @@ TestCall ByBins::count(Bincount how) const {
     return [=, bins = bins_for(edges)](const Views& views, const Context& context) {
       const HistogramOptions options{views["weights"], views["mask"], how.axis,
                                      how.dtype,        views.out,     how.accumulate};
-      if (is_line) return line(*views["a"], bins[0], options, context);
-      return grid(Coordinates(*views["sample"], bins), options, context);
+      if (is_line) return line(*views["a"], bins.get()[0], options, context);
+      return grid(Coordinates(*views["sample"], bins.get()), options, context);
     };
   };
   call.run = calling(histogram, histogramdd);
@@ -132,7 +136,7 @@ TestCall ByBins::reduce(const Array& values, const Reduction& reduction) const {
     return [=, along = axis, bins = bins_for(edges)](const Views& views, const Context& context) {
       SegmentReduceOptions options = reduce_options(along, views, reduction);
       options.out = views.out;
-      return function(Coordinates(*views["x"], bins), *views["values"], options, context);
+      return function(Coordinates(*views["x"], bins.get()), *views["values"], options, context);
     };
   };
   call.run = calling(binned_reduce);
@@ -146,7 +150,7 @@ TestCall ByBins::beside(Reduce other, const Array& values, const Reduction& redu
   const auto calling = [&](auto function) {
     return [=, along = axis, bins = bins_for(edges)](const Views& views, const Context& context) {
       const std::array both{Statistic{other}, Statistic{reduction.reduce, views.out}};
-      return function(Coordinates(*views["x"], bins), *views["values"], both,
+      return function(Coordinates(*views["x"], bins.get()), *views["values"], both,
                       reduce_options(along, views, reduction), context)[1];
     };
   };
@@ -159,8 +163,8 @@ TestCall ByBins::ids() const {
   const Array x = only_coordinate(sample);
   TestCall call("bin_ids", Family::kCount, {{"x", x}});
   const auto calling = [&](auto function) {
-    return [=, bins = Bins(view_of(edges[0]))](const Views& views, const Context& context) {
-      return function(*views["x"], bins, {views.out}, context);
+    return [=, bins = bins_for(edges)](const Views& views, const Context& context) {
+      return function(*views["x"], bins.get()[0], {views.out}, context);
     };
   };
   call.run = calling(bin_ids);
