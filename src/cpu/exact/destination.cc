@@ -96,9 +96,11 @@ double Destination::finish(const Cells& cells, std::int64_t slot, std::int64_t c
 
 void Destination::store(std::int64_t first_slot, std::int64_t first_column,
                         const Cells& cells) const {
-  if (result_ && !cells.has_states && !cells.format.is_wide() && !fill_ && !accumulate_) {
+  // The running sums are then the true sums, or their halves.
+  const bool are_whole = result_ && !cells.has_states && !fill_ && !accumulate_;
+  if (are_whole && !cells.format.is_wide()) {
     return result_->write(RowList::of({first_slot, cells.slots}), {first_column, cells.columns},
-                          DType::kFloat64, cells.sums);  // They are the true sums.
+                          DType::kFloat64, cells.sums);
   }
   const std::int64_t most = result_ ? kCapacity : kBlockCells;
   for_each_piece(cells.slots, cells.columns, most, most, [&](Range some, Range part) {
@@ -114,9 +116,15 @@ void Destination::store(std::int64_t first_slot, std::int64_t first_column,
     }
     double values[kCapacity];
     if (accumulate_) result_->read(RowList::of(slots), columns, DType::kFloat64, values);
-    for_each_cell(some, part, [&](std::int64_t cell, std::int64_t slot, std::int64_t column) {
-      values[cell] = finish(cells, slot, column, accumulate_ ? values[cell] : 0);
-    });
+    if (are_whole && result_->dtype() == DType::kFloat64) {  // One addition rounds once.
+      for_each_cell(some, part, [&](std::int64_t cell, std::int64_t slot, std::int64_t column) {
+        values[cell] = cells.sum(slot, column)[0] + cells.sum(slot, column)[cells.columns];
+      });
+    } else {
+      for_each_cell(some, part, [&](std::int64_t cell, std::int64_t slot, std::int64_t column) {
+        values[cell] = finish(cells, slot, column, accumulate_ ? values[cell] : 0);
+      });
+    }
     result_->write(RowList::of(slots), columns, DType::kFloat64, values);
   });
 }
