@@ -102,12 +102,14 @@ def unwrapped(ids: Any) -> Any:
     return ids
 
 
+def has_tangent(tensor: torch.Tensor) -> bool:
+    # There is only ever level 0.
+    return forward_level() >= 0 and forward_ad.unpack_dual(tensor, level=0).tangent is not None
+
+
 def carries_derivative(tensor: torch.Tensor) -> bool:
     """Whether reading its values as plain numbers would lose a gradient or a tangent."""
-    if tensor.requires_grad and torch.is_grad_enabled():
-        return True
-    # There is only ever level 0.
-    if forward_level() >= 0 and forward_ad.unpack_dual(tensor, level=0).tangent is not None:
+    if (tensor.requires_grad and torch.is_grad_enabled()) or has_tangent(tensor):
         return True
     if _FUNCTORCH and not torch.compiler.is_compiling() and _FUNCTORCH.tracks_gradient(tensor):
         return carries_derivative(_FUNCTORCH.unwrap(tensor))  # For an enclosing transform.

@@ -148,15 +148,22 @@ Graph Graph::from_offsets(const TensorView& sources, const TensorView& offsets,
                                 options.ignore ? edges : 0, edges, num_sources));
   });
   const auto array = [&](int i) { return graph.stored_->memory[i].values<std::int32_t>(); };
-  const auto copy = [&](ops::Input input, std::int64_t end, std::span<std::int32_t> to) {
-    const core::Keys keys{.ids = input.view, .length = input.view->size(), .bins = end};
+  // Only the first `used` of them have to be below `end`.
+  const auto copy = [&](ops::Input input, std::int64_t end, std::int64_t used,
+                        std::span<std::int32_t> to) {
+    const std::int64_t size = input.view->size();
+    core::Keys keys{.ids = input.view, .length = size, .bins = end};
     if (cpu::copy_ids(keys, to.data(), context) == core::Outcome::kDone) return;
-    ops::report_bad_id(kOp, {input}, {end}, context);
+    keys.out_of_range = OutOfRange::kDrop;
+    cpu::copy_ids(keys, to.data(), context);
+    if (std::ranges::count(to.first(used), -1) > 0)
+      ops::report_bad_id(kOp, {input}, {end}, context);
+    std::ranges::fill(to.subspan(used), 0);
   };
   array(0).back() = static_cast<std::int32_t>(offsets.size() > 0 ? edges : 0);
-  copy(offsets_input, edges + 1, array(0));
+  copy(offsets_input, edges + 1, offsets.size(), array(0));
   ops::require_offsets(kOp, graph.arrays().by_target.offsets, edges, true);
-  copy(sources_input, num_sources, array(2));
+  copy(sources_input, num_sources, array(0).back(), array(2));
   if (options.ignore) drop_source(*options.ignore, array(0), array(1), array(2).data());
   return graph;
 }

@@ -132,6 +132,8 @@ TEST(Graph, FromOffsetsRefusesBadOffsetsAndTheGradientForRows) {
     return [=] { Graph::from_offsets(sources, offsets, num_sources).num_edges(); };
   };
   EXPECT_TRUE(throws(making({0, 3}, 2), kIdOutOfRange, {"sources[1]", "2"}));
+  EXPECT_NO_THROW(making({0, 1}, 1)());  // The bad sources come after the last offset.
+  EXPECT_TRUE(throws(making({0, 2}, 1), kIdOutOfRange, {"sources[1]", "2"}));
   EXPECT_TRUE(throws(making({0, 4}, 3), kIdOutOfRange, {"offsets[1]", "4"}));
   EXPECT_TRUE(throws(making({0, 2, 1}, 3), kInvalidValue, {"offsets[2]"}));
   EXPECT_TRUE(throws(making({1, 3}, 3), kInvalidValue, {"offsets", "from 0"}));

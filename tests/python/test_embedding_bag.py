@@ -8,6 +8,7 @@ import weakref
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.testing import assert_close
 
@@ -118,6 +119,7 @@ def test_no_ids(shape, offsets, bags, sparse, mode):
 @every_mode
 def test_ids_after_the_last_offset_are_left_out(mode):
     input, table, offsets = ids(40), leaf(ROWS, 4), torch.tensor(OFFSETS)
+    input[-1] = -1
     options = options_for(mode, input)
 
     def reference(input, table, per_sample_weights=None, **options):
@@ -246,6 +248,30 @@ def test_calls_without_a_kernel_go_to_torch():
     )
     on_meta = embedding_bag(input.to("meta"), table.to("meta"))
     assert (on_meta.is_meta, on_meta.shape) == (True, (5, 4))
+
+
+def test_a_tangent_is_not_dropped():
+    table = torch.ones(ROWS, 4)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward AD"):
+        embedding_bag(ids(5, 8), forward_ad.make_dual(table, table))
+
+
+@every_mode
+@pytest.mark.parametrize("options", [{}, {"padding_idx": 3, "scale_grad_by_freq": True}])
+def test_a_batch_of_gradients_equals_each_alone(mode, options):
+    input, table = ids(40), leaf(ROWS, 4)
+    input[[3, 7, 8, 30]] = 3
+    options = options | options_for(mode, input)
+    inputs = [t for t in (table, options.get("per_sample_weights")) if t is not None]
+    result = embedding_bag(input, table, torch.tensor(OFFSETS), **options)
+    grads = leaf(3, *result.shape).detach()
+
+    def gradients(grad, **batching):
+        return torch.autograd.grad(result, inputs, grad, retain_graph=True, **batching)
+
+    expected = tuple(map(torch.stack, zip(*map(gradients, grads), strict=True)))
+    assert_close(gradients(grads, is_grads_batched=True), expected)
+    assert_close(torch.vmap(gradients)(grads), expected)
 
 
 IDS, STARTS = torch.tensor([0, 2, 1]), torch.tensor([0, 2])

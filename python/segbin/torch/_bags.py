@@ -54,6 +54,38 @@ def _table_gradient(
     return values.to(grad.dtype), torch.from_numpy(rows)
 
 
+def _gradients_by_operators(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
+    """For a ``grad`` that is batched or traced, which segbin's kernels cannot read."""
+    table, weights, index = ctx.saved_tensors
+    lookup: Lookup = ctx.lookup
+    offsets, order, rows = (torch.from_numpy(array).long() for array in lookup.bags._arrays)
+    sizes = offsets.diff()
+    bags = torch.repeat_interleave(sizes)
+    rows = rows[: len(bags)]
+    positions = order[: len(bags)] if len(order) > 0 else torch.arange(len(bags))
+    terms = grad.to(torch.promote_types(grad.dtype, torch.float32)).index_select(0, bags)
+    for_table = for_weights = None
+    if ctx.needs_input_grad[1]:
+        products = (terms * table[rows]).sum(1).to(weights.dtype)
+        for_weights = products.new_zeros(weights.shape).index_add(0, positions, products)
+    if ctx.needs_input_grad[0]:
+        if index is not None:
+            terms = torch.where(index[bags] == positions[:, None], terms, 0)
+        elif lookup.mode == "mean":
+            terms = terms / sizes[bags, None]
+        elif weights is not None:
+            terms = terms * weights[positions, None]
+        if lookup.scales_by_frequency:
+            terms = terms / torch.bincount(rows)[rows, None]
+        if lookup.sparse:
+            for_table = torch.sparse_coo_tensor(
+                rows[None], terms.to(grad.dtype), ctx.shape, check_invariants=False
+            )
+        else:
+            for_table = terms.new_zeros(ctx.shape).index_add(0, rows, terms).to(grad.dtype)
+    return for_table, for_weights
+
+
 def _keep_coalesced(ctx: Any, rows: Tensor) -> None:
     """Autograd forgets that a gradient is coalesced when it makes it a leaf's ``grad``."""
     accumulator = ctx.next_functions[0][0]
@@ -82,6 +114,8 @@ class EmbeddingBags(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        if _torch_internals.is_traced() or _core.torch_needs((grad,)) == _core.NEEDS_OPERATOR:
+            return *_gradients_by_operators(ctx, grad), None
         table, weights, index = ctx.saved_tensors
         for_table = for_weights = None
         grad = grad.contiguous()  # Each row is read many times.

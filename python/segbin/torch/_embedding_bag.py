@@ -9,6 +9,7 @@ from torch import Tensor
 from segbin import _core, _torch_internals
 from segbin._groupings import Graph
 from segbin._refusal import refusal, reworded
+from segbin._torch_internals import has_tangent
 from segbin.torch._bags import EmbeddingBags, Lookup
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
@@ -111,7 +112,7 @@ def _has_kernel(input: Tensor, weight: Tensor, *others: Tensor | None) -> bool:
     if _torch_internals.is_traced() or _torch_internals.is_transformed():
         return False
     for tensor in (input, weight, *[other for other in others if other is not None]):
-        if not _core.is_plain_tensor(tensor) or not tensor.is_cpu:
+        if not _core.is_plain_tensor(tensor) or not tensor.is_cpu or has_tangent(tensor):
             return False
     return (
         weight.dtype in _FLOATS and input.numel() < _LIMIT and max(weight.shape, default=0) < _LIMIT
