@@ -20,7 +20,7 @@ struct Context {
   int threads = 0;
   /// Supplies scratch memory, in at most one allocation made on the calling thread.
   /// Null means the heap. For a call on a GPU it must give memory of that GPU, and not reuse it
-  /// before `stream` has finished with it; null then means `cudaMallocAsync`. There, finding
+  /// before `stream` has finished with it; null then means a pool of segbin's. There, finding
   /// a `bincount`'s length or naming a bad id takes further, small, allocations.
   std::pmr::memory_resource* allocator = nullptr;
   /// Scratch memory of any alignment, used in place of `allocator`. It must hold

@@ -1,14 +1,18 @@
 set(kernels
     byte_counting.cu
     counting.cu
+    devices.cu
+    exact_sums.cu
     exp_segsum.cu
     exp_segsum_backward.cu
-    group_sums.cu
+    group_reduction.cu
     grouping.cu
     ids.cu
     queue.cu
     scatter.cu
+    segments.cu
     sort.cu
+    spread.cu
     totals.cu)
 list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_target_properties(segbin PROPERTIES CUDA_KERNELS "${kernels}") # The tests emulate them.
@@ -30,3 +34,6 @@ if(SEGBIN_WERROR)
   list(APPEND options --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
 endif()
 target_compile_options(segbin PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
+# Its results may be flushed to zero, which spares each exponential three instructions.
+set_source_files_properties(exp_segsum.cu TARGET_DIRECTORY segbin
+                            PROPERTIES COMPILE_OPTIONS --ftz=true)

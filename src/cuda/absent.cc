@@ -16,6 +16,11 @@ bool is_built() noexcept { return false; }
 std::size_t scratch_bytes(const reducers::ReduceProblem& p, const Context&) { refuse(p.op); }
 core::Outcome run(const reducers::ReduceProblem& p, const Context&) { refuse(p.op); }
 
+std::size_t scratch_bytes(const reducers::ReduceBackwardProblem& p, const Context&) {
+  refuse(p.op);
+}
+core::Outcome run(const reducers::ReduceBackwardProblem& p, const Context&) { refuse(p.op); }
+
 std::size_t scratch_bytes(const core::BincountProblem& p, const Context&) { refuse(p.op); }
 core::Outcome run(const core::BincountProblem& p, const Context&) { refuse(p.op); }
 
@@ -29,6 +34,18 @@ std::size_t scratch_bytes(const core::ExpSegsumBackwardProblem& p, const Context
 core::Outcome run(const core::ExpSegsumBackwardProblem& p, const Context&) { refuse(p.op); }
 
 core::Int128 largest_id(std::string_view op, const TensorView&, const TensorView*, const Context&) {
+  refuse(op);
+}
+
+std::int64_t first_bad_id(std::string_view op, const BadIdSearch&, const Context&) { refuse(op); }
+
+core::Outcome group(std::string_view op, const core::Keys&, const SegmentArrays&, const Context&) {
+  refuse(op);
+}
+
+OffsetsSurvey survey_offsets(std::string_view op, const TensorView&, const Context&) { refuse(op); }
+
+void copy_as_int32(std::string_view op, const TensorView&, std::int32_t*, const Context&) {
   refuse(op);
 }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/dtypes.h"
 #include "core/elements.h"
 #include "cuda/numbers.h"
 #include "segbin/tensor.h"
@@ -27,13 +28,24 @@ class Array {
     std::copy(elements.axes().begin(), elements.axes().end(), axes_);
   }
 
-  /// Whether each run of `length` elements can be read and written in whole packs.
-  bool has_packs(std::int64_t length) const {
+  /// Whether each run of `length` elements can be read and written `size` at a time. Several make
+  /// up whole packs.
+  bool has_packs(std::int64_t length, int size) const {
+    if (size == 1) return is_plain_;
     const auto is_whole = [](auto bytes) { return bytes % std::int64_t{kPackBytes} == 0; };
     return is_plain_ && is_whole(reinterpret_cast<std::intptr_t>(data_)) &&
-           axes_[0].stride == size_of(dtype_) && is_whole(length * axes_[0].stride) &&
-           is_whole(axes_[0].size * axes_[0].stride) &&
+           axes_[0].stride == size_of(dtype_) && length % size == 0 && axes_[0].size % size == 0 &&
            std::all_of(axes_ + 1, axes_ + rank_, [&](auto axis) { return is_whole(axis.stride); });
+  }
+
+  /// Whether every element is aligned and in native byte order.
+  bool is_plain() const { return is_plain_; }
+  bool is_dense() const { return is_plain_ && rank_ == 1 && axes_[0].stride == size_of(dtype_); }
+
+  /// Of element zero.
+  template <typename T>
+  __host__ __device__ const T* address() const {
+    return reinterpret_cast<const T*>(data_);
   }
 
   __host__ __device__ DType dtype() const { return dtype_; }
@@ -59,6 +71,12 @@ class Array {
     if constexpr (kSize == 1) {
       if (!is_plain_) return {{load_by_bytes<T>(offset)}};
     }
+    return load_plain<T, kSize>(offset);
+  }
+
+  /// The same, where the host has asked `has_packs`.
+  template <typename T, int kSize>
+  __device__ Pack<T, kSize> load_plain(std::int64_t offset) const {
     return *reinterpret_cast<const Pack<T, kSize>*>(data_ + offset);
   }
 
@@ -84,7 +102,24 @@ class Array {
   /// From any float dtype if `Value` is a float, and else from any integer dtype or bool.
   template <typename Value>
   __device__ Value read(std::int64_t index) const {
-    const std::int64_t at = offset(index);
+    return read_at<Value>(offset(index));
+  }
+
+  /// The same, but a double may also come from an integer.
+  template <typename Value>
+  __device__ Value read_number_at(std::int64_t at) const {
+    if constexpr (std::is_same_v<Value, double>) {
+      if (core::is_integer(dtype_)) {
+        const auto bits = read_at<std::int64_t>(at);
+        return dtype_ == DType::kUInt64 ? static_cast<double>(static_cast<std::uint64_t>(bits))
+                                        : static_cast<double>(bits);
+      }
+    }
+    return read_at<Value>(at);
+  }
+
+  template <typename Value>
+  __device__ Value read_at(std::int64_t at) const {
     const auto from = [&]<typename T>(T /*type*/) {
       return convert<Value>(load_at<T>(at).values[0]);
     };
@@ -104,17 +139,20 @@ class Array {
     }
   }
 
-  /// Rounds to any float dtype if `Value` is a float, and else wraps to int32 or int64.
+  /// Rounds to any float dtype if `Value` is a float, and else wraps to any integer dtype.
   template <typename Value>
   __device__ void write(std::int64_t index, Value value) const {
+    const std::int64_t at = offset(index);
+    const auto as = [&]<typename T>(T /*type*/) { store_at(at, Pack<T, 1>{{convert<T>(value)}}); };
     if constexpr (std::is_floating_point_v<Value>) {
-      if (dtype_ == DType::kFloat32) return store<float>(index, value);
-      if (dtype_ == DType::kFloat64) return store<double>(index, value);
-      if (dtype_ == DType::kFloat16) return store<Float16>(index, value);
-      store<BFloat16>(index, value);
+      if (dtype_ == DType::kFloat32) return as(float());
+      if (dtype_ == DType::kFloat64) return as(double());
+      return dtype_ == DType::kFloat16 ? as(Float16()) : as(BFloat16());
     } else {
-      if (dtype_ == DType::kInt32) return store<std::int32_t>(index, value);
-      store<std::int64_t>(index, value);
+      if (dtype_ == DType::kInt64 || dtype_ == DType::kUInt64) return as(std::int64_t());
+      if (dtype_ == DType::kInt32 || dtype_ == DType::kUInt32) return as(std::int32_t());
+      if (dtype_ == DType::kInt16 || dtype_ == DType::kUInt16) return as(std::int16_t());
+      return as(std::int8_t());
     }
   }
 

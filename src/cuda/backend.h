@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "core/arithmetic.h"
@@ -16,9 +17,12 @@ namespace segbin::cuda {
 /// If it is not, nothing else here may be called.
 bool is_built() noexcept;
 
-/// Only for a sum without a fill.
+/// Only for what `ops::Request` finds to have a kernel.
 std::size_t scratch_bytes(const reducers::ReduceProblem& problem, const Context& context);
 core::Outcome run(const reducers::ReduceProblem& problem, const Context& context);
+
+std::size_t scratch_bytes(const reducers::ReduceBackwardProblem& problem, const Context& context);
+core::Outcome run(const reducers::ReduceBackwardProblem& problem, const Context& context);
 
 std::size_t scratch_bytes(const core::BincountProblem& problem, const Context& context);
 core::Outcome run(const core::BincountProblem& problem, const Context& context);
@@ -35,6 +39,43 @@ core::Outcome run(const core::ExpSegsumBackwardProblem& problem, const Context& 
 /// The largest of the ids that `mask` keeps, or -1 if that is larger. Waits for the stream.
 core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
                         const Context& context);
+
+/// An id is bad outside `[0, end)`, unless `mask` is zero there or `first_ids` holds `ignore`.
+struct BadIdSearch {
+  const TensorView& ids;
+  std::int64_t end;
+  const TensorView* mask;
+  const TensorView& first_ids;
+  std::optional<std::int64_t> ignore;
+};
+
+/// Its position, or else the number of ids. Waits for the stream.
+std::int64_t first_bad_id(std::string_view op, const BadIdSearch& search, const Context& context);
+
+/// Those of a `Segments`, with room in `order` for every row.
+struct SegmentArrays {
+  std::int32_t* offsets;
+  std::int32_t* ids;
+  std::int32_t* order;
+};
+
+/// For one batch of ids. Waits for the stream if it must refuse a bad one.
+core::Outcome group(std::string_view op, const core::Keys& keys, const SegmentArrays& arrays,
+                    const Context& context);
+
+/// Of offsets that are read as int64.
+struct OffsetsSurvey {
+  std::int64_t first;
+  std::int64_t last;
+  unsigned falls;
+};
+
+/// Waits for the stream.
+OffsetsSurvey survey_offsets(std::string_view op, const TensorView& offsets,
+                             const Context& context);
+
+void copy_as_int32(std::string_view op, const TensorView& values, std::int32_t* copy,
+                   const Context& context);
 
 /// Copies `range` of an integer array to the host. Waits for the stream.
 void read_integers(std::string_view op, const TensorView& view, core::Range range,

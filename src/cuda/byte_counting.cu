@@ -2,6 +2,7 @@
 // two lanes ever conflict, whatever the bytes are.
 #include <algorithm>
 
+#include "cuda/block_tables.h"
 #include "cuda/counting.h"
 #include "cuda/shared_memory.h"
 #include "cuda/steps.h"

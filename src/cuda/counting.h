@@ -7,9 +7,6 @@
 
 namespace segbin::cuda {
 
-/// A block's own counters have 32 bits, so it counts no more than this before it empties them.
-inline constexpr std::int64_t kMostPerTable = std::int64_t{1} << 31;
-
 void count_ids(const Queue& queue, const Slots& slots, Counter* totals);
 
 void add_integer_weights(const Queue& queue, const Slots& slots, const TensorView& weights,

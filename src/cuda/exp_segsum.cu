@@ -20,7 +20,7 @@ class ColumnSum {
   __device__ void add(double term) { sum_ += term; }
   __device__ void add(const ColumnSum& other) { sum_ += other.sum_; }
   /// The quick exponential is within 2^-16 over the whole range, where 2^-13 is promised.
-  __device__ T exponential() const { return convert<T>(__expf(static_cast<float>(sum_))); }
+  __device__ float exponential() const { return __expf(static_cast<float>(sum_)); }
 
  private:
   double sum_ = 0;
@@ -83,7 +83,9 @@ __global__ void fill_bands(const __grid_constant__ Matrices m) {
     const auto add_term = [&](int row) {
       const double term = term_of(row);
 #pragma unroll
-      for (int i = 0; i < kSize; ++i) sums[i].add(column + i < row ? term : 0);
+      for (int i = 0; i < kSize; ++i) {
+        if (i < row - column) sums[i].add(term);
+      }
     };
 
     if (column < top) {
@@ -101,17 +103,34 @@ __global__ void fill_bands(const __grid_constant__ Matrices m) {
     }
 
     std::int64_t entries_at = m.result.offset((matrix * m.n + top) * m.n + column);
-    for (int row = top; row < bottom; ++row, entries_at += m.row_stride) {
-      Pack<T, kSize> entries = {};
-      if (column <= row) {
-        add_term(row);
+    const auto store_row = [&](int open_columns) {
+      Pack<decltype(sums[0].exponential()), kSize> entries;
 #pragma unroll
-        for (int i = 0; i < kSize; ++i) {
-          const T entry = sums[i].exponential();  // Selected, as branches would run one by one.
-          entries.values[i] = column + i <= row ? entry : T();
-        }
+      for (int i = 0; i < kSize; ++i) {
+        const auto entry = sums[i].exponential();  // Selected, as branches would run one by one.
+        entries.values[i] = i < open_columns ? entry : 0;
       }
-      m.result.store_at(entries_at, entries);
+      m.result.store_at(entries_at, convert_each<T>(entries));
+    };
+
+    // The lanes of a warp agree on this, or it would run both loops one after the other.
+    const int warps_end = column + (kWarpSize - lane_index()) * kSize;
+    if (warps_end <= top) {
+      for (int row = top; row < bottom; ++row, entries_at += m.row_stride) {
+        const double term = term_of(row);
+#pragma unroll
+        for (ColumnSum<T>& sum : sums) sum.add(term);
+        store_row(kSize);
+      }
+      continue;
+    }
+    for (int row = top; row < bottom; ++row, entries_at += m.row_stride) {
+      if (column > row) {
+        m.result.store_at(entries_at, Pack<T, kSize>{});
+        continue;
+      }
+      add_term(row);
+      store_row(row - column + 1);
     }
   }
 }
@@ -145,7 +164,7 @@ core::Outcome run(const core::ExpSegsumProblem& problem, const Context& context)
   if (problem.result.size() == 0) return core::Outcome::kDone;
   core::visit_dtype<Float16, BFloat16, float, double>(
       problem.x.dtype(), [&]<typename T>(std::type_identity<T> /*type*/) {
-        if (Array(problem.result).has_packs(problem.x.shape().back())) {
+        if (Array(problem.result).has_packs(problem.x.shape().back(), kPackSize<T>)) {
           launch_bands<T, kPackSize<T>>(queue, problem);
         } else {
           launch_bands<T, 1>(queue, problem);

@@ -34,37 +34,42 @@ struct Matrices {
   explicit Matrices(const TensorView& view)
       : elements(view), row_stride(view.byte_strides()[view.rank() - 2]) {}
 
+  template <typename T, bool kIsPlain>
+  __device__ T load(std::int64_t column_offset, int row) const {
+    const std::int64_t at = column_offset + row * row_stride;
+    return (kIsPlain ? elements.load_plain<T, 1>(at) : elements.load_at<T>(at)).values[0];
+  }
+
   Array elements;
   std::int64_t row_stride;  // In bytes.
 };
 
-template <typename T>
+/// `n` fits an int, as the matrices' bytes can be indexed.
+template <typename T, bool kIsPlain>
 __global__ void climb_strips(const __grid_constant__ Matrices grad,
                              const __grid_constant__ Matrices y, Shares shares) {
   constexpr int kInFlight = 8;
   Tile& tile = shared_memory<Tile>()[threadIdx.x / kWarpSize];
-  const std::int64_t n = shares.n;
+  const auto n = static_cast<int>(shares.n);
   const int lane = lane_index();
   for (const std::int64_t task : by_warp(shares.matrices * shares.strips)) {
     const std::int64_t matrix = task / shares.strips;
-    const std::int64_t strip = task % shares.strips;
-    const std::int64_t column = strip * kWarpSize + lane;
+    const auto strip = static_cast<int>(task % shares.strips);
+    const int column = strip * kWarpSize + lane;
     const std::int64_t grads_at = grad.elements.offset(matrix * n * n + column);
     const std::int64_t ys_at = y.elements.offset(matrix * n * n + column);
     double below = 0;  // The column's sum from the current row down.
-    for (std::int64_t top = (shares.strips - 1) * kWarpSize; top >= strip * kWarpSize;
-         top -= kWarpSize) {
+    for (int top = (n - 1) / kWarpSize * kWarpSize; top >= strip * kWarpSize; top -= kWarpSize) {
+#pragma unroll 1
       for (int last = kWarpSize - 1; last > 0; last -= kInFlight) {
         T grads[kInFlight];
         T ys[kInFlight];
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {
-          const std::int64_t row = top + last - i;
+          const int row = top + last - i;
           const bool is_counted = column < row && row < n;
-          grads[i] = is_counted
-                         ? grad.elements.load_at<T>(grads_at + row * grad.row_stride).values[0]
-                         : T();
-          ys[i] = is_counted ? y.elements.load_at<T>(ys_at + row * y.row_stride).values[0] : T();
+          grads[i] = is_counted ? grad.load<T, kIsPlain>(grads_at, row) : T();
+          ys[i] = is_counted ? y.load<T, kIsPlain>(ys_at, row) : T();
         }
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {
@@ -115,9 +120,13 @@ core::Outcome run(const core::ExpSegsumBackwardProblem& problem, const Context& 
     shares.values = scratch.at<double>(0);
     const Grid grid = {core::ceil_div(shares.matrices * shares.strips, kWarpsPerBlock),
                        kWarpsPerBlock * kWarpSize, kWarpsPerBlock * sizeof(Tile)};
+    const Matrices grad(problem.grad);
+    const Matrices y(problem.y);
+    const bool is_plain = grad.elements.is_plain() && y.elements.is_plain();
     core::visit_dtype<Float16, BFloat16, float, double>(
         problem.y.dtype(), [&]<typename T>(std::type_identity<T> /*type*/) {
-          queue.launch(climb_strips<T>, grid, Matrices(problem.grad), Matrices(problem.y), shares);
+          queue.launch(is_plain ? climb_strips<T, true> : climb_strips<T, false>, grid, grad, y,
+                       shares);
         });
     queue.launch(add_shares, thread_for_each(problem.result.size()), shares, Array(problem.result));
     return core::Outcome::kDone;

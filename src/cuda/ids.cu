@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cuda/backend.h"
+#include "cuda/fetch.h"
 #include "cuda/slots.h"
 #include "cuda/steps.h"
 
@@ -44,22 +45,19 @@ __global__ void widen(const __grid_constant__ Array array, core::Range range,
   }
 }
 
-/// No plan counts the memory of a look at the ids, so a workspace may have no room for it.
-Context without_workspace(Context context) {
-  context.workspace.reset();
-  return context;
-}
-
-/// Lets `fill(memory)` queue work on `count` values in device memory, and copies them to the host.
-template <typename T, typename Fill>
-void compute(const Queue& queue, std::int64_t count, T* values, const Fill& fill) {
-  core::ScratchLayout layout;
-  const std::int64_t values_at = layout.reserve(count * sizeof(T));
-  queue.with_scratch()(layout.bytes(), [&](const core::Scratch& scratch) {
-    fill(scratch.at<T>(values_at));
-    queue.fetch(scratch.at<T>(values_at), count, values);
-    return core::Outcome::kDone;
-  });
+/// Keeps the largest distance from the end, so that a cleared word means none.
+__global__ void find_first_bad(const __grid_constant__ Array ids, std::int64_t size,
+                               std::int64_t end, const __grid_constant__ Array mask, bool has_mask,
+                               const __grid_constant__ Array first_ids, bool has_ignored,
+                               std::int64_t ignored, Counter* from_the_end) {
+  for (const std::int64_t position : by_thread(size)) {
+    const auto id = ids.read<std::int64_t>(position);
+    if (id >= 0 && id < end) continue;
+    if (has_mask && mask.load<std::uint8_t>(position) == 0) continue;
+    if (has_ignored && first_ids.read<std::int64_t>(position) == ignored) continue;
+    atomicMax(from_the_end, static_cast<Counter>(size - position));
+    return;
+  }
 }
 
 }  // namespace
@@ -74,7 +72,7 @@ core::Int128 largest_id(std::string_view op, const TensorView& ids, const Tensor
   queue.require_may_wait("for the largest id; pass length");
   constexpr std::int64_t kIdsPerThread = 16;
   Largest largest = {};
-  compute(queue, 1, &largest, [&](Largest* found) {
+  compute_and_fetch(queue, 1, &largest, [&](Largest* found) {
     queue.clear(found, sizeof(Largest));
     queue.launch(find_largest, thread_for_each(core::ceil_div(ids.size(), kIdsPerThread)),
                  Array(ids), Array(mask != nullptr ? *mask : ids), mask != nullptr, ids.size(),
@@ -83,10 +81,26 @@ core::Int128 largest_id(std::string_view op, const TensorView& ids, const Tensor
   return largest.is_found != 0 ? core::Int128{largest.value} : -1;
 }
 
+std::int64_t first_bad_id(std::string_view op, const BadIdSearch& search, const Context& context) {
+  const auto& [ids, end, mask, first_ids, ignore] = search;
+  const Queue queue(op, ids.device(), without_workspace(context));
+  queue.require_may_wait("for the check of the ids");
+  // Ids are read as signed, so a uint64 could pass for a negative value.
+  const bool has_ignored = ignore && (*ignore >= 0 || first_ids.dtype() != DType::kUInt64);
+  Counter from_the_end = 0;
+  compute_and_fetch(queue, 1, &from_the_end, [&](Counter* found) {
+    queue.clear(found, sizeof(Counter));
+    queue.launch(find_first_bad, thread_for_each(ids.size()), Array(ids), ids.size(), end,
+                 Array(mask != nullptr ? *mask : ids), mask != nullptr, Array(first_ids),
+                 has_ignored, ignore.value_or(0), found);
+  });
+  return ids.size() - static_cast<std::int64_t>(from_the_end);
+}
+
 void read_integers(std::string_view op, const TensorView& view, core::Range range,
                    std::int64_t* values, const Context& context) {
   const Queue queue(op, view.device(), without_workspace(context));
-  compute(queue, range.size, values, [&](std::int64_t* widened) {
+  compute_and_fetch(queue, range.size, values, [&](std::int64_t* widened) {
     queue.launch(widen, thread_for_each(range.size), Array(view), range, widened);
   });
 }

@@ -37,6 +37,11 @@ __device__ To convert(From value) {
   }
 }
 
+template <typename T>
+__device__ bool is_nan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
 /// The most that one instruction loads or stores.
 inline constexpr std::size_t kPackBytes = 16;
 

@@ -1,10 +1,12 @@
 #include "cuda/queue.h"
 
 #include <algorithm>
+#include <future>
 #include <new>
 
 #include "core/fail.h"
 #include "cuda/backend.h"
+#include "cuda/devices.h"
 #include "cuda/tuning.h"
 
 namespace segbin::cuda {
@@ -12,15 +14,16 @@ namespace segbin::cuda {
 Queue::Queue(std::string_view op, Device device, const Context& context)
     : op_(op), device_(device), context_(context) {
   if (context_.allocator == nullptr) context_.allocator = this;
-  check(cudaGetDevice(&callers_device_), "find a GPU");
+  int callers_device = 0;
+  check(cudaGetDevice(&callers_device), "find a GPU");
   check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device.index),
         "find the GPU");
-  if (callers_device_ != device.index) check(cudaSetDevice(device.index), "select the GPU");
+  has_entered_ = callers_device != device.index;
+  if (has_entered_) check(enter_device(device.index), "select the GPU");
 }
 
-// This cannot report a failure, which the caller's next use of its device will.
 Queue::~Queue() {
-  if (callers_device_ != device_.index) cudaSetDevice(callers_device_);
+  if (has_entered_) leave_device();
 }
 
 bool Queue::is_capturing() const {
@@ -45,6 +48,26 @@ void Queue::require_may_wait(std::string_view reason) const {
              reason);
 }
 
+void Queue::keeping_last_error(const std::function<void()>& work) const {
+  if (cudaPeekAtLastError() == cudaSuccess) return work();
+  const auto on_this_device = [&] {
+    check(cudaSetDevice(device_.index), "select the GPU");
+    work();
+  };
+  std::async(std::launch::async, on_this_device).get();  // Each thread has a last error of its own.
+}
+
+int Queue::most_shared_bytes() const {
+  int bytes = 0;
+  check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device_.index),
+        "query the shared memory");
+  return bytes;
+}
+
+bool Queue::has_shared_memory(std::size_t bytes) const {
+  return bytes <= kUsualSharedBytes || bytes <= static_cast<std::size_t>(most_shared_bytes());
+}
+
 void Queue::clear(void* memory, std::int64_t bytes) const {
   if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, stream()), "clear memory");
 }
@@ -61,7 +84,13 @@ cudaLaunchConfig_t Queue::configure(const Grid& grid) const {
 
 void* Queue::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
   void* memory = nullptr;
-  check(cudaMallocAsync(&memory, bytes, stream()), "allocate scratch memory");
+  if (is_capturing()) {  // A graph owns its memory, and no pool may be made meanwhile.
+    check(cudaMallocAsync(&memory, bytes, stream()), "allocate scratch memory");
+    return memory;
+  }
+  cudaMemPool_t pool = nullptr;
+  check(find_scratch_pool(device_.index, &pool), "make a pool for scratch memory");
+  check(cudaMallocFromPoolAsync(&memory, bytes, pool, stream()), "allocate scratch memory");
   return memory;
 }
 
@@ -85,7 +114,11 @@ std::shared_ptr<void> allocate(std::string_view op, Device device, std::int64_t 
   queue.require_may_wait("for the memory of its result; pass out");
   void* memory = nullptr;
   queue.check(cudaMalloc(&memory, std::max<std::int64_t>(bytes, 1)), "allocate the result");
-  return {memory, cudaFree};
+  return {memory, [index = device.index](void* allocated) {
+            const bool has_entered = enter_device(index) == cudaSuccess;
+            cudaFree(allocated);
+            if (has_entered) leave_device();
+          }};
 }
 
 }  // namespace segbin::cuda

@@ -3,8 +3,10 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory_resource>
 #include <string_view>
 
@@ -16,6 +18,8 @@
 namespace segbin::cuda {
 
 inline constexpr int kBlockThreads = 256;
+/// Any card gives a block this much shared memory without being asked.
+inline constexpr int kUsualSharedBytes = 48 << 10;
 
 struct Grid {
   /// How many blocks the work could occupy. The kernel may get fewer; see cuda/steps.h.
@@ -53,10 +57,28 @@ class Queue : private std::pmr::memory_resource {
   /// Throws `Error` if the stream is being captured. `reason` says why the call must wait.
   void require_may_wait(std::string_view reason) const;
 
+  /// For code that would clear an error that the caller has yet to read, or take it for its own.
+  void keeping_last_error(const std::function<void()>& work) const;
+
+  /// Whether a block can have so much.
+  bool has_shared_memory(std::size_t bytes) const;
+
+  /// How many blocks like those of `grid` the whole card runs at once.
+  template <typename... Parameters>
+  std::int64_t resident_blocks(void (*kernel)(Parameters...), const Grid& grid) const {
+    allow_shared_memory(kernel, grid);
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, grid.threads,
+                                                        grid.shared_bytes),
+          "size a grid");
+    return processors() * std::max(blocks, 1);
+  }
+
   template <typename... Parameters, typename... Arguments>
   void launch(void (*kernel)(Parameters...), const Grid& grid,
               const Arguments&... arguments) const {
     if (grid.blocks == 0) return;
+    allow_shared_memory(kernel, grid);
     const cudaLaunchConfig_t config = configure(grid);
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "start a kernel");
   }
@@ -72,6 +94,17 @@ class Queue : private std::pmr::memory_resource {
   }
 
  private:
+  int most_shared_bytes() const;
+
+  /// It asks for all there is, so that no thread lowers the limit under another's launch.
+  template <typename... Parameters>
+  void allow_shared_memory(void (*kernel)(Parameters...), const Grid& grid) const {
+    if (grid.shared_bytes <= kUsualSharedBytes) return;
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               most_shared_bytes()),
+          "give a kernel more shared memory");
+  }
+
   cudaLaunchConfig_t configure(const Grid& grid) const;
 
   void* do_allocate(std::size_t bytes, std::size_t alignment) override;
@@ -81,7 +114,7 @@ class Queue : private std::pmr::memory_resource {
   std::string_view op_;
   Device device_;
   Context context_;
-  int callers_device_ = 0;
+  bool has_entered_ = false;
   int processors_ = 0;
   cudaError_t free_status_ = cudaSuccess;  // Kept, as memory is freed in a destructor.
 };

@@ -1,9 +1,13 @@
-// Segment sums, bincounts and byte histograms: each finds a slot for every id, and then either sums
-// floats by group or counts integers.
+// Reductions, bincounts and byte histograms: each finds a slot for every id, and then either
+// reduces by group or adds integers atomically.
 #include "core/dtypes.h"
 #include "cuda/backend.h"
 #include "cuda/counting.h"
-#include "cuda/group_sums.h"
+#include "cuda/exact_sums.h"
+#include "cuda/group_reduction.h"
+#include "cuda/grouping.h"
+#include "cuda/slot_sizes.h"
+#include "cuda/steps.h"
 #include "cuda/totals.h"
 
 namespace segbin::cuda {
@@ -14,31 +18,56 @@ using core::Outcome;
 using core::Scratch;
 using reducers::ReduceProblem;
 
+__global__ void store_sizes(SlotSizes sizes, std::int64_t slots, std::int64_t width,
+                            const __grid_constant__ Array result, std::int64_t fill) {
+  for (const std::int64_t element : by_thread(slots * width)) {
+    const std::int64_t size = sizes[element / width];
+    result.store<std::int64_t>(element, size > 0 ? size : fill);
+  }
+}
+
 // Each of these plans a problem, and returns `finish(scratch_bytes, run)`; see core/scratch.h.
 
 template <typename Finish>
 auto only_check(const Queue& queue, const core::Keys& keys, const Finish& finish) {
   core::ScratchLayout layout;
-  const Findings findings(queue, keys.out_of_range, Overflow::kImpossible, layout);
+  const Census census(queue, keys, false, layout);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
-    findings.start(scratch);
-    if (unsigned* const flag = findings.bad_id_flag(scratch)) check_ids(queue, Slots(keys, flag));
-    return findings.await(scratch);
+    return census.run(scratch) ? Outcome::kDone : Outcome::kBadId;
   });
 }
 
 template <typename Finish>
-auto sum(const Queue& queue, const core::Keys& keys, const SumSpec& spec, const Finish& finish) {
+auto count_rows(const Queue& queue, const ReduceProblem& problem, const Finish& finish) {
   core::ScratchLayout layout;
-  const Findings findings(queue, keys.out_of_range, Overflow::kImpossible, layout);
-  const Grouping grouping(queue, keys.rows(), keys.slots(), layout);
-  const GroupSums sums(queue, spec, layout);
+  const Census census(queue, problem.keys, true, layout);
   return finish(layout.bytes(), [&](const Scratch& scratch) {
-    findings.start(scratch);
-    const Groups groups = grouping.run(Slots(keys, findings.bad_id_flag(scratch)), scratch);
-    const Outcome outcome = findings.await(scratch);
-    if (outcome == Outcome::kDone) sums.run(groups, scratch);
-    return outcome;
+    const std::optional<SlotSizes> sizes = census.run(scratch);
+    if (!sizes) return Outcome::kBadId;
+    const reducers::Output& output = problem.outputs[0];
+    queue.launch(store_sizes, thread_for_each(output.view->size()), *sizes, problem.keys.slots(),
+                 problem.width, Array(*output.view),
+                 output.fill ? std::get<std::int64_t>(*output.fill) : 0);
+    return Outcome::kDone;
+  });
+}
+
+template <typename Finish>
+auto sum_exactly(const Queue& queue, const ReduceProblem& problem, const Finish& finish) {
+  core::ScratchLayout layout;
+  const ExactSums sums(queue, problem, layout);
+  return finish(layout.bytes(), [&](const Scratch& scratch) { return sums.run(scratch); });
+}
+
+template <typename Finish>
+auto reduce_groups(const Queue& queue, const ReduceProblem& problem, const Finish& finish) {
+  core::ScratchLayout layout;
+  const Grouping grouping(queue, problem.keys, layout);
+  const GroupReduction reduction(queue, problem, layout);
+  return finish(layout.bytes(), [&](const Scratch& scratch) {
+    const std::optional<Groups> groups = grouping.run(scratch);
+    if (groups) reduction.run(*groups, scratch);
+    return groups ? Outcome::kDone : Outcome::kBadId;
   });
 }
 
@@ -55,7 +84,6 @@ auto count(const Queue& queue, const BincountProblem& problem, const Fill& fill,
   });
 }
 
-/// Of the reducers, this back end has the sum alone, whose one output is its result.
 const MutableTensorView& result_of(const ReduceProblem& problem) {
   return *problem.outputs[0].view;
 }
@@ -67,11 +95,10 @@ const MutableTensorView& result_of(const Problem& problem) {
 
 template <typename Finish>
 auto with_plan(const Queue& queue, const ReduceProblem& problem, const Finish& finish) {
-  const MutableTensorView& result = result_of(problem);
-  if (result.size() == 0) return only_check(queue, problem.keys, finish);
-  return sum(queue, problem.keys,
-             {problem.data, result, problem.width, problem.accumulate, problem.precise_width > 0},
-             finish);
+  if (result_of(problem).size() == 0) return only_check(queue, problem.keys, finish);
+  if (problem.reducer.reduce == Reduce::kCount) return count_rows(queue, problem, finish);
+  if (problem.exact) return sum_exactly(queue, problem, finish);
+  return reduce_groups(queue, problem, finish);
 }
 
 template <typename Finish>
@@ -79,8 +106,16 @@ auto with_plan(const Queue& queue, const BincountProblem& problem, const Finish&
   if (problem.result.size() == 0) return only_check(queue, problem.keys, finish);
   const TensorView* const weights = problem.weights;
   if (weights != nullptr && core::is_float(weights->dtype())) {
-    return sum(queue, problem.keys, {*weights, problem.result, 1, problem.accumulate, true},
-               finish);
+    ReduceProblem sum = {.op = problem.op,
+                         .data = *weights,
+                         .keys = problem.keys,
+                         .width = 1,
+                         .reducer = {Reduce::kSum, DType::kFloat64},
+                         .outputs = reducers::Output{0, &problem.result},
+                         .precise_width = 1,
+                         .accumulate = problem.accumulate};
+    if (problem.is_exact) sum.exact = {reducers::ExactFormat::of(weights->dtype())};
+    return with_plan(queue, sum, finish);
   }
   const auto fill = [&](const Slots& slots, Counter* table) {
     if (weights != nullptr) return add_integer_weights(queue, slots, *weights, table);

@@ -5,22 +5,38 @@
 
 #include "core/keys.h"
 #include "cuda/array.h"
+#include "cuda/groups.h"
 #include "cuda/queue.h"
 
 namespace segbin::cuda {
 
-inline constexpr std::int64_t kNoSlot = -1;
+/// For dense ids of one batch that are their own slots.
+template <typename Id>
+struct PlainSlots {
+  __device__ std::int64_t at(std::int64_t position) const {
+    const std::int64_t id = ids[position];
+    if (static_cast<std::uint64_t>(id) < static_cast<std::uint64_t>(bins)) return id;
+    if (bad_id_flag != nullptr) atomicOr(bad_id_flag, 1U);
+    return kNoSlot;
+  }
+
+  const Id* ids;
+  std::int64_t size;
+  std::int64_t bins;
+  unsigned* bad_id_flag;
+};
 
 class Slots {
  public:
   /// `bad_id_flag` is raised for an id that is out of range, unless it is null.
   Slots(const core::Keys& keys, unsigned* bad_id_flag)
-      : ids(*keys.ids),
+      : ids(ids_of(keys)),
         size(keys.rows()),
         length(keys.length),
         bins(keys.bins),
-        mask_(keys.mask != nullptr ? *keys.mask : *keys.ids),
-        second_(keys.pairs != nullptr ? keys.pairs->second : *keys.ids),
+        mask_(keys.mask != nullptr ? *keys.mask : ids_of(keys)),
+        second_(keys.pairs != nullptr ? keys.pairs->second : ids_of(keys)),
+        by_offsets_(keys.ids == nullptr ? Groups::of(*keys.groups) : Groups{}),
         end_(keys.pairs != nullptr ? keys.pairs->classes : keys.bins),
         bad_id_flag_(bad_id_flag),
         has_mask_(keys.mask != nullptr),
@@ -31,7 +47,29 @@ class Slots {
     has_ignored_ = ignored_ >= 0 || ids.dtype() != DType::kUInt64;  // Those are read as signed.
   }
 
+  /// Whether the ids are dense, and each that is in range is its own bin.
+  bool is_plain() const {
+    return ids.is_dense() && by_offsets_.offsets.values == nullptr && !has_mask_ && !has_pairs_ &&
+           !folds_negative_ids_;
+  }
+
+  template <typename Id>
+  PlainSlots<Id> as_plain() const {
+    return {ids.address<Id>(), size, bins, bad_id_flag_};
+  }
+
+  /// Calls `use` with `PlainSlots` where those serve, and else with this.
+  template <typename Use>
+  void visit(const Use& use) const {
+    if (is_plain() && size == length) {
+      if (ids.dtype() == DType::kInt32) return use(as_plain<std::int32_t>());
+      if (ids.dtype() == DType::kInt64) return use(as_plain<std::int64_t>());
+    }
+    use(*this);
+  }
+
   __device__ std::int64_t at(std::int64_t position) const {
+    if (by_offsets_.offsets.values != nullptr) return by_offsets_.group_of(position);
     return of(ids.read<std::int64_t>(position), position, size == length ? 0 : position / length);
   }
 
@@ -52,6 +90,11 @@ class Slots {
   std::int64_t bins;
 
  private:
+  /// Offsets have none.
+  static TensorView ids_of(const core::Keys& keys) {
+    return keys.ids != nullptr ? *keys.ids : TensorView(nullptr, DType::kInt32, {0});
+  }
+
   __device__ bool accepts(std::int64_t id) const {
     if (id >= 0 && id < end_) return true;
     if (bad_id_flag_ != nullptr) atomicOr(bad_id_flag_, 1U);
@@ -60,6 +103,7 @@ class Slots {
 
   Array mask_;
   Array second_;
+  Groups by_offsets_;
   std::int64_t end_;
   std::int64_t ignored_ = 0;
   unsigned* bad_id_flag_;
@@ -69,7 +113,7 @@ class Slots {
   bool folds_negative_ids_;
 };
 
-/// Only raises the flag, for a call whose result is empty.
+/// Only raises the flag.
 void check_ids(const Queue& queue, const Slots& slots);
 
 }  // namespace segbin::cuda

@@ -10,10 +10,11 @@ void sort_pairs(const Queue& queue, PairBuffers<Index>& pairs, Index count, int 
   const int other = 1 - pairs.current;
   cub::DoubleBuffer<Index> keys(pairs.keys[pairs.current], pairs.keys[other]);
   cub::DoubleBuffer<Index> values(pairs.values[pairs.current], pairs.values[other]);
-  cudaGetLastError();  // CUB would return an error that the caller has already dealt with.
-  queue.check(cub::DeviceRadixSort::SortPairs(work, work_bytes, keys, values, count, 0, key_bits,
-                                              queue.stream()),
-              "sort the ids");
+  queue.keeping_last_error([&] {
+    queue.check(cub::DeviceRadixSort::SortPairs(work, work_bytes, keys, values, count, 0, key_bits,
+                                                queue.stream()),
+                "sort the ids");
+  });
   if (keys.selector != 0) pairs.current = other;  // CUB moves keys and values together.
 }
 

@@ -6,6 +6,9 @@
 #include "cuda/array.h"
 #include "cuda/steps.h"
 
+#undef NDEBUG  // An assertion is a kernel's one way to stop with a message.
+#include <cassert>
+
 namespace segbin::cuda {
 namespace {
 
@@ -49,7 +52,7 @@ __global__ void check_totals(Table table, const __grid_constant__ Array result,
   for (const std::int64_t slot : by_thread(table.slots)) {
     const Int128 total = integer_total(table, result, slot);
     if (total <= largest && total >= -largest - 1) continue;
-    if (overflow_flag == nullptr) __trap();
+    assert(overflow_flag != nullptr && "segbin: a count overflowed the dtype of its result");
     atomicOr(overflow_flag, 1U);
   }
 }

@@ -6,9 +6,8 @@ namespace segbin::cuda {
 struct Tuning {
   /// A grid has at most this many blocks for each multiprocessor, and strides over the rest.
   int blocks_per_processor = 64;
-  /// The most that a block's table of counts may take. Any card gives this much without being
-  /// asked.
-  int shared_table_bytes = 48 << 10;
+  /// The most that a block's table may take, if the card gives that much.
+  int shared_table_bytes = 1 << 20;
   /// Sort 64-bit keys and positions even where 32 bits would hold them.
   bool forces_wide_indices = false;
 };

@@ -1,5 +1,6 @@
 #include "ops/bad_id.h"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -37,6 +38,20 @@ class Block {
   std::vector<std::int64_t> bits_;
 };
 
+/// Where to look. A GPU finds the position itself, as each block that it sends costs a wait.
+Range suspects(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
+               const Context& context, const Unchecked& unchecked) {
+  const TensorView& first_ids = *inputs.begin()->view;
+  if (first_ids.device() == Device()) return {0, first_ids.size()};
+  std::int64_t first = first_ids.size();
+  for (const Input& input : inputs) {
+    const cuda::BadIdSearch search{*input.view, bound.end, unchecked.mask, first_ids,
+                                   unchecked.ignore};
+    first = std::min(first, cuda::first_bad_id(op, search, context));
+  }
+  return {first, first < first_ids.size() ? 1 : 0};
+}
+
 }  // namespace
 
 void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
@@ -47,7 +62,7 @@ void report_bad_id(std::string_view op, std::initializer_list<Input> inputs, Bou
   std::optional<Block> mask;
   if (unchecked.mask != nullptr) mask.emplace(*unchecked.mask);
 
-  for (const Range block : core::Chunks({0, inputs.begin()->view->size()}, 1 << 16)) {
+  for (const Range block : core::Chunks(suspects(op, inputs, bound, context, unchecked), 1 << 16)) {
     for (Block& of_input : ids) of_input.read(op, block, context);
     if (mask) mask->read(op, block, context);
     for (std::int64_t i = 0; i < block.size; ++i) {

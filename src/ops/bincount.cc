@@ -83,8 +83,12 @@ auto count(const TensorView& x, const BincountOptions& options, const Context& c
   }
   const bool is_exact =
       options.exact && options.weights && core::is_float(options.weights->dtype());
-  const ops::Call call(kOp, {ids, weights, mask}, output, context,
-                       is_exact ? ops::Kernels::kCpuOnly : ops::Kernels::kCpuAndCuda);
+  if (is_exact) {
+    ops::require_cpu_for(
+        kOp, weights,
+        ops::exact_sum_without_kernel(options.weights->dtype(), dtype, options.accumulate));
+  }
+  const ops::Call call(kOp, {ids, weights, mask}, output, context, ops::Kernels::kCpuAndCuda);
 
   order.append(counted.axes());
   ops::Permuted permuted[3];

@@ -92,6 +92,17 @@ bool is_sparse(const TensorView& result, const Call::Output& output, const Conte
 
 }  // namespace
 
+void require_cpu_for(std::string_view op, Input input, std::string_view what) {
+  if (what.empty() || input.view->device() == Device()) return;
+  fail(ErrorCode::kInvalidDevice, {op, input.name}, "must be on the CPU, got ",
+       input.view->device(), "; ", what, " has no CUDA kernel");
+}
+
+std::string_view exact_sum_without_kernel(DType data, DType result, bool accumulate) {
+  if (data == DType::kFloat64) return "an exact sum of float64";
+  return accumulate && result == DType::kFloat64 ? "an exact sum that accumulates in float64" : "";
+}
+
 void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed) {
   if (input.view == nullptr || std::ranges::count(allowed, input.view->dtype()) > 0) return;
   std::string names;
@@ -199,7 +210,7 @@ Call::Call(std::string_view op, std::initializer_list<Input> inputs, const Outpu
   }
   if (output.index == nullptr) return;
   const Call index(op, inputs, {DType::kInt64, output.shape, *output.index, false, "index"},
-                   context);
+                   context, kernels);
   if (null_argument_.empty()) null_argument_ = index.null_argument_;
   if (result_.data() != nullptr && output.index->data() != nullptr &&
       core::overlap(*output.index, result_)) {

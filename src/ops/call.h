@@ -45,6 +45,13 @@ void require_groupable(std::string_view op, std::string_view what, std::int64_t 
 /// The back ends that have kernels for an operator.
 enum class Kernels { kCpuOnly, kCpuAndCuda };
 
+/// Refuses `input` on a GPU, unless `what`, the part of the call that has no kernel there, is
+/// empty.
+void require_cpu_for(std::string_view op, Input input, std::string_view what);
+
+/// Such a part of an exact sum of floats.
+std::string_view exact_sum_without_kernel(DType data, DType result, bool accumulate);
+
 /// The checks that must precede reading `inputs` outside a `Call`. Returns their device.
 Device require_readable(std::string_view op, std::initializer_list<Input> inputs,
                         const Context& context, Kernels kernels = Kernels::kCpuOnly);

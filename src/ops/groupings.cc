@@ -6,9 +6,10 @@
 
 namespace segbin::ops {
 
-void require_numbers(std::string_view op, std::string_view name, const TensorView& view) {
+void require_numbers(std::string_view op, std::string_view name, const TensorView& view,
+                     Kernels kernels) {
   require_dtype(op, {name, &view}, {DType::kInt32});
-  require_readable(op, {{name, &view}}, {});
+  require_readable(op, {{name, &view}}, {}, kernels);
   if (view.is_dense() && view.size() >> 31 == 0) return;
   fail(ErrorCode::kInvalidValue, {op, name}, "must be contiguous, with fewer than 2^31 elements");
 }
@@ -41,7 +42,11 @@ void require_offsets(std::string_view op, const TensorView& offsets, std::int64_
 void require_below(std::string_view op, std::string_view name, const TensorView& numbers,
                    std::int64_t end, const Context& context) {
   const core::Keys keys{.ids = &numbers, .length = numbers.size(), .bins = end};
-  if (cpu::check_ids(keys, context) == core::Outcome::kDone) return;
+  const bool are_below =
+      numbers.device() == Device()
+          ? cpu::check_ids(keys, context) == core::Outcome::kDone
+          : cuda::first_bad_id(op, {numbers, end, nullptr, numbers, {}}, context) == numbers.size();
+  if (are_below) return;
   report_bad_id(op, {{name, &numbers}}, {end}, context);
 }
 

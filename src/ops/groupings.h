@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/groups.h"
+#include "ops/call.h"
 #include "segbin/execution.h"
 #include "segbin/graph.h"
 #include "segbin/tensor.h"
@@ -29,8 +30,9 @@ inline core::Edges edges_of(const Graph::Grouping& grouping) {
           numbers_of(grouping.neighbours)};
 }
 
-/// Checks that `view` is a dense int32 array on the CPU, with fewer than 2^31 elements.
-void require_numbers(std::string_view op, std::string_view name, const TensorView& view);
+/// Checks that `view` is a dense int32 array, with fewer than 2^31 elements.
+void require_numbers(std::string_view op, std::string_view name, const TensorView& view,
+                     Kernels kernels = Kernels::kCpuOnly);
 
 void require_shape_of_offsets(std::string_view op, const TensorView& offsets);
 

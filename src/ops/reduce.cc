@@ -18,7 +18,11 @@ template <typename Finish>
 auto reduce(std::string_view op, const TensorView& data, const SegmentIds& ids,
             const SegmentReduceOptions& options, const Context& context, const Finish& finish) {
   ops::Request request(op, data.dtype(), options);
-  if (ids.sample != nullptr) request.kernels = ops::Kernels::kCpuOnly;
+  if (ids.sample != nullptr) {
+    request.kernels = ops::Kernels::kCpuOnly;
+  } else {
+    ops::require_cpu_for(op, {"data", &data}, request.cpu_only_part);
+  }
   const ops::Source source(op, data, ids, request, context);
   ops::Reduction reduction(source, request);
   return finish(

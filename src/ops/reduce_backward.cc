@@ -15,7 +15,7 @@ constexpr std::string_view kOp = "segment_reduce_backward";
 /// The least shape of data that the ids fit, and whose reduction has the shape of `grad`.
 Dims infer_data_shape(const TensorView& grad, const SegmentIds& ids, const Axes& axis) {
   const Dims ids_shape =
-      ids.groups && ids.is_offsets() ? Dims{ids.groups->entries().end()} : ids.given.shape();
+      ids.groups && ids.is_offsets() ? Dims{ids.grouped_rows} : ids.given.shape();
   const std::optional<Dims>& listed = axis.listed();
   if (!listed) return ids_shape;
   const int rank = grad.rank() - 1 + listed->size();
@@ -53,10 +53,10 @@ auto backward(const TensorView& grad, const SegmentIds& ids,
                                    : infer_data_shape(grad, ids, options.axis);
   for (const std::int64_t size : shape) ops::require_not_negative(kOp, "shape", size);
   const ops::Call call(kOp, {grad_input, ids.input(), {"index", index}},
-                       {grad.dtype(), shape, options.out}, context);
+                       {grad.dtype(), shape, options.out}, context, ops::Kernels::kCpuAndCuda);
   const std::string_view shape_owner = options.out ? "out" : "data";
   const ops::Segmentation segments(kOp, {shape_owner, &call.layout()}, options.axis, ids, nullptr,
-                                   context);
+                                   context, ops::Kernels::kCpuAndCuda);
   segments.require_groupable();
   if (grad.shape() != segments.result_shape()) {
     fail(ErrorCode::kInvalidShape, {kOp, "grad"}, "must have shape ", segments.result_shape(),

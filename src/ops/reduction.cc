@@ -28,6 +28,18 @@ std::span<const double> fractions_of(std::string_view op, const SegmentReduceOpt
   return fractions;
 }
 
+std::string_view cpu_only_part_of(DType data, const SegmentReduceOptions& options,
+                                  const Recipe& recipe) {
+  const reducers::Traits& traits = recipe.reducer.traits();
+  if (!traits.is_sum && !traits.compares && options.reduce != Reduce::kCount) return traits.name;
+  if (options.mask || options.missing) return "a reduction with a mask";
+  if (recipe.skips_nan && !traits.compares) return "a sum, a mean or a count with skip_nan";
+  if (!recipe.is_exact) return "";
+  if (options.reduce == Reduce::kMean) return "an exact mean";
+  if (recipe.fill) return "an exact sum with a fill";
+  return exact_sum_without_kernel(data, recipe.result, options.accumulate);
+}
+
 }  // namespace
 
 Request::Request(std::string_view op, DType data, const SegmentReduceOptions& given)
@@ -42,10 +54,11 @@ Request::Request(std::string_view op, DType data, const SegmentReduceOptions& gi
          can_continue ? " with a fill" : "", " from its result alone");
   }
   if (options.index) with_index(op, options.reduce);
-  const bool is_plain_sum =
-      options.reduce == Reduce::kSum && !recipe.fill && !recipe.reducer.has_gaps &&
-      !recipe.is_exact && (core::is_float(data) || data == DType::kInt32 || data == DType::kInt64);
-  kernels = is_plain_sum ? Kernels::kCpuAndCuda : Kernels::kCpuOnly;
+  is_plain_sum = options.reduce == Reduce::kSum && !recipe.fill && !recipe.reducer.has_gaps &&
+                 !recipe.is_exact &&
+                 (core::is_float(data) || data == DType::kInt32 || data == DType::kInt64);
+  cpu_only_part = cpu_only_part_of(data, options, recipe);
+  kernels = cpu_only_part.empty() ? Kernels::kCpuAndCuda : Kernels::kCpuOnly;
 }
 
 const Dims* Request::shape_of_out(std::optional<Dims>& room) const {
@@ -85,7 +98,8 @@ Call Reduction::checked_call(const Source& source, const Request& request) {
                       with_fractions ? *with_fractions : segments.result_shape(), options.out,
                       options.accumulate};
   output.index = options.index ? &*options.index : nullptr;
-  if (request.kernels == Kernels::kCpuAndCuda && keys.ids != nullptr && request.is_alone) {
+  if (request.is_plain_sum && request.kernels == Kernels::kCpuAndCuda && keys.ids != nullptr &&
+      request.is_alone) {
     // A row of the result may lie in one place, or in one for each column.
     const bool is_together = segments.result_shape()[0] == keys.bins && keys.batches == 1;
     output.writes = is_together ? keys.rows() * (1 + segments.width() / 512) : source.data_.size();

@@ -21,7 +21,11 @@ struct Request {
   Recipe recipe;
   std::span<const double> fractions;
   bool has_fraction_axis = false;
+  /// The part of it that has no CUDA kernel, in words, if any.
+  std::string_view cpu_only_part;
   Kernels kernels;
+  /// Whether it can continue from a result of zeros.
+  bool is_plain_sum;
   /// If not, its problem is a member of a joint one.
   bool is_alone = true;
 };

@@ -124,11 +124,11 @@ Recipe::Recipe(std::string_view op, DType data, const SegmentReduceOptions& opti
     fail(ErrorCode::kInvalidValue, {op, "ddof"}, "must be 0 or more, got ", options.ddof);
   }
   is_precise = options.precise || traits.dtype == ResultDType::kFloat;
-  if (options.exact && !traits.is_sum) {
-    fail(ErrorCode::kInvalidValue, {op, "exact"}, "is only for a sum or a mean, but reduce is ",
-         traits.name);
+  if (options.exact && !traits.is_sum && options.reduce != Reduce::kCount) {
+    fail(ErrorCode::kInvalidValue, {op, "exact"},
+         "is only for a sum, a mean or a count, but reduce is ", traits.name);
   }
-  is_exact = options.exact && core::is_float(result);
+  is_exact = options.exact && traits.is_sum && core::is_float(result);
   if (options.fill) {
     fill = fill_for(op, result, *options.fill);
   } else if (!traits.has_identity) {

@@ -30,7 +30,8 @@ SegmentIds::SegmentIds(const Segments& segments)
     : given(segments.arrays().segment_ids ? segments.segment_ids() : segments.arrays().offsets),
       num_segments(segments.num_segments()),
       out_of_range(OutOfRange::kDrop),
-      groups(groups_of(segments.arrays().offsets, optional_view(segments.arrays().order))) {}
+      groups(groups_of(segments.arrays().offsets, optional_view(segments.arrays().order))),
+      grouped_rows(segments.num_rows()) {}
 
 std::int64_t count_segments(std::string_view op, const TensorView& ids, core::Int128 segment_bytes,
                             const Context& context, Kernels kernels) {
@@ -47,7 +48,7 @@ std::int64_t count_segments(std::string_view op, const TensorView& ids, core::In
 bool Segmentation::check_ids(Input data, const AxisList& reduced) const {
   const Dims& shape = data.view->shape();
   if (ids_.groups && ids_.is_offsets()) {
-    const std::int64_t end = ids_.groups->entries().end();
+    const std::int64_t end = ids_.grouped_rows;
     if (end <= reduced.product(shape)) return false;
     fail(ErrorCode::kInvalidShape, {op_, data.name}, "must have at least ", end,
          " rows, as the last offset says, got shape ", shape);

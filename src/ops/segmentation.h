@@ -34,6 +34,8 @@ struct SegmentIds {
   std::optional<std::int64_t> num_segments;
   OutOfRange out_of_range;
   std::optional<core::Groups> groups;
+  /// With `groups`, whose arrays the host may not be able to read: `Segments::num_rows`.
+  std::int64_t grouped_rows = 0;
   /// If the segments are its bins.
   Sample* sample = nullptr;
 };

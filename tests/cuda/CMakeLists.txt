@@ -21,7 +21,8 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=.*undefined")
                PROPERTY COMPILE_OPTIONS -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 endif()
 
-set(tests $<TARGET_OBJECTS:segbin_operator_tests> back_end_test.cc gpu.cc main.cc)
+set(tests $<TARGET_OBJECTS:segbin_operator_tests> back_end_test.cc gpu.cc main.cc
+          reductions_test.cc)
 
 add_executable(segbin_emulated_tests ${tests} shim_test.cc)
 segbin_test_options(segbin_emulated_tests)

@@ -75,6 +75,23 @@ TEST(BackEnd, SumsGroupsOfEveryLengthAroundAPiece) {
   }
 }
 
+// Past 48 KiB, a kernel has to ask for its shared memory.
+TEST(BackEnd, CountsInTablesOfMoreThanTheUsualSize) {
+  Random random;
+  const Array ids = random.ids(kInt32, {30'000}, 13'000);
+  EXPECT_TRUE(is_right(Bincount{ids}));
+  EXPECT_TRUE(is_right(Bincount{.x = ids, .mask = random.mask(kBool, ids.shape())}));
+}
+
+TEST(BackEnd, CarriesBetweenTheHalvesOfIntegerWeightsInATable) {
+  Random random;
+  const Array ids = random.ids(kInt64, {2, 3000}, 3);
+  for (const DType dtype : {kInt8, kInt32, kUInt32, kInt64, kUInt64}) {
+    const Array weights = random.values(dtype, ids.shape());
+    EXPECT_TRUE(is_right(Bincount{.x = ids, .weights = weights, .dtype = kFloat64}));
+  }
+}
+
 TEST(BackEnd, SumsMoreLongGroupsThanThereAreBlocks) {
   Random random;
   EXPECT_TRUE(is_right(
@@ -213,11 +230,16 @@ TEST(BackEnd, RunsOnTheArraysDeviceAndLeavesTheCurrentOneAsItWas) {
   EXPECT_TRUE(throws([&] { bincount(absent); }, kInvalidDevice, {to_string(absent.device())}));
 }
 
-TEST(BackEnd, DoesNotMindAnErrorThatTheCallerHasDealtWith) {
-  const OnDevice on(with_out(SegmentSum{floats({1, 2, 4}), ints({1, 0, 1}), 2}));
-  ASSERT_NE(cudaSetDevice(-1), cudaSuccess);
+// There are enough ids for CUB's sort, which would take that error for its own.
+TEST(BackEnd, NeitherMindsNorClearsTheCallersLastError) {
+  Random random;
+  const OnDevice on(
+      with_out(SegmentSum{random.values(kFloat32, {5000}), random.ids(kInt32, {5000}, 50), 50}));
+  const cudaError_t error = cudaSetDevice(-1);
+  ASSERT_NE(error, cudaSuccess);
   on.run();
-  EXPECT_EQ(on.out(), floats({2, 5}));
+  EXPECT_EQ(cudaGetLastError(), error);
+  EXPECT_TRUE(matches(on.out(), on.call.expected()));
 }
 
 TEST(BackEnd, FindsALengthWithTheCallersAllocator) {

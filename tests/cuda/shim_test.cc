@@ -6,9 +6,11 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "cuda/gpu.h"
@@ -51,25 +53,30 @@ std::set<shim::Site> barriers_in_the_source() {
   return sites;
 }
 
-TEST(Shim, CatchesTheLackOfAnyBarrierInTheBackEnd) {
+// A kernel that lacks one may give a wrong result, or fault.
+TEST(ShimDeathTest, CatchesTheLackOfAnyBarrierInTheBackEnd) {
   Random random;
   const Array square = random.uniform(kFloat32, {3, 100, 100}, 0, 1);
-  const std::vector<TestCall> calls = {
-      SegmentSum{random.values(kFloat32, {2500, 80}), random.ids(kInt32, {2500}, 2), 2},
-      Bincount{random.ids(kInt32, {20'000}, 30)}, ByteHistogram{random.values(kUInt8, {300'000})},
-      ExpSegsumBackward{square, square}};
-  const auto all_are_right = [&] {
-    return std::ranges::all_of(calls, [](const TestCall& call) { return !!is_right(call); });
-  };
-  ASSERT_TRUE(all_are_right());
+  const std::map<std::string_view, TestCall> calls = {
+      {"block_tables.h", Bincount{random.ids(kInt32, {20'000}, 30)}},
+      {"byte_counting.cu", ByteHistogram{random.values(kUInt8, {300'000})}},
+      {"exp_segsum_backward.cu", ExpSegsumBackward{square, square}},
+      {"group_kernels.h",
+       SegmentSum{random.values(kFloat32, {2500, 80}), random.ids(kInt32, {2500}, 2), 2}},
+      {"grouping.cu",
+       SegmentSum{random.values(kFloat32, {500}), random.ids(kInt32, {500}, 20), 20}}};
+  for (const auto& [file, call] : calls) ASSERT_TRUE(is_right(call));
 
   const std::set<shim::Site> barriers = barriers_in_the_source();
   ASSERT_FALSE(barriers.empty());
   for (const shim::Site& barrier : barriers) {
-    shim::left_out_barrier = barrier;
-    EXPECT_FALSE(all_are_right()) << "without " << barrier.file << ":" << barrier.line;
+    const TestCall& call = calls.at(barrier.file);
+    const auto run_without_it = [&] {
+      shim::left_out_barrier = barrier;
+      if (!is_right(call)) shim::fault("a wrong result");
+    };
+    EXPECT_DEATH(run_without_it(), "") << "without " << barrier.file << ":" << barrier.line;
   }
-  shim::left_out_barrier.reset();
 }
 
 TEST(ShimDeathTest, CatchesAnOffByOneInGlobalAndInSharedMemory) {
@@ -131,6 +138,22 @@ TEST(BackEnd, ReportsEachCudaCallThatFails) {
   }
 }
 
+TEST(BackEnd, GivesNoContextToADeviceThatTheCallerNeverChose) {
+  require(cudaSetDevice(1));
+  {
+    const TestCall call = Bincount{ints({2, 0, 2})};
+    const Stream stream;
+    const PlacedCall placed(call, call.out, Edge::kEnd);
+    const DeviceViews copies(placed.views(), stream);
+    std::thread([&] {
+      call.run(copies.views(), {.stream = stream.get()});
+      EXPECT_TRUE(shim::has_used(1));
+      EXPECT_FALSE(shim::has_used(0));
+    }).join();
+  }
+  require(cudaSetDevice(0));
+}
+
 TEST(BackEndDeathTest, DoesNotWaitToAccumulateCountsInInt64ButTrapsIfTheyOverflow) {
   const TestCall call = ByteHistogram{
       .data = Array(kUInt8, {1}), .out = Array(kInt64, {256}, kInt64Max), .accumulate = true};
@@ -142,7 +165,7 @@ TEST(BackEndDeathTest, DoesNotWaitToAccumulateCountsInInt64ButTrapsIfTheyOverflo
     std::cerr << "queued; ";
     stream.wait();
   };
-  EXPECT_DEATH(queue_and_wait(), "queued; .*trapped");
+  EXPECT_DEATH(queue_and_wait(), "queued; .*a count overflowed");
 }
 
 TEST(BackEndDeathTest, TrapsOnACountThatOverflowsInAGraph) {
@@ -153,7 +176,7 @@ TEST(BackEndDeathTest, TrapsOnACountThatOverflowsInAGraph) {
   const DeviceViews copies(placed.views(), stream);
   const auto launch_graph =
       stream.capture([&] { call.run(copies.views(), {.stream = stream.get()}); });
-  EXPECT_DEATH((launch_graph(), stream.wait()), "trapped");
+  EXPECT_DEATH((launch_graph(), stream.wait()), "a count overflowed");
 }
 
 }  // namespace

@@ -161,6 +161,38 @@ TEST(Segments, ArePlainArraysThatAViewCanReferTo) {
             std::vector({1, 0, 6}));
 }
 
+TEST(Segments, CanBeMadeInTheCallersMemory) {
+  std::vector<int> offsets(4);
+  std::vector<int> ids(4);
+  std::vector<int> order(4);
+  const std::vector<std::int64_t> given{2, 7, 0, 2};
+  const Segments made = Segments::from_ids_into(given, {offsets, ids, order}, OutOfRange::kDrop);
+  EXPECT_EQ(made.arrays().offsets.data(), offsets.data());
+  EXPECT_EQ(made.num_rows(), 4);
+  EXPECT_EQ(ids, std::vector({2, -1, 0, 2}));
+  EXPECT_TRUE(shows(made, longs({1, 0, 2}), longs({0, 1, 1, 3}), longs({2, 0, 3})));
+
+  const std::vector<std::int64_t> ends{1, 3, 3, 5};
+  EXPECT_EQ(Segments::from_offsets_into(ends, offsets).num_rows(), 5);
+  EXPECT_EQ(offsets, std::vector({1, 3, 3, 5}));
+}
+
+TEST(Segments, RefuseMemoryThatDoesNotFit) {
+  std::vector<int> a(2);
+  std::vector<int> b(2);
+  std::vector<int> c(2);
+  std::vector<int> three(3);
+  std::vector<std::int64_t> wide(2);
+  const auto making = [](const TensorView& ids, const Segments::Storage& out) {
+    return [=] { Segments::from_ids_into(ids, out); };
+  };
+  EXPECT_TRUE(throws(making(wide, {a, b, three}), kInvalidShape, {"out.order", "(2,)"}));
+  EXPECT_TRUE(throws(making(a, {wide, b, c}), kInvalidDType, {"out.offsets", "int32"}));
+  EXPECT_TRUE(throws(making(a, {c, a, b}), kInvalidValue, {"out.segment_ids", "overlap"}));
+  EXPECT_TRUE(throws(making(wide, {a, b, a}), kInvalidValue, {"out.order", "out.offsets"}));
+  EXPECT_TRUE(throws([&] { Segments::from_offsets_into(a, three); }, kInvalidShape, {"out"}));
+}
+
 TEST(Segments, RefuseAViewThatLeadsOutsideAnArray) {
   const auto viewing = [](Array Copies::*array, const Array& bad) {
     Copies copies;

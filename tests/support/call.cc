@@ -164,7 +164,8 @@ std::optional<MutableTensorView> index_destination(const Views& views) {
   if (!index) return std::nullopt;
   return MutableTensorView::from_byte_strides(const_cast<void*>(index->data()), index->dtype(),
                                               index->shape(), index->byte_strides(),
-                                              index->byte_order());
+                                              index->byte_order())
+      .on(index->device());
 }
 
 std::ostream& operator<<(std::ostream& stream, const TestCall& call) {

@@ -9,10 +9,13 @@
 namespace segbin::test {
 namespace {
 
-Segments segments_of(const ByIds& by, const Context& context) {
-  const Context threads = threads_of(context);
-  if (by.offsets) return Segments::from_offsets(view_of(*by.offsets), threads);
-  return {view_of(by.ids), by.count, out_of_range(by.drop), threads};
+Segments segments_of(const ByIds& by, const Views& views, const Context& context) {
+  Context own = threads_of(context);
+  own.stream = context.stream;
+  const TensorView given =
+      views["segment_ids"].value_or(view_of(by.offsets ? *by.offsets : by.ids));
+  if (by.offsets) return Segments::from_offsets(given, own);
+  return {given, by.count, out_of_range(by.drop), own};
 }
 
 /// The options that every segment function has.
@@ -30,7 +33,9 @@ template <typename Function, typename Planner>
 void bind(TestCall& call, const ByIds& by, Function function, Planner planner) {
   const auto calling = [&](auto body) {
     return [=](const Views& views, const Context& context) {
-      if (by.given == Given::kSegments) return body(views, by, context, segments_of(by, context));
+      if (by.given == Given::kSegments || by.given == Given::kSegmentsOfAnInput) {
+        return body(views, by, context, segments_of(by, views, context));
+      }
       return body(views, by, context, *views["segment_ids"], by.count);
     };
   };
@@ -41,7 +46,7 @@ void bind(TestCall& call, const ByIds& by, Function function, Planner planner) {
     call.groups += by.ids.size();
     call.can_do_without_scratch = true;
   } else {
-    call.inputs.emplace("segment_ids", by.ids);
+    call.inputs.emplace("segment_ids", by.offsets.value_or(by.ids));
   }
 }
 
@@ -110,6 +115,17 @@ int accumulator_bytes(const Reduction& reduction) {
   return reference_of(reduction.reduce).accumulator_bytes + (has_gaps(reduction) ? 8 : 0);
 }
 
+bool has_cuda_kernel(const Array& data, const Reduction& how) {
+  using enum Reduce;
+  if (how.exact && (how.reduce != kSum || how.fill || data.dtype() == kFloat64)) return false;
+  if (how.mask || how.missing) return false;
+  const auto is_among = [&](std::initializer_list<Reduce> all) {
+    return std::ranges::count(all, how.reduce) > 0;
+  };
+  return is_among({kMax, kMin, kArgMax, kArgMin}) ||
+         (is_among({kSum, kMean, kCount}) && !(how.skip_nan && is_float(data.dtype())));
+}
+
 TestCall unbound_reduction(const std::string& name, const ByIds& by, const Array& data,
                            const Reduction& reduction) {
   TestCall call(name, Family::kReduce, {{"data", data}});
@@ -117,6 +133,7 @@ TestCall unbound_reduction(const std::string& name, const ByIds& by, const Array
   if (reduction.missing) call.inputs.emplace("missing", *reduction.missing);
   call.accumulator_bytes = accumulator_bytes(reduction);
   call.out = reduction.start;
+  call.has_cuda_kernel = by.given != Given::kSegments && has_cuda_kernel(data, reduction);
   call.expected = [=] { return reduced(by.membership(data), data, reduction); };
   return call;
 }
@@ -136,11 +153,7 @@ TestCall ByIds::reduce(const Array& data, const Reduction& reduction) const {
   TestCall call = unbound_reduction("segment_reduce", *this, data, reduction);
   SEGBIN_BIND(call, segment_reduce, *views["data"], groups...,
               reduce_options(by, views, reduction));
-  if (reduction.reduce == Reduce::kSum) {
-    call.can_do_without_scratch = false;
-    call.has_cuda_kernel = !reduction.fill && !reduction.exact && given != Given::kSegments &&
-                           !has_gaps(reduction) && std::ranges::count(kDataTypes, data.dtype()) > 0;
-  }
+  if (reduction.reduce == Reduce::kSum) call.can_do_without_scratch = false;
   if (!can_merge(reduction.reduce)) call.can_do_without_scratch = false;
   if (given != Given::kIdsAlone) return call;
   call.run = [=, by = *this](const Views& views, const Context& context) {
@@ -172,6 +185,7 @@ TestCall ByIds::beside(const std::vector<Reduce>& others, const Array& data,
   bind(call, *this, with([](const auto&... all) { return segment_reduce_several(all...); }),
        with([](const auto&... all) { return plan_segment_reduce_several(all...); }));
   call.can_do_without_scratch = false;
+  call.has_cuda_kernel = false;
   for (const Reduce other : others) {
     Reduction alone = reduction;
     alone.reduce = other;
@@ -220,6 +234,7 @@ TestCall ByIds::reduce_backward(const Array& grad, const Array& data, Reduce red
     return all;
   };
   SEGBIN_BIND(call, segment_reduce_backward, *views["grad"], groups..., options(by, views));
+  call.has_cuda_kernel = given != Given::kSegments;
   call.expected = [=, *this] {
     return Expected(reduce_gradient(membership(data), grad, reduce, index));
   };

@@ -12,8 +12,9 @@
 
 namespace segbin::test {
 
-/// What a call is given. A `Segments` is made within the call, and is not among its inputs.
-enum class Given { kIdsAndCount, kIdsAlone, kSegments };
+/// What a call is given. A `Segments` is made within the call, on the CPU and from no input, unless
+/// it is `kSegmentsOfAnInput`.
+enum class Given { kIdsAndCount, kIdsAlone, kSegments, kSegmentsOfAnInput };
 
 /// Ids, and how a call is given them.
 struct ByIds {

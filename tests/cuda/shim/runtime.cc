@@ -1,10 +1,13 @@
 // Two small GPUs, which share the host's memory.
+#include <cuda.h>
 #include <cuda_runtime.h>
 
 #include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "shim/memory.h"
@@ -13,14 +16,18 @@ namespace shim {
 namespace {
 
 constexpr int kDevices = 2;
+constexpr int kDeviceNumbers[kDevices] = {0, 1};
 constexpr int kProcessors = 2;
 constexpr std::size_t kMemoryBytes = std::size_t{8} << 30;
-constexpr std::size_t kMostSharedBytes = 48 << 10;
+constexpr int kUsualSharedBytes = 48 << 10;
+constexpr int kMostSharedBytes = 99 << 10;
+constexpr int kProcessorThreads = 1536;
 
 struct Runtime {
   std::mutex mutex;
   std::map<void*, std::shared_ptr<Memory>> allocations;
   std::map<Stream*, std::unique_ptr<Stream>> streams;
+  std::map<std::pair<int, Kernel>, int> shared_bytes;  // What was asked for, on each device.
   int calls_until_failure = 0;
 };
 
@@ -30,6 +37,8 @@ Runtime& runtime() {
 }
 
 thread_local int current_device = 0;
+thread_local std::vector<int> devices_below;  // On the stack of contexts.
+thread_local bool is_used[kDevices] = {};
 thread_local cudaError_t last_error = cudaSuccess;
 
 /// Every call of the runtime is made through this. `action` returns an error or nothing.
@@ -52,6 +61,7 @@ cudaError_t call(const Action& action) {
 template <typename Action>
 cudaError_t call_on(Stream* stream, const Action& action) {
   return call([&] {
+    is_used[current_device] = true;
     if (stream != nullptr) {
       return runtime().streams.contains(stream) ? action(*stream) : cudaErrorInvalidResourceHandle;
     }
@@ -67,6 +77,13 @@ bool is_device(int device) { return device >= 0 && device < kDevices; }
 
 bool is_any_stream_capturing() {
   return std::ranges::any_of(runtime().streams, [](const auto& at) { return !!at.first->capture; });
+}
+
+bool may_have(Kernel kernel, std::size_t shared_bytes) {
+  const std::lock_guard lock(runtime().mutex);
+  const auto asked = runtime().shared_bytes.find({current_device, kernel});
+  return std::cmp_less_equal(
+      shared_bytes, asked != runtime().shared_bytes.end() ? asked->second : kUsualSharedBytes);
 }
 
 cudaError_t allocate(void** address, std::size_t bytes) {
@@ -87,11 +104,26 @@ cudaError_t submit(cudaStream_t stream, Work work) {
   });
 }
 
-cudaError_t launch(const cudaLaunchConfig_t& config, Work thread_body) {
+cudaError_t allow_shared_memory(Kernel kernel, int bytes) {
+  return call([&] {
+    if (bytes > kMostSharedBytes) return cudaErrorInvalidValue;
+    runtime().shared_bytes[{current_device, kernel}] = bytes;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t resident_blocks(int* blocks, Kernel kernel, int threads, std::size_t shared_bytes) {
+  const int by_memory = may_have(kernel, shared_bytes)
+                            ? kMostSharedBytes / std::max(static_cast<int>(shared_bytes), 1)
+                            : 0;
+  return call([&] { *blocks = std::min(kProcessorThreads / threads, by_memory); });
+}
+
+cudaError_t launch(Kernel kernel, const cudaLaunchConfig_t& config, Work thread_body) {
   const unsigned blocks = config.gridDim.x;
   const unsigned threads = config.blockDim.x;
   if (blocks == 0 || blocks >= 1U << 31 || threads == 0 || threads > 1024 ||
-      config.dynamicSmemBytes > kMostSharedBytes) {
+      !may_have(kernel, config.dynamicSmemBytes)) {
     return call([] { return cudaErrorInvalidConfiguration; });
   }
   return submit(config.stream, [=, body = std::move(thread_body)] {
@@ -101,6 +133,8 @@ cudaError_t launch(const cudaLaunchConfig_t& config, Work thread_body) {
 
 bool fail_call(int nth) { return std::exchange(runtime().calls_until_failure, nth) == 0; }
 
+bool has_used(int device) { return is_used[device]; }
+
 }  // namespace shim
 
 using shim::call;
@@ -109,6 +143,8 @@ using shim::runtime;
 using shim::Stream;
 
 cudaError_t cudaGetLastError() { return std::exchange(shim::last_error, cudaSuccess); }
+
+cudaError_t cudaPeekAtLastError() { return shim::last_error; }
 
 const char* cudaGetErrorString(cudaError_t error) {
   constexpr const char* kTexts[] = {"no error",
@@ -120,6 +156,38 @@ const char* cudaGetErrorString(cudaError_t error) {
                                     "operation not permitted when stream is capturing",
                                     "unknown error"};
   return kTexts[error];
+}
+
+cudaError_t cuDeviceGet(CUdevice* device, int index) {
+  *device = index;
+  return shim::is_device(index) ? cudaSuccess : cudaErrorInvalidDevice;
+}
+
+cudaError_t cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  *context = &shim::kDeviceNumbers[device];
+  return cudaSuccess;
+}
+
+cudaError_t cuCtxPushCurrent(CUcontext context) {
+  shim::devices_below.push_back(std::exchange(shim::current_device, *context));
+  return cudaSuccess;
+}
+
+cudaError_t cuCtxPopCurrent(CUcontext* context) {
+  if (shim::devices_below.empty()) shim::fault("a context was popped that was never pushed");
+  *context = &shim::kDeviceNumbers[std::exchange(shim::current_device, shim::devices_below.back())];
+  shim::devices_below.pop_back();
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned /*version*/, unsigned /*flags*/) {
+  const std::map<std::string_view, void*> functions = {
+      {"cuDeviceGet", reinterpret_cast<void*>(cuDeviceGet)},
+      {"cuDevicePrimaryCtxRetain", reinterpret_cast<void*>(cuDevicePrimaryCtxRetain)},
+      {"cuCtxPushCurrent", reinterpret_cast<void*>(cuCtxPushCurrent)},
+      {"cuCtxPopCurrent", reinterpret_cast<void*>(cuCtxPopCurrent)}};
+  return call([&] { *function = functions.at(name); });
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -134,13 +202,15 @@ cudaError_t cudaSetDevice(int device) {
   return call([&] {
     if (!shim::is_device(device)) return cudaErrorInvalidDevice;
     shim::current_device = device;
+    shim::is_used[device] = true;
     return cudaSuccess;
   });
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int device) {
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   return call([&] {
-    *value = shim::kProcessors;
+    *value =
+        attribute == cudaDevAttrMultiProcessorCount ? shim::kProcessors : shim::kMostSharedBytes;
     return shim::is_device(device) ? cudaSuccess : cudaErrorInvalidDevice;
   });
 }
@@ -159,6 +229,7 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
 cudaError_t cudaFree(void* memory) {
   return call([&] {
     if (shim::is_any_stream_capturing()) return cudaErrorStreamCaptureUnsupported;
+    shim::is_used[shim::current_device] = true;
     for (const auto& [stream, owner] : runtime().streams) stream->finish();
     return runtime().allocations.erase(memory) == 1 ? cudaSuccess : cudaErrorInvalidValue;
   });
@@ -166,6 +237,26 @@ cudaError_t cudaFree(void* memory) {
 
 cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_t stream) {
   return call_on(stream, [&](Stream& /*on*/) { return shim::allocate(memory, bytes); });
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  return call([&] {
+    if (shim::is_any_stream_capturing()) return cudaErrorStreamCaptureUnsupported;
+    *pool = &shim::kDeviceNumbers[properties->location.id];
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*attribute*/,
+                                    void* /*value*/) {
+  return call([] {});
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream) {
+  return call_on(stream, [&](const Stream& on) {
+    return *pool == on.device ? shim::allocate(memory, bytes) : cudaErrorInvalidValue;
+  });
 }
 
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {

@@ -30,8 +30,8 @@ inline const shim::Index& gridDim = shim::position.blocks;
 inline void __syncthreads(shim::Site site = {}) { shim::meet_block(site); }
 inline void __syncwarp(shim::Site site = {}) { shim::meet_warp(site); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __clzll(long long bits) { return std::countl_zero(static_cast<std::uint64_t>(bits)); }
 inline int __ffs(unsigned bits) { return bits == 0 ? 0 : std::countr_zero(bits) + 1; }
-[[noreturn]] inline void __trap() { shim::fault("a kernel trapped"); }
 
 template <typename T>
 T __shfl_sync(unsigned lanes, T value, int lane, shim::Site site = {}) {
@@ -80,14 +80,28 @@ enum cudaError_t {
   cudaErrorStreamCaptureUnsupported,
   cudaErrorUnknown,
 };
-enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxSharedMemoryPerBlockOptin };
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal };
 enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
+enum cudaMemAllocationType { cudaMemAllocationTypePinned = 1 };
+enum cudaMemLocationType { cudaMemLocationTypeDevice = 1 };
+enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold };
 inline constexpr unsigned cudaStreamNonBlocking = 1;
+inline constexpr unsigned cudaEnableDefault = 0;
+
+struct cudaMemPoolProps {
+  cudaMemAllocationType allocType;
+  struct {
+    cudaMemLocationType type;
+    int id;
+  } location;
+};
 
 using dim3 = shim::Index;
 using cudaStream_t = shim::Stream*;
+using cudaMemPool_t = const int*;  // It points to its device.
 using cudaGraph_t = shim::Graph*;
 using cudaGraphExec_t = shim::Graph*;
 
@@ -99,8 +113,11 @@ struct cudaLaunchConfig_t {
 };
 
 cudaError_t cudaGetLastError();
+cudaError_t cudaPeekAtLastError();
 const char* cudaGetErrorString(cudaError_t error);
 
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                             unsigned flags);
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
 cudaError_t cudaSetDevice(int device);
@@ -110,6 +127,10 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total);
 cudaError_t cudaMalloc(void** memory, std::size_t bytes);
 cudaError_t cudaFree(void* memory);
 cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_t stream);
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties);
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value);
+cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream);
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream);
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
@@ -130,13 +151,32 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
 namespace shim {
 
 cudaError_t submit(cudaStream_t stream, Work work);
-cudaError_t launch(const cudaLaunchConfig_t& config, Work thread_body);
+using Kernel = void (*)();
+
+cudaError_t launch(Kernel kernel, const cudaLaunchConfig_t& config, Work thread_body);
+cudaError_t allow_shared_memory(Kernel kernel, int bytes);
+cudaError_t resident_blocks(int* blocks, Kernel kernel, int threads, std::size_t shared_bytes);
 
 /// Makes the runtime's `nth` call from now, counting from 1, return `cudaErrorUnknown`. Returns
 /// whether the failure that was ordered before has happened.
 bool fail_call(int nth);
 
+/// Whether this thread has done anything that would give the device a context.
+bool has_used(int device);
+
 }  // namespace shim
+
+template <typename Function>
+cudaError_t cudaFuncSetAttribute(Function* kernel, cudaFuncAttribute /*attribute*/, int value) {
+  return shim::allow_shared_memory(reinterpret_cast<shim::Kernel>(kernel), value);
+}
+
+template <typename Function>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* kernel,
+                                                          int threads, std::size_t shared_bytes) {
+  return shim::resident_blocks(blocks, reinterpret_cast<shim::Kernel>(kernel), threads,
+                               shared_bytes);
+}
 
 template <typename... Parameters, typename... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
@@ -144,5 +184,6 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
   static_assert((sizeof(Parameters) + ... + 0) <= 4096);  // NOLINT(bugprone-sizeof-expression)
   const std::tuple<Parameters...> copies(std::forward<Arguments>(arguments)...);
-  return shim::launch(*config, [kernel, copies] { std::apply(kernel, copies); });
+  return shim::launch(reinterpret_cast<shim::Kernel>(kernel), *config,
+                      [kernel, copies] { std::apply(kernel, copies); });
 }
