@@ -20,12 +20,16 @@ def shared_with_torch(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple([a if a is None else torch.from_dlpack(a.__dlpack__()) for a in arrays])
 
 
+def _on_host(array: Any) -> Any:
+    return np.asarray(array.cpu() if is_tensor(array) else array)
+
+
 class _Grouping:
     """It never changes, and is nothing but some int32 arrays.
 
-    They are NumPy arrays over the memory of ``_checked``, the library's own object. Where they have
-    passed through a torch operator they are tensors, ``_checked`` is None, and each call checks
-    them.
+    They are NumPy arrays over the memory of ``_checked``, the library's own object. On a GPU they
+    are tensors, to which ``_checked`` refers. Where they have passed through a torch operator they
+    are tensors, ``_checked`` is None, and each call checks them.
     """
 
     _checked: object
@@ -49,7 +53,7 @@ class _Grouping:
     def _hold(self, checked: object, arrays: tuple[Any, ...]) -> None:
         self._checked, self._arrays = checked, arrays
         if checked is not None and hasattr(sys.modules.get("torch"), "compiler"):
-            self._tensors = shared_with_torch(arrays)
+            self._tensors = arrays if is_tensor(arrays[0]) else shared_with_torch(arrays)
 
     def __copy__(self: _G) -> _G:
         return self
@@ -63,7 +67,8 @@ class Segments(_Grouping):
 
     It stands in for both ``segment_ids`` and ``num_segments`` in every segment function. It keeps a
     copy of the ids, so later changes to them do not reach it. ``counts``, ``offsets`` and ``order``
-    are new int64 arrays, which are tensors if it was made from a tensor.
+    are new int64 arrays, which are tensors if it was made from a tensor. Made from a CUDA tensor,
+    it stays on that device.
 
     Args:
         segment_ids: Integers or bools in any order, in the shape of the axes that calls reduce.
@@ -137,8 +142,9 @@ class Segments(_Grouping):
         first, end = self._offsets[0].item(), self._offsets[-1].item()
         if self._ids is not None:
             return self._shown(self._arrays[2][:end])
-        library = sys.modules["torch"] if is_tensor(self._offsets) else np
-        return self._shown(library.arange(first, end))
+        if is_tensor(self._offsets):
+            return self._shown(sys.modules["torch"].arange(first, end, device=self._offsets.device))
+        return self._shown(np.arange(first, end))
 
     @property
     def _offsets(self) -> Any:
@@ -167,8 +173,8 @@ class Segments(_Grouping):
         # NumPy arrays, so that it loads without torch.
         state = {"gives_tensors": self._gives_tensors}
         if self._ids is None:
-            return Segments.from_offsets, (np.asarray(self._offsets),), state
-        given = np.asarray(self._ids), self.num_segments
+            return Segments.from_offsets, (_on_host(self._offsets),), state
+        given = _on_host(self._ids), self.num_segments
         return partial(Segments, out_of_range="drop"), given, state
 
     def __setstate__(self, state: dict[str, bool]) -> None:

@@ -94,7 +94,7 @@ def segment_reduce(
         dtype: The result's dtype, where the reduction offers a choice.
         precise: Combine floats in float64. A mean, and what has its dtypes, always does.
         exact: For a sum or a mean: take the true sum and round it once, so that the order of the
-            values cannot matter.
+            values cannot matter. A count is always exact, and may stand beside them.
         out: Receives the result of a single name. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its
             elements are dropped.

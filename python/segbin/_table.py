@@ -196,6 +196,7 @@ _ROWS = (
         (_FLOAT_DATA, *_SEGMENTS, _FILL, _OUT_OF_RANGE, _AXIS, _DTYPE, _SKIP_NAN, _EXACT),
         _one(reduced_shape),
         _REDUCED,
+        may_synchronise=True,
         reduce="mean",
     ),
     *(
@@ -204,6 +205,7 @@ _ROWS = (
             (_DATA, *_SEGMENTS, _FILL, _RETURN_INDEX, _OUT_OF_RANGE, _AXIS, _SKIP_NAN),
             _with_index(reduced_shape),
             _REDUCED,
+            may_synchronise=True,
             reduce=extreme,
         )
         for extreme in EXTREMES
@@ -221,6 +223,7 @@ _ROWS = (
         ),
         _one(spread_shape),
         Batching(("grad", "index"), "spread"),
+        may_synchronise=True,
     ),
     Row(
         "segment_softmax",

@@ -1,6 +1,7 @@
 #include "groupings.h"
 
 #include <initializer_list>
+#include <limits>
 
 #include "define.h"
 #include "options.h"
@@ -78,20 +79,54 @@ Segments to_segments(const Argument& segments, const Context& context) {
   return without_gil([&] { return Segments::view_of(arrays, context); });
 }
 
+/// An array of a `Segments` on a GPU, in torch's memory. The Python object keeps it alive.
+struct DeviceArray {
+  DeviceArray(const Invocation& call, const Dims& shape, Device device)
+      : tensor(call.allocate({DType::kInt32, shape, 0, device}, view)) {}
+
+  std::optional<MutableTensorView> view;
+  nb::object tensor;
+};
+
+nb::tuple group_ids_on_gpu(const Invocation& call, const TensorView& ids, std::int64_t count,
+                           OutOfRange policy) {
+  const DeviceArray offsets(call, {count + 1}, ids.device());
+  const DeviceArray copy(call, ids.shape(), ids.device());
+  const DeviceArray order(call, {ids.size()}, ids.device());
+  const Segments segments = call.compute([&] {
+    return Segments::from_ids_into(ids, {*offsets.view, *copy.view, *order.view}, policy,
+                                   call.context());
+  });
+  return nb::make_tuple(segments, nb::make_tuple(offsets.tensor, copy.tensor, order.tensor));
+}
+
+/// If not, the library refuses it before it allocates.
+bool is_groupable(std::int64_t count) {
+  return count >= 0 && count <= std::numeric_limits<std::int32_t>::max();
+}
+
 nb::tuple group_ids(handle segment_ids, handle num_segments, handle out_of_range) {
   Invocation call("Segments");
   const TensorView ids = call.input("segment_ids", segment_ids, "ids");
-  const auto count = unless_none(to_integer, call.argument("num_segments", num_segments));
+  const auto given = unless_none(to_integer, call.argument("num_segments", num_segments));
   const OutOfRange policy = to_out_of_range(call.argument("out_of_range", out_of_range));
-  return with_arrays(call.compute([&] {
-    return Segments(ids, count ? *count : infer_num_segments(ids, call.context()), policy,
-                    call.context());
-  }));
+  const std::int64_t count =
+      given ? *given : call.compute([&] { return infer_num_segments(ids, call.context()); });
+  if (ids.device() != Device() && is_groupable(count) && is_groupable(ids.size())) {
+    return group_ids_on_gpu(call, ids, count, policy);
+  }
+  return with_arrays(call.compute([&] { return Segments(ids, count, policy, call.context()); }));
 }
 
 nb::tuple group_offsets(handle offsets_object) {
   Invocation call("Segments.from_offsets");
   const TensorView offsets = call.input("offsets", offsets_object, "ids");
+  if (offsets.device() != Device() && is_groupable(offsets.size())) {
+    const DeviceArray copy(call, offsets.shape(), offsets.device());
+    const Segments segments = call.compute(
+        [&] { return Segments::from_offsets_into(offsets, *copy.view, call.context()); });
+    return nb::make_tuple(segments, nb::make_tuple(copy.tensor, nb::none(), nb::none()));
+  }
   return with_arrays(call.compute([&] { return Segments::from_offsets(offsets, call.context()); }));
 }
 
@@ -156,7 +191,9 @@ nb::object checked_of(handle grouping) { return nb::getattr(grouping, classes().
 const Segments* checked_segments(handle value) {
   if (!is_instance(value, classes().segments)) return nullptr;
   const nb::object checked = checked_of(value);
-  return checked.is_none() ? nullptr : &nb::cast<const Segments&>(checked);
+  if (checked.is_none()) return nullptr;
+  const auto& segments = nb::cast<const Segments&>(checked);
+  return segments.arrays().offsets.device() == Device() ? &segments : nullptr;
 }
 
 SegmentArguments::SegmentArguments(Invocation& call, handle segment_ids, handle num_segments,

@@ -21,7 +21,8 @@ bool is_grouping(nb::handle value);
 /// A grouping's `_checked` attribute.
 nb::object checked_of(nb::handle grouping);
 
-/// The checked object of `value`, which keeps it alive, if that is a `segbin.Segments` with one.
+/// The checked object of `value`, which keeps it alive, if that is a `segbin.Segments` with one on
+/// the CPU.
 const Segments* checked_segments(nb::handle value);
 
 /// The arguments that say which segment each element is in. Make it while holding the GIL.

@@ -56,7 +56,9 @@ def test_the_value_in_out_is_one_more_term():
 def test_integers_are_summed_as_ever_and_other_reductions_are_refused():
     assert segbin.segment_sum([2**62, 1], [0, 0], exact=True).tolist() == [2**62 + 1]
     assert segbin.bincount([1], exact=True).tolist() == [0, 1]
-    with pytest.raises(ValueError, match="exact is only for a sum or a mean, but reduce is var"):
+    sums, counts = segbin.segment_reduce([1e30, 1, -1e30], [0] * 3, 1, ("sum", "count"), exact=True)
+    assert (sums.tolist(), counts.tolist()) == ([1], [3])
+    with pytest.raises(ValueError, match="exact is only for a sum, a mean or a count, but reduce"):
         segbin.segment_reduce([1.0], [0], reduce=("sum", "var"), exact=True)
 
 

@@ -15,7 +15,7 @@ from tensors import RecordOperators, check_derivatives, leaf
 
 INF, NAN = math.inf, math.nan
 NAMES = ["sum", "add", "mean", "min", "max"]
-FUNCTIONS = [name for name in ts.__all__ if callable(getattr(ts, name))]
+FUNCTIONS = [name for name in ts.__all__ if name.startswith(("scatter", "segment", "gather"))]
 SIZE = 4  # The last group is always empty.
 # The shapes of src and of the index, and dim.
 LAYOUTS = [
@@ -477,6 +477,12 @@ def test_bad_arguments_are_named(call, kind, message):
         (lambda: ts.scatter_max(X, I, 0, dim_size=1), r"scatter_max: index\[1\] "),
         (lambda: ts.scatter_mul(X, -I, 0), r"scatter_mul: index\[1\] "),
         (lambda: ts.gather_coo(X, 3 * I), r"gather_coo: index\[1\] "),
+        (lambda: ts.gather_coo(X.int(), 3 * I), r"gather_coo: index\[1\] "),
+        (lambda: ts.scatter_sum(X, 9 * I, 0, torch.zeros(9, 2)), r"scatter_sum: index\[1\] "),
+        (
+            lambda: ts.scatter_sum(X, -I[:, None].expand(3, 2), 0, torch.zeros(9, 2)),
+            r"scatter_sum: index\[1\] ",
+        ),
         (lambda: ts.segment_csr(X, 1 - I), r"segment_csr: indptr\[1\] must not be below"),
         (lambda: ts.segment_csr(X, 4 * I), "segment_csr: src must have at least 4 rows"),
         (lambda: ts.segment_csr(X, (1 - I).repeat(3, 1)), "segment_csr: indptr must not fall"),

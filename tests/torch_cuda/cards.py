@@ -11,6 +11,11 @@ from calls import CALLS
 
 WITH_KERNELS = (
     "segment_sum",
+    "segment_mean",
+    "segment_max",
+    "segment_min",
+    "segment_reduce",
+    "segment_reduce_backward",
     "bincount",
     "dense_bincount",
     "confusion_matrix",

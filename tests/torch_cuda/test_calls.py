@@ -159,10 +159,10 @@ def test_a_function_without_a_kernel_says_so(card, call):
     "function",
     [
         lambda x: segbin.aggregate(x, segbin.Graph([[0], [0]], 1)),
-        lambda x: segbin.segment_min(x, x[0].long(), 2, return_index=True),
+        lambda x: segbin.segment_reduce(x, x[0].long(), 2, "var"),
         lambda x: segbin.ssd_scan(x[None, None], x[None], x[0], x[None, None], x[None, None]),
         lambda x: segbin.compare(x, x),
-        lambda x: segbin.Segments(x[0].long(), 2),
+        lambda x: segbin.segment_softmax(x, segbin.Segments(x[0].long(), 2)),
         lambda x: segbin.Graph(x.long().expand(2, 1), 2),
     ],
 )

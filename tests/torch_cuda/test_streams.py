@@ -8,7 +8,7 @@ from cards import CUDA_CALLS, assert_matches_cpu
 import segbin
 from calls import for_each
 
-TAKE_POLICY = ("segment_sum", "bincount")
+TAKE_POLICY = [call.name for call in CUDA_CALLS if call.name.startswith(("segment_", "bincount"))]
 every_call_that_need_not_wait = for_each([c for c in CUDA_CALLS if c.name != "confusion_matrix"])
 
 

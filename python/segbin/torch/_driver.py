@@ -15,11 +15,9 @@ from segbin.torch._autograd import DerivativesFor
 from segbin.torch._fake import fake_results, require_all_meta_or_none
 from segbin.torch._fitting import fit
 from segbin.torch._recording import Recorder
-from segbin.torch._schema import LIBRARY, TAGS, Schema
+from segbin.torch._schema import LIBRARY, NOT_CAPTURED, TAGS, Schema
 from segbin.torch._vmap import call_for_each_sample, call_once
 
-# Keeps an operator out of the CUDA graphs that torch.compile makes. torch 2.6 lacks it.
-_NOT_CAPTURED = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
 _ACCUMULATE = (Parameter("accumulate", "flag", False),)
 
 
@@ -40,7 +38,7 @@ class Operator:
         self._arrays_at = [i for i, p in enumerate(row.parameters) if p.holds_arrays]
         self._flag_at = self._names.index("return_index") if "return_index" in self._names else None
         self._no_destination = row.no_destination
-        self._tags = TAGS + _NOT_CAPTURED if row.may_synchronise else TAGS
+        self._tags = TAGS + NOT_CAPTURED if row.may_synchronise else TAGS
         self._recorder = AUTOGRAD and Recorder(row, self._kernel, derivatives)
 
         start, with_edges = (

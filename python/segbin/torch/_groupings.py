@@ -13,7 +13,7 @@ from segbin import _core
 from segbin._table import Parameter
 from segbin.torch._fake import known
 from segbin.torch._fitting import fit
-from segbin.torch._schema import LIBRARY, TAGS
+from segbin.torch._schema import LIBRARY, NOT_CAPTURED, TAGS
 from segbin.torch._vmap import call_for_each_sample
 
 _POLICY = Parameter("out_of_range", "out_of_range")
@@ -37,6 +37,8 @@ def _register(
 
     def run(*items: Any) -> Any:
         _, arrays = getattr(_core, name)(*items)
+        if isinstance(arrays[0], torch.Tensor):  # On a GPU, where they are new.
+            return _as_results(list(arrays[:count]))
         if name == "group_ids":
             # With room for the rows that were dropped, so that its size is known to a tracer.
             offsets, ids, order = arrays
@@ -54,7 +56,8 @@ def _register(
         )
         return each, 0
 
-    LIBRARY.define(f"_{name}({declarations}) -> ({', '.join(['Tensor'] * count)})", tags=TAGS)
+    results = ", ".join(["Tensor"] * count)
+    LIBRARY.define(f"_{name}({declarations}) -> ({results})", tags=TAGS + NOT_CAPTURED)
     op = getattr(torch.ops.segbin, f"_{name}").default
     LIBRARY.impl(op, run, "CompositeExplicitAutograd")
     torch.library.register_fake(op, run_fake, lib=LIBRARY)

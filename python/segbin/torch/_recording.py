@@ -185,9 +185,9 @@ class Recorder:
 def _spread(
     reduce: str, grad: torch.Tensor, ids: Any, index: Any, axis: Any, shape: Sequence[int]
 ) -> Any:
-    """Gives None where the kernel cannot serve: on a GPU, and for more than it can number."""
+    """Gives None where the kernel cannot serve: for more than it can number."""
     given, wanted = grad.numel(), math.prod(shape)
-    if not grad.is_cpu or max(given, wanted) >= 2**31:
+    if max(given, wanted) >= 2**31:
         return None
     if given < wanted:  # Each row is read several times, which is slow for one that is expanded.
         grad = grad.contiguous()

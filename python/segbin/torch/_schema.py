@@ -15,6 +15,8 @@ from segbin._table import REQUIRED, Parameter, Row
 LIBRARY = torch.library.Library("segbin", "DEF")
 TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
 """Any strides give the same bits, so a compiler is free to choose them."""
+NOT_CAPTURED = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
+"""Keeps an operator out of the CUDA graphs that torch.compile makes. torch 2.6 lacks it."""
 
 _TYPES = {
     "array": "Tensor",
@@ -55,7 +57,7 @@ def _declaration(type: str, name: str, default: Any) -> str:
 
 def as_tensors(grouping: Segments | Graph) -> Sequence[Any]:
     """Its arrays, without a copy."""
-    if grouping._checked is None:
+    if grouping._checked is None or grouping._tensors is grouping._arrays:
         return grouping._arrays
     if torch.compiler.is_dynamo_compiling():
         if grouping._tensors is not None:

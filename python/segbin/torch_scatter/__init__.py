@@ -1,7 +1,7 @@
 """The functions of torch_scatter, with nothing to compile for each release of torch.
 
 On a CPU they run on segbin's kernels. For other devices, for complex numbers and under TorchScript
-they use torch's own operators.
+they use torch's own operators. ``use_cuda_kernels`` sends the common ones to segbin's on a GPU too.
 
 >>> import torch
 >>> import segbin.torch_scatter as torch_scatter
@@ -32,6 +32,7 @@ from segbin.torch_scatter._csr import (  # noqa: E402
     segment_min_csr,
     segment_sum_csr,
 )
+from segbin.torch_scatter._cuda import use_cuda_kernels  # noqa: E402
 from segbin.torch_scatter._scatter import (  # noqa: E402
     scatter,
     scatter_add,
@@ -79,5 +80,6 @@ __all__ = [
     "segment_min_csr",
     "segment_sum_coo",
     "segment_sum_csr",
+    "use_cuda_kernels",
     "utils",
 ]

@@ -27,9 +27,9 @@ def _axis(function: str, src: Tensor, indptr: Tensor) -> int:
     return dim
 
 
-def _has_kernel(src: Tensor, indptr: Tensor) -> bool:
+def _has_kernel(function: str, src: Tensor, indptr: Tensor) -> bool:
     """The kernels take one list of offsets."""
-    return _kernels.serves(src) and indptr.numel() == max(indptr.size(-1), 1)
+    return _kernels.reduces(src, function) and indptr.numel() == max(indptr.size(-1), 1)
 
 
 def _by_offsets(function: str, indptr: Tensor, dim: int) -> Groups:
@@ -70,7 +70,7 @@ def _groups(function: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> G
     dim = _axis(function, src, indptr)
     if out is not None and src.numel() > 0:
         require_out(function, out, src, resized(src, dim, max(indptr.size(dim) - 1, 0)))
-    if _has_kernel(src, indptr):
+    if _has_kernel(function, src, indptr):
         return _by_offsets(function, indptr, dim)
     return _by_ids(function, src, indptr, src.size(dim))
 
@@ -172,7 +172,7 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
         length = int(indptr.flatten()[-1]) if src.numel() > 0 else 0
     if src.numel() == 0:
         return src.reshape(resized(src, dim, 0)).clone() if out is None else out
-    if out is None and src.is_floating_point() and _has_kernel(src, indptr):
+    if out is None and src.is_floating_point() and _has_kernel("gather_csr", src, indptr):
         return _kernels.gather(src, _by_offsets("gather_csr", indptr, dim), length)
     groups = _by_ids("gather_csr", src, indptr, length)
     size = groups.size

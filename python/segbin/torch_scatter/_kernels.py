@@ -1,4 +1,4 @@
-"""The reductions on segbin's kernels. TorchScript compiles no more than ``serves``."""
+"""The reductions on segbin's kernels. TorchScript skips those that are marked ``unused``."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,8 @@ from segbin._segment_reductions import (
     segment_softmax,
 )
 from segbin._segment_sum import segment_sum
-from segbin.torch_scatter._groups import Groups, resized
+from segbin.torch_scatter import _cuda
+from segbin.torch_scatter._groups import Groups, require_integers, resized
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8, torch.bool)
@@ -35,11 +36,21 @@ _NAMES = {
 
 
 def serves(src: Tensor) -> bool:
-    """A program that ``torch.jit`` makes must load without segbin, so it gets no kernel."""
+    """``torch.jit`` gets torch's operators, so that its programs can load without segbin."""
     if torch.jit.is_scripting():
         return False
     else:  # noqa: RET505 (TorchScript skips only a branch)
         return src.is_cpu and src.dtype in _DTYPES and not torch.jit.is_tracing()
+
+
+def reduces(src: Tensor, function: str) -> bool:
+    """As ``serves``, for the sums, counts and extremes of ``function``, which CUDA also has."""
+    if torch.jit.is_scripting():
+        return False
+    else:  # noqa: RET505 (TorchScript skips only a branch)
+        return serves(src) or (
+            _cuda.serves(src, function) and src.dtype in _DTYPES and not torch.jit.is_tracing()
+        )
 
 
 @torch.jit.unused
@@ -80,6 +91,18 @@ def _call(kernel: Callable[..., Any], src: Tensor, groups: Groups, **options: An
 
 
 @torch.jit.unused
+def require_ids_in_range(src: Tensor, groups: Groups) -> None:
+    """torch's operators would not name a bad id, and would stop with ``out`` half written."""
+    function, keys, dim, size, _ = groups
+    if keys.numel() == 0 or size is None or not can_read(src, keys):
+        return
+    require_integers(function, "index", keys)
+    lowest, highest = torch.aminmax(keys if keys.dim() == 1 else _unexpanded(keys, dim))
+    if lowest.item() < 0 or highest.item() >= size:
+        sums(keys, Groups(function, keys, dim if keys.dim() > 1 else 0, size, False))
+
+
+@torch.jit.unused
 def sums(src: Tensor, groups: Groups) -> Tensor:
     result: Tensor = _call(segment_sum, src, groups)
     return result if result.dtype == src.dtype else result.to(src.dtype)
@@ -103,7 +126,7 @@ def extremes(src: Tensor, groups: Groups, name: str) -> tuple[Tensor, Tensor]:
     """An empty group has the position -1."""
     kernel = segment_max if name == "max" else segment_min
     may_hold_nan = src.is_floating_point()
-    if not may_hold_nan or can_read(src, groups.keys):
+    if not may_hold_nan or (src.is_cpu and can_read(src, groups.keys)):
         # Leaving NaNs out takes longer than finding, from the result, that there are none.
         values, arg = _call(kernel, src, groups, return_index=True)
         if not may_hold_nan or not math.isnan(values.detach().sum()):

@@ -9,13 +9,17 @@ from segbin.torch_scatter._portable import expanded_ids, widened
 
 
 def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
+    has_kernel = _kernels.reduces(src, groups.function)
     if out is None:
-        return _kernels.sums(src, groups) if _kernels.serves(src) else _portable.sums(src, groups)
+        return _kernels.sums(src, groups) if has_kernel else _portable.sums(src, groups)
     # A few elements must not pay for a second table. 16-bit ones would be rounded at each step.
-    if src.element_size() >= 4 and (not _kernels.serves(src) or src.numel() < out.numel()):
+    # On a GPU, torch's order of addition would vary from run to run.
+    if src.element_size() >= 4 and (not has_kernel or (src.is_cpu and src.numel() < out.numel())):
+        if has_kernel:
+            _kernels.require_ids_in_range(src, groups)
         return out.scatter_add_(groups.dim, expanded_ids(groups, list(src.shape)), src)
     wide = widened(src)
-    if _kernels.serves(src):
+    if has_kernel:
         return out.add_(_kernels.sums(wide, groups))
     return out.add_(_portable.sums(wide, groups))
 
@@ -25,7 +29,7 @@ def counts(src: Tensor, groups: Groups, size: int) -> Tensor:
     function, keys, dim, _, are_offsets = groups
     if are_offsets:
         found = keys.diff()
-    elif keys.dim() == 1 and _kernels.serves(src):
+    elif keys.dim() == 1 and _kernels.reduces(src, function):
         found = _kernels.counts(keys, size)
     else:
         along = Groups(function, keys, dim if keys.dim() > 1 else 0, size, False)
@@ -66,7 +70,7 @@ def products(src: Tensor, groups: Groups, out: Tensor | None) -> Tensor:
 
 def extremes(src: Tensor, groups: Groups, out: Tensor | None, name: str) -> tuple[Tensor, Tensor]:
     length = src.size(groups.dim)
-    if _kernels.serves(src):
+    if _kernels.reduces(src, groups.function):
         values, arg = _kernels.extremes(src, groups, name)
         arg = torch.where(arg < 0, length, arg)
     else:
@@ -78,14 +82,16 @@ def extremes(src: Tensor, groups: Groups, out: Tensor | None, name: str) -> tupl
 
 
 def extreme_values(src: Tensor, groups: Groups, out: Tensor | None, name: str) -> Tensor:
-    if out is None and _kernels.serves(src):
+    if out is None and _kernels.reduces(src, groups.function):
         return _kernels.extremes(src, groups, name)[0]
     return extremes(src, groups, out, name)[0]
 
 
 def gather(table: Tensor, groups: Groups) -> Tensor:
     """Gives each id its group's entry of ``table``."""
-    if table.is_floating_point() and _kernels.serves(table):
-        length = groups.keys.size(groups.dim if groups.keys.dim() > 1 else 0)
-        return _kernels.gather(table, sized_as(table, groups), length)
+    if _kernels.serves(table):
+        if table.is_floating_point():
+            length = groups.keys.size(groups.dim if groups.keys.dim() > 1 else 0)
+            return _kernels.gather(table, sized_as(table, groups), length)
+        _kernels.require_ids_in_range(table, sized_as(table, groups))
     return _portable.gather(table, groups)
