@@ -36,6 +36,7 @@ class _Grouping:
     _arrays: tuple[Any, ...]
     _tensors: tuple[Any, ...] | None = None
     """The same memory for torch's compilers, which do not keep a NumPy array as a constant."""
+    _is_on_gpu = False
 
     @classmethod
     def _of(cls: type[_G], arrays: tuple[Any, ...], checked: object = None) -> _G:
@@ -53,7 +54,8 @@ class _Grouping:
     def _hold(self, checked: object, arrays: tuple[Any, ...]) -> None:
         self._checked, self._arrays = checked, arrays
         if checked is not None and hasattr(sys.modules.get("torch"), "compiler"):
-            self._tensors = arrays if is_tensor(arrays[0]) else shared_with_torch(arrays)
+            self._is_on_gpu = is_tensor(arrays[0])
+            self._tensors = arrays if self._is_on_gpu else shared_with_torch(arrays)
 
     def __copy__(self: _G) -> _G:
         return self

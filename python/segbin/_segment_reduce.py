@@ -48,9 +48,9 @@ def segment_reduce(
     q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
-    exact: bool = False,
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
+    exact: bool = False,
 ) -> Any:
     """Reduce the elements of ``data`` that share an id.
 
@@ -93,11 +93,11 @@ def segment_reduce(
         q: For ``"quantile"``, a number from 0 to 1. A sequence of them adds a first axis.
         dtype: The result's dtype, where the reduction offers a choice.
         precise: Combine floats in float64. A mean, and what has its dtypes, always does.
-        exact: For a sum or a mean: take the true sum and round it once, so that the order of the
-            values cannot matter. A count is always exact, and may stand beside them.
         out: Receives the result of a single name. It may be strided.
         out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its
             elements are dropped.
+        exact: For a sum or a mean: take the true sum and round it once, so that the order of the
+            values cannot matter. A count is always exact, and may stand beside them.
 
     Returns:
         ``out`` or a new array, or a tuple of new arrays for a tuple of names.

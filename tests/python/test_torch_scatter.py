@@ -480,7 +480,7 @@ def test_bad_arguments_are_named(call, kind, message):
         (lambda: ts.gather_coo(X.int(), 3 * I), r"gather_coo: index\[1\] "),
         (lambda: ts.scatter_sum(X, 9 * I, 0, torch.zeros(9, 2)), r"scatter_sum: index\[1\] "),
         (
-            lambda: ts.scatter_sum(X, -I[:, None].expand(3, 2), 0, torch.zeros(9, 2)),
+            lambda: ts.scatter_sum(X, (-I)[:, None].expand(3, 2), 0, torch.zeros(9, 2)),
             r"scatter_sum: index\[1\] ",
         ),
         (lambda: ts.segment_csr(X, 1 - I), r"segment_csr: indptr\[1\] must not be below"),

@@ -91,7 +91,7 @@ def _as_weights(function: str, name: str, weights: Any, values: Any) -> Any:
 
 def histogram(
     a: ArrayLike,
-    bins: int | ArrayLike = 10,
+    bins: int | str | ArrayLike = 10,
     range: Range = None,
     density: bool | None = False,
     weights: ArrayLike | None = None,

@@ -28,8 +28,8 @@ def segment_reduce(
     q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
-    exact: bool = False,
     out_of_range: OutOfRange = "raise",
+    exact: bool = False,
 ) -> Any:
     """``segbin.segment_reduce``, with floats combined in float64 whatever ``precise`` says.
 

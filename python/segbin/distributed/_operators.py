@@ -25,9 +25,9 @@ def segment_reduce(
     q: float | ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     precise: bool = False,
-    exact: bool = False,
     out: torch.Tensor | None = None,
     out_of_range: OutOfRange = "raise",
+    exact: bool = False,
     group: "dist.ProcessGroup | None" = None,
 ) -> Any:
     """``segbin.segment_reduce`` of all ranks' data, joined along the first reduced axis.

@@ -57,7 +57,7 @@ def _declaration(type: str, name: str, default: Any) -> str:
 
 def as_tensors(grouping: Segments | Graph) -> Sequence[Any]:
     """Its arrays, without a copy."""
-    if grouping._checked is None or grouping._tensors is grouping._arrays:
+    if grouping._checked is None or grouping._is_on_gpu:
         return grouping._arrays
     if torch.compiler.is_dynamo_compiling():
         if grouping._tensors is not None:
