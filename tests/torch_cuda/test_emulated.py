@@ -80,7 +80,7 @@ def test_so_does_the_search_for_the_largest_id(emulated_card, scratch_used):
 def test_so_does_the_search_for_a_bad_id(emulated_card, scratch_used):
     with pytest.raises(ValueError, match=r"x\[1\]"):
         segbin.bincount(emulated_card.tensor([0, 9]), length=3)
-    assert scratch_used() == [True, True]
+    assert scratch_used() == [True, True, True]  # To count, to find the id, and to read it.
 
 
 @pytest.mark.parametrize(

@@ -72,16 +72,6 @@ def test_segments_are_unpickled_on_the_cpu(card, group):
     assert_matches_cpu("segment_sum", segbin.segment_sum(card.tensor(DATA[0]), segments), sums)
 
 
-def test_segments_can_be_made_in_compiled_code(card):
-    def means(data, ids):
-        return segbin.segment_mean(data, segbin.Segments(ids, 6, out_of_range="drop"))
-
-    torch.compiler.reset()
-    given = card.tensor(DATA[0]), card.tensor(IDS)
-    compiled = torch.compile(means, fullgraph=True, backend="aot_eager")
-    assert torch.equal(compiled(*given), means(*given))
-
-
 def test_segments_on_the_card_are_refused_beside_data_on_the_host(card):
     segments = segbin.Segments(card.tensor([0, 1]), 2)
     for needs_gradient in False, True:

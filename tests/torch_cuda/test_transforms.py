@@ -66,7 +66,8 @@ def test_opcheck(card, call):
     tensors = {name: card.tensor(array) for name, array in call.arrays.items()}
     for name in float_names(call):
         tensors[name].requires_grad_()
-    torch.library.opcheck(getattr(torch.ops.segbin, call.name).default, (), tensors | call.options)
+    options = {key: [value] if key == "axis" else value for key, value in call.options.items()}
+    torch.library.opcheck(getattr(torch.ops.segbin, call.name).default, (), tensors | options)
 
 
 @pytest.mark.parametrize(("ids_shape", "axis"), [((4,), 1), ((2, 3), (0, 2)), ((2, 4, 1), 1)])
@@ -109,6 +110,18 @@ def assert_compiles(card, **options):
 
 def test_compiled_code_gives_the_same_gradients(card):
     assert_compiles(card, backend="aot_eager")
+
+
+def test_compiled_code_makes_segments_or_takes_them(card):
+    def means(data, ids, given):
+        made = segbin.Segments(ids, 3, out_of_range="drop")
+        return segbin.segment_mean(data, made), segbin.segment_mean(data, given)
+
+    torch.compiler.reset()
+    data, ids = card.tensor([1.0, 2.0, 4.0, 8.0]), card.tensor([2, -1, 0, 2])
+    given = segbin.Segments(card.tensor([0, 0, 1, 1]), 2)
+    results = torch.compile(means, fullgraph=True, backend="aot_eager")(data, ids, given)
+    assert [result.tolist() for result in results] == [[4, 0, 4.5], [1.5, 6]]
 
 
 @pytest.mark.gpu
