@@ -32,7 +32,7 @@ def _estimates_well(edges: NDArray[Any], low: Any, high: Any) -> bool:
 
 
 def _least_from(floats: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """For each float, the least value of ``dtype`` that is not below it; or the greatest there is."""
+    """For each float, the least value of ``dtype`` that is not below it, or else the greatest."""
     floats = floats.astype(np.float64)
     if dtype.kind == "f":
         nearest = floats.astype(dtype)
@@ -43,7 +43,8 @@ def _least_from(floats: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     half_gap = (whole - np.nextafter(whole, -np.inf)) // 2 * (whole > limits.min)
     least = (whole - 2 * half_gap).astype(dtype) + half_gap.astype(dtype)
     least += least < whole
-    return np.where(whole - 2 * half_gap < limits.max + 1, least, dtype.type(limits.max))
+    fits = whole - 2 * half_gap < limits.max + 1
+    return np.asarray(np.where(fits, least, dtype.type(limits.max)))
 
 
 def _kept_interval(dtype: np.dtype[Any], low: Any, high: Any) -> NDArray[Any]:

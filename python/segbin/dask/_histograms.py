@@ -63,7 +63,7 @@ def _total(
 
 
 def _exact_total(a: Any, binnings: list[Binning], weights: Any, axis: Axis) -> Any:
-    """Exact sums merge as a ``bincount``'s do, so each chunk's bins are stored while it is summed."""
+    """Exact sums merge as a ``bincount``'s do, so a chunk's bins are stored for its sum."""
     a = da.asarray(a)
     ids = _chunks.map_chunks(
         lambda block: grid_ids([block], binnings), a, dtype=np.int64, chunks=a.chunks

@@ -37,7 +37,7 @@ def local_sums(call: Piecewise, arguments: dict[str, Any]) -> Any:
 
 
 class Total(torch.autograd.Function):
-    """The finished result, from this rank's partial one, with the gradient of its ``local_sums``."""
+    """The result, from this rank's partial one, with the gradient of its ``local_sums``."""
 
     @staticmethod
     def forward(
