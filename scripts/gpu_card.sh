@@ -9,10 +9,14 @@ GPU_SHARDS=4 # Each process makes a CUDA context, and they all take turns on the
 # Few enough for compute-sanitizer, which makes a kernel many times slower.
 SANITIZED_TESTS=(
   '*.AgreesWithTheReferenceOnRandomCalls'
+  BackEnd.CountsInTablesOfMoreThanTheUsualSize
   BackEnd.SumsGroupsOfEveryLengthAroundAPiece
   Bincount.NamesTheFirstBadIdAndLeavesOutAsItWas
   ByteHistogram.OverflowsNoNarrowCounterOnEqualBytes
+  Every/GpuReducer.IsRightForLongGroups/max
   ExpSegsumBackward.IsRightAcrossStripsOfColumns
+  GpuExactSum.IsRightForRandomCalls
+  GpuGradients.AreRightAlongRandomAxes
 )
 
 # GoogleTest passes when a filter matches nothing, as after a test is renamed.

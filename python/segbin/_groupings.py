@@ -1,6 +1,7 @@
 import sys
 from functools import partial
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from segbin._types import Array, ArrayLike, OutOfRange
 
 _G = TypeVar("_G", bound="_Grouping")
 
+_ON_GPU: "WeakValueDictionary[tuple[Any, ...], _Grouping]" = WeakValueDictionary()
+"""The checked groupings there, by their memory. To check one again would wait for the GPU."""
+
 
 def shared_with_torch(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     """Ordinary tensors over ``arrays``, which no mode that is in force sees being made."""
@@ -17,7 +21,14 @@ def shared_with_torch(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     if torch.is_inference_mode_enabled():
         with torch.inference_mode(False):
             return shared_with_torch(arrays)
-    return tuple([a if a is None else torch.from_dlpack(a.__dlpack__()) for a in arrays])
+    export = torch.to_dlpack if is_tensor(arrays[0]) else np.ndarray.__dlpack__
+    return tuple([a if a is None else torch.from_dlpack(export(a)) for a in arrays])
+
+
+def _memory_of(tensors: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(
+        [t if t is None else (t.data_ptr(), t.dtype, t.shape, t.stride()) for t in tensors]
+    )
 
 
 def _on_host(array: Any) -> Any:
@@ -53,9 +64,19 @@ class _Grouping:
 
     def _hold(self, checked: object, arrays: tuple[Any, ...]) -> None:
         self._checked, self._arrays = checked, arrays
-        if checked is not None and hasattr(sys.modules.get("torch"), "compiler"):
-            self._is_on_gpu = is_tensor(arrays[0])
-            self._tensors = arrays if self._is_on_gpu else shared_with_torch(arrays)
+        if checked is None or not hasattr(sys.modules.get("torch"), "compiler"):
+            return
+        if is_tensor(arrays[0]):
+            self._is_on_gpu = True
+            self._arrays = shared_with_torch(arrays) if arrays[0].is_inference() else arrays
+            _ON_GPU[_memory_of(arrays)] = self
+        else:
+            self._tensors = shared_with_torch(arrays)
+
+    def _checked_before(self) -> object:
+        """For tensors on a GPU: the ``_checked`` of the grouping that they are from, if it lives."""
+        original = _ON_GPU.get(_memory_of(self._arrays))
+        return None if original is None else original._checked
 
     def __copy__(self: _G) -> _G:
         return self

@@ -76,6 +76,10 @@ Segments to_segments(const Argument& segments, const Context& context) {
   if (!checked.is_none()) return nb::cast<const Segments&>(checked);
   const StoredArrays stored(segments);
   const Segments::Arrays arrays{stored[0], stored.optional(1), stored.optional(2)};
+  if (arrays.offsets.device() != Device()) {
+    const nb::object before = segments.value.attr("_checked_before")();
+    if (!before.is_none()) return nb::cast<const Segments&>(before);
+  }
   return without_gil([&] { return Segments::view_of(arrays, context); });
 }
 

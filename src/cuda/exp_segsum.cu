@@ -80,17 +80,16 @@ __global__ void fill_bands(const __grid_constant__ Matrices m) {
       return convert<double>(m.x.load_at<T>(terms_at + row * m.x.step()).values[0]);
     };
     ColumnSum<T> sums[kSize];
-    const auto add_term = [&](int row) {
-      const double term = term_of(row);
-#pragma unroll
-      for (int i = 0; i < kSize; ++i) {
-        if (i < row - column) sums[i].add(term);
-      }
-    };
 
     if (column < top) {
       const int run_end = (column / kRun + 1) * kRun;
-      for (int row = column + 1; row < run_end; ++row) add_term(row);
+      for (int row = column + 1; row < run_end; ++row) {
+        const double term = term_of(row);
+#pragma unroll
+        for (int i = 0; i < kSize; ++i) {
+          if (i < row - column) sums[i].add(term);
+        }
+      }
       ColumnSum<T> between;  // Shared by the pack's columns.
       for (int first = run_end; first < top; first += kRun) {
         ColumnSum<T> run;
@@ -103,34 +102,30 @@ __global__ void fill_bands(const __grid_constant__ Matrices m) {
     }
 
     std::int64_t entries_at = m.result.offset((matrix * m.n + top) * m.n + column);
-    const auto store_row = [&](int open_columns) {
-      Pack<decltype(sums[0].exponential()), kSize> entries;
+    // A square of kSize rows lies above the diagonal, on it or below it. Unrolled, it leaves the
+    // compiler to work out which entries each of those concerns.
+    for (int first = top; first < bottom; first += kSize) {
+      if (column > first) {
 #pragma unroll
-      for (int i = 0; i < kSize; ++i) {
-        const auto entry = sums[i].exponential();  // Selected, as branches would run one by one.
-        entries.values[i] = i < open_columns ? entry : 0;
-      }
-      m.result.store_at(entries_at, convert_each<T>(entries));
-    };
-
-    // The lanes of a warp agree on this, or it would run both loops one after the other.
-    const int warps_end = column + (kWarpSize - lane_index()) * kSize;
-    if (warps_end <= top) {
-      for (int row = top; row < bottom; ++row, entries_at += m.row_stride) {
-        const double term = term_of(row);
-#pragma unroll
-        for (ColumnSum<T>& sum : sums) sum.add(term);
-        store_row(kSize);
-      }
-      continue;
-    }
-    for (int row = top; row < bottom; ++row, entries_at += m.row_stride) {
-      if (column > row) {
-        m.result.store_at(entries_at, Pack<T, kSize>{});
+        for (int row = 0; row < kSize; ++row, entries_at += m.row_stride) {
+          m.result.store_at(entries_at, Pack<T, kSize>{});
+        }
         continue;
       }
-      add_term(row);
-      store_row(row - column + 1);
+      const bool is_below = column < first;
+#pragma unroll
+      for (int row = 0; row < kSize; ++row, entries_at += m.row_stride) {
+        const double term = term_of(first + row);
+        Pack<decltype(sums[0].exponential()), kSize> entries;
+#pragma unroll
+        for (int i = 0; i < kSize; ++i) {
+          sums[i].add(term);
+          if (i == row && !is_below) sums[i] = {};   // The column starts here.
+          const auto entry = sums[i].exponential();  // Selected, as branches would run one by one.
+          entries.values[i] = i <= row || is_below ? entry : 0;
+        }
+        m.result.store_at(entries_at, convert_each<T>(entries));
+      }
     }
   }
 }

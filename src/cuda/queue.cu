@@ -49,7 +49,8 @@ void Queue::require_may_wait(std::string_view reason) const {
 }
 
 void Queue::keeping_last_error(const std::function<void()>& work) const {
-  if (cudaPeekAtLastError() == cudaSuccess) return work();
+  // On another thread, that handle would name another stream.
+  if (cudaPeekAtLastError() == cudaSuccess || stream() == cudaStreamPerThread) return work();
   const auto on_this_device = [&] {
     check(cudaSetDevice(device_.index), "select the GPU");
     work();

@@ -83,6 +83,20 @@ def test_so_does_the_search_for_a_bad_id(emulated_card, scratch_used):
     assert scratch_used() == [True, True, True]  # To count, to find the id, and to read it.
 
 
+def test_segments_are_not_checked_again_in_an_operator(emulated_card, scratch_used):
+    segments = segbin.Segments(emulated_card.tensor([1, 0, 1]), 2)
+    offsets, ids, order = segments._arrays
+    data = emulated_card.tensor([1.0, 2.0, 4.0])
+
+    def allocations(order):
+        before = len(scratch_used())
+        total = torch.ops.segbin.segment_sum_v2(data, ids, offsets=offsets, order=order)
+        assert total.tolist() == [2, 5]
+        return len(scratch_used()) - before
+
+    assert allocations(order) + 2 == allocations(order.clone())
+
+
 @pytest.mark.parametrize(
     ("dtype", "what"),
     [(torch.float64, "a result of shape"), (torch.uint8, r"\d+ bytes of scratch")],

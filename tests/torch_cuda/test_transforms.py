@@ -127,3 +127,26 @@ def test_compiled_code_makes_segments_or_takes_them(card):
 @pytest.mark.gpu
 def test_inductor_may_use_cuda_graphs_around_a_call_that_synchronises(real_card):
     assert_compiles(real_card, mode="reduce-overhead")
+
+
+def test_segments_from_inference_mode_serve_compiled_training(card):
+    with torch.inference_mode():
+        segments = segbin.Segments(card.tensor([1, 0, 1]), 2)
+    torch.compiler.reset()
+    mean = torch.compile(lambda x, s: segbin.segment_mean(x, s), backend="aot_eager")
+    data = card.tensor([1.0, 2.0, 4.0]).requires_grad_()
+    assert torch.autograd.grad(mean(data, segments).sum(), data)[0].tolist() == [0.5, 1, 0.5]
+
+
+@pytest.mark.gpu
+def test_a_gradient_by_segments_can_be_captured(real_card):
+    segments = segbin.Segments(real_card.tensor([1, 0, 1]), 2)
+    data = real_card.tensor([1.0, 2.0, 4.0])
+    of_means = torch.func.grad(lambda x: segbin.segment_mean(x, segments).square().sum())
+    of_means(data)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = of_means(data)
+    data.mul_(2)
+    graph.replay()
+    assert result.tolist() == [5, 8, 5]

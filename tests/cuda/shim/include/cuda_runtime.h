@@ -101,7 +101,10 @@ struct cudaMemPoolProps {
 
 using dim3 = shim::Index;
 using cudaStream_t = shim::Stream*;
-using cudaMemPool_t = const int*;  // It points to its device.
+/// Only compared: the shim has no such stream.
+inline const cudaStream_t cudaStreamPerThread =
+    reinterpret_cast<cudaStream_t>(2);  // NOLINT: as CUDA's.
+using cudaMemPool_t = const int*;       // It points to its device.
 using cudaGraph_t = shim::Graph*;
 using cudaGraphExec_t = shim::Graph*;
 
