@@ -26,6 +26,7 @@ Tuning measure_machine() {
   __builtin_cpu_init();           // This may run before the constructor that would call it.
   if (__builtin_cpu_is("amd")) {  // As measured on Zen 3. The defaults are those of Xeons.
     machine.needs_prefetch_hints = false;
+    machine.fetches_rows_once = true;
     machine.cached_read_cost = 0.33;
     machine.shared_read_cost = 1.25;
     machine.prefetched_miss_cost = 0.5;

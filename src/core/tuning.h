@@ -29,9 +29,11 @@ struct Tuning {
   std::int64_t shared_cache_bytes;
   /// The least work that pays for one more thread. Tests set 1 to spread small inputs.
   std::int64_t min_nanoseconds_per_thread;
-  /// Whether it pays to prefetch a group's rows where they lie close together, and to touch a
-  /// row's page early. Xeons gain by both. Zen 3 reads such rows 1.5 times as fast unaided.
+  /// Whether it pays to prefetch a group's rows where they lie close together. Xeons gain by it.
+  /// Zen 3 reads such rows 1.5 times as fast unaided.
   bool needs_prefetch_hints = true;
+  /// Whether scattered rows are best fetched past the outer caches. Measured on Zen 3 alone.
+  bool fetches_rows_once = false;
   /// The time to read a byte from the last-level cache, as a share of that from memory.
   double cached_read_cost = 1;
   /// The time to read a byte that other threads read too, over the time to read it alone.

@@ -93,6 +93,7 @@ testing::AssertionResult on_every_config(Family family, const ConfigCheck& check
           core::tuning().core_cache_bytes = caches.core_bytes;
           core::tuning().shared_cache_bytes = caches.shared_bytes;
           core::tuning().needs_prefetch_hints = caches.need_hints;
+          core::tuning().fetches_rows_once = !caches.need_hints;
           if (testing::AssertionResult result = run_catching(check, {isa, threads}); !result) {
             return result << "\n  on " << core::name_of(isa) << ", " << name << " strategy, "
                           << caches.core_bytes << "-byte core cache, " << threads << " threads";

@@ -68,6 +68,13 @@ HWY_INLINE void fetch_line(const void* address) {
   asm volatile("");  // Or GCC finds that a lambda around this has no effect, and deletes its calls.
 }
 
+/// The same, but the outer caches do not keep the line. That leaves them to the page tables: on
+/// Zen 3, skewed rows of a table of 256 MB then take two thirds of the time.
+HWY_INLINE void fetch_line_once(const void* address) {
+  __builtin_prefetch(address, 0, 0);
+  asm volatile("");
+}
+
 /// How many rows ahead to prefetch, so as to cover the latency of memory.
 template <typename T>
 std::int64_t rows_ahead(std::int64_t columns) {

@@ -324,8 +324,9 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
   const std::uint32_t* const starts = grouped.groups.starts + grouped.range.first;
   const auto* const weights = static_cast<const Sum*>(grouped.weights);
   const bool needs_hints = core::tuning().needs_prefetch_hints;
-  // Without an early touch the page is looked up late, so the fetch starts sooner: 7% on Zen 3.
-  const std::int64_t ahead = rows_ahead<T>(needs_hints ? table.columns : (table.columns + 1) / 2);
+  const bool keeps_rows = !kSpansLines || !core::tuning().fetches_rows_once;
+  // A row that is not kept may be evicted before its use, so it is fetched later.
+  const std::int64_t ahead = rows_ahead<T>(keeps_rows ? table.columns : 2 * table.columns);
   const std::int64_t last_ahead = grouped.groups.entries().end() - 3 * ahead;
   const bool is_aligned =
       (reinterpret_cast<std::uintptr_t>(plain.origin) | plain.stride * sizeof(T)) %
@@ -333,6 +334,15 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
       0;
   const std::uint32_t* const weight_order = grouped.weight_order;
   std::int64_t i = starts[0];
+  const auto fetch_later_rows = [&](const auto& fetch) HWY_ATTR {
+    const T* const later_row = plain.row<T>(order[i + ahead]);
+    for (int column = 0; column < kVectors * kWidth; column += kLine) fetch(later_row + column);
+    if constexpr (kSpansLines) {
+      if (!is_aligned) fetch(later_row + table.columns - 1);
+      // An early touch has the row's page looked up by the time that its lines are fetched.
+      fetch(plain.row<T>(order[i + 3 * ahead]));
+    }
+  };
   for (std::int64_t slot = 0; slot < grouped.range.size; ++slot) {
     Sum* const sums = table.cells<Sum>(slot, 0);
     hn::Vec<decltype(d)> totals[kVectors];
@@ -344,15 +354,7 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
     const std::int64_t last_fetching = is_followed ? 0 : last_ahead;
     for (const std::int64_t end = starts[slot + 1]; i < end; ++i) {
       if (i < last_fetching) {
-        const T* const later_row = plain.row<T>(order[i + ahead]);
-        for (int column = 0; column < kVectors * kWidth; column += kLine) {
-          fetch_line(later_row + column);
-        }
-        if constexpr (kSpansLines) {
-          if (!is_aligned) fetch_line(later_row + table.columns - 1);
-          // An early touch has the row's page looked up by the time that its lines are fetched.
-          if (needs_hints) fetch_line(plain.row<T>(order[i + 3 * ahead]));
-        }
+        keeps_rows ? fetch_later_rows(fetch_line) : fetch_later_rows(fetch_line_once);
         if (kIsWeighted && weight_order != nullptr) fetch_line(weights + weight_order[i + ahead]);
       }
       const T* const row = plain.row<T>(order[i]);
