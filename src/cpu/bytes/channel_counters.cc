@@ -98,10 +98,9 @@ std::span<const std::uint8_t> count_in_turns(std::span<const std::uint8_t> bytes
   return bytes;
 }
 
-/// `channels` may be a constant.
 template <typename Value>
-void count_pixels(const Value* values, std::int64_t pixels, auto channels, std::int64_t cells,
-                  std::uint32_t* tables) {
+void count_pixels(const Value* values, std::int64_t pixels, std::int64_t channels,
+                  std::int64_t cells, std::uint32_t* tables) {
   const auto last = static_cast<std::uint32_t>(cells - 1);
   for (const Value* const end = values + pixels * channels; values < end; values += channels) {
     __builtin_prefetch(core::address_ahead(values, kBytesAhead));
@@ -109,6 +108,27 @@ void count_pixels(const Value* values, std::int64_t pixels, auto channels, std::
       ++(tables + channel * cells)[std::min<std::uint32_t>(values[channel], last)];
     }
   }
+}
+
+/// Reads several pixels before it counts them, as a load that follows a store may have to wait for
+/// that store's address.
+template <int kChannels>
+void count_wide_pixels(const std::uint16_t* values, std::int64_t pixels, std::int64_t cells,
+                       std::uint32_t* tables) {
+  constexpr int kBatch = 12;
+  constexpr int kPixels = kBatch / kChannels;
+  const auto last = static_cast<std::uint32_t>(cells - 1);
+  for (; pixels >= kPixels; pixels -= kPixels, values += kBatch) {
+    __builtin_prefetch(core::address_ahead(values, kBytesAhead));
+    std::uint64_t words[kBatch / 4];
+    std::memcpy(words, values, sizeof words);
+#pragma GCC unroll 12
+    for (int k = 0; k < kBatch; ++k) {
+      const auto value = static_cast<std::uint32_t>(words[k / 4] >> 16 * (k % 4) & 0xFFFF);
+      ++(tables + k % kChannels * cells)[std::min(value, last)];
+    }
+  }
+  count_pixels(values, pixels, kChannels, cells, tables);
 }
 
 }  // namespace
@@ -129,13 +149,11 @@ void ChannelCounter::count(const void* pixels, std::int64_t count) {
   if (format_.value_bytes == 1) {
     return count_bytes(std::span(static_cast<const std::uint8_t*>(pixels), count * channels));
   }
-  const auto count_with = [&](auto known) {
-    count_pixels(static_cast<const std::uint16_t*>(pixels), count, known, single_cells(format_),
-                 singles_);
-  };
-  if (channels == 3) return count_with(std::integral_constant<int, 3>());
-  if (channels == 4) return count_with(std::integral_constant<int, 4>());
-  count_with(channels);
+  const auto* const values = static_cast<const std::uint16_t*>(pixels);
+  const std::int64_t cells = single_cells(format_);
+  if (channels == 3) return count_wide_pixels<3>(values, count, cells, singles_);
+  if (channels == 4) return count_wide_pixels<4>(values, count, cells, singles_);
+  count_pixels(values, count, channels, cells, singles_);
 }
 
 void ChannelCounter::count_bytes(std::span<const std::uint8_t> bytes) {
