@@ -77,7 +77,9 @@ MODES = {
         Effort(3, 0.006, 1),
         sweep.sweep_report,
     ),
-    "scaling": Mode(CASES, [SEGBIN], [], Effort(3, 0.05, 0), scaling.scaling_report),
+    "scaling": Mode(
+        CASES | scaling.SCALED_TASKS, [SEGBIN], [], Effort(3, 0.05, 0), scaling.scaling_report
+    ),
     "overhead": Mode(
         {"sum-ten": TEN_ELEMENTS}, [SEGBIN], ["numpy"], Effort(9, 0.02, math.inf), report.every_way
     ),

@@ -1,6 +1,6 @@
 """The everyday tasks whose keys are not ids yet: real values, and arbitrary integers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -32,6 +32,9 @@ class Histogram(Problem):
     @property
     def result_dtype(self) -> str:
         return "int64" if self.total == "count" and self.shape[0] == 1 else "float64"
+
+    def scaled(self, factor: int) -> Problem:
+        return replace(self, shape=(self.shape[0], self.shape[1] * factor))
 
     def edges(self) -> Array:
         if self.spacing == "uneven":
@@ -107,6 +110,10 @@ class ByKey(Problem):
     @property
     def result_dtype(self) -> str:
         return "float32" if self.is_cloud else "float64"
+
+    def scaled(self, factor: int) -> Problem:
+        shape = (self.shape[0] * factor, *self.shape[1:])
+        return replace(self, shape=shape, distinct=self.distinct * factor)
 
     def draw_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
         groups = rng.integers(0, self.distinct, self.shape[0])

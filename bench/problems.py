@@ -109,7 +109,7 @@ class Problem(ABC):
         return math.prod(self.result_shape) * numpy_dtype(self.result_dtype).itemsize
 
     def scaled(self, factor: int) -> "Problem":
-        """The same problem with a longer first axis."""
+        """The same problem with `factor` times the input."""
         return replace(self, shape=(self.shape[0] * factor, *self.shape[1:]))
 
     def fault(

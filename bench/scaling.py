@@ -4,12 +4,18 @@ from bench import report
 from bench.libraries import SEGBIN
 from bench.problems import Problem
 from bench.results import Run
+from bench.tasks import TASKS
 
 FACTOR = 10
+SCALED_TASKS = {
+    name: task.problem
+    for name, task in TASKS.items()
+    if task.floor and name.startswith(("histograms/", "keys/"))
+}
 
 
 def with_larger(cases: dict[str, Problem]) -> dict[str, Problem]:
-    """Each case, followed by itself with a longer first axis."""
+    """Each case, followed by a larger one of its kind."""
     return {
         f"{name}/{factor}x": problem.scaled(factor)
         for name, problem in cases.items()
@@ -23,7 +29,7 @@ def scaling_report(run: Run) -> list[str]:
         before, after = small.seconds(), large.seconds()
         rows.append(
             {
-                "Case": small.name.partition("/")[0],
+                "Case": small.name.rpartition("/")[0],
                 "1x (ms)": report.milliseconds(before),
                 f"{FACTOR}x (ms)": report.milliseconds(after),
                 "Growth": report.figure(after / before if before and after else None, "x"),
