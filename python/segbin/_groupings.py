@@ -74,7 +74,7 @@ class _Grouping:
             self._tensors = shared_with_torch(arrays)
 
     def _checked_before(self) -> object:
-        """For tensors on a GPU: the ``_checked`` of the grouping that they are from, if it lives."""
+        """For tensors on a GPU: the ``_checked`` of their own grouping, if it still exists."""
         original = _ON_GPU.get(_memory_of(self._arrays))
         return None if original is None else original._checked
 
