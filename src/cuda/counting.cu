@@ -33,6 +33,7 @@ struct EmptyCounts {
 /// Reads whole packs, and leaves the few ids around them to the first threads.
 template <typename Id>
 __global__ void __launch_bounds__(kMostTableThreads, 1)
+    // NOLINTNEXTLINE(readability-non-const-parameter): atomicAdd writes through it.
     count_plain_ids(Tables tables, PlainSlots<Id> slots, Counter* totals) {
   constexpr unsigned kSize = kPackSize<Id>;
   constexpr unsigned kInFlight = 2;

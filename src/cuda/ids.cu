@@ -82,17 +82,18 @@ core::Int128 largest_id(std::string_view op, const TensorView& ids, const Tensor
 }
 
 std::int64_t first_bad_id(std::string_view op, const BadIdSearch& search, const Context& context) {
-  const auto& [ids, end, mask, first_ids, ignore] = search;
+  const TensorView& ids = search.ids;
   const Queue queue(op, ids.device(), without_workspace(context));
   queue.require_may_wait("for the check of the ids");
   // Ids are read as signed, so a uint64 could pass for a negative value.
-  const bool has_ignored = ignore && (*ignore >= 0 || first_ids.dtype() != DType::kUInt64);
+  const bool has_ignored =
+      search.ignore && (*search.ignore >= 0 || search.first_ids.dtype() != DType::kUInt64);
   Counter from_the_end = 0;
   compute_and_fetch(queue, 1, &from_the_end, [&](Counter* found) {
     queue.clear(found, sizeof(Counter));
-    queue.launch(find_first_bad, thread_for_each(ids.size()), Array(ids), ids.size(), end,
-                 Array(mask != nullptr ? *mask : ids), mask != nullptr, Array(first_ids),
-                 has_ignored, ignore.value_or(0), found);
+    queue.launch(find_first_bad, thread_for_each(ids.size()), Array(ids), ids.size(), search.end,
+                 Array(search.mask != nullptr ? *search.mask : ids), search.mask != nullptr,
+                 Array(search.first_ids), has_ignored, search.ignore.value_or(0), found);
   });
   return ids.size() - static_cast<std::int64_t>(from_the_end);
 }

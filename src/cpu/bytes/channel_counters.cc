@@ -78,7 +78,7 @@ std::span<const std::uint8_t> count_pairs(std::span<const std::uint8_t> bytes,
         }
         if constexpr (kTables % 2 == 1)
           pairs[kTables - 1] = load<std::uint16_t>(first + 2 * (kTables - 1));
-        for (int k = 0; k < kTables; ++k) ++(tables + k * kPairTable)[pairs[k]];
+        for (int k = 0; k < kTables; ++k) ++tables[k * kPairTable + pairs[k]];
       }
     }
   }
@@ -105,7 +105,7 @@ void count_pixels(const Value* values, std::int64_t pixels, std::int64_t channel
   for (const Value* const end = values + pixels * channels; values < end; values += channels) {
     __builtin_prefetch(core::address_ahead(values, kBytesAhead));
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      ++(tables + channel * cells)[std::min<std::uint32_t>(values[channel], last)];
+      ++tables[channel * cells + std::min<std::uint32_t>(values[channel], last)];
     }
   }
 }

@@ -47,7 +47,6 @@ template <typename T>
 void Adder::add_copied(RowList rows, Range columns, Terms terms, Cells& cells) const {
   const std::int64_t size = rows.count * columns.size;
   alignas(core::kCacheLineBytes) T values[kCapacity];
-  terms.rows = PlainRows::packed(values, rows.count, columns.size);
   std::uint8_t kept[kCapacity];
   if (has_gaps_) masks_.read(rows, columns, kept);
   const auto add_kept = [&] {
@@ -55,6 +54,7 @@ void Adder::add_copied(RowList rows, Range columns, Terms terms, Cells& cells) c
       kept[i] &= static_cast<int>(!skips_nan_) | static_cast<int>(!std::isnan(values[i]));
       values[i] = reducers::pick(reducers::mask_of<T>(kept[i] != 0), values[i], T{0});
     }
+    terms.rows = PlainRows::packed(values, rows.count, columns.size);
     add_terms(terms, cells);
   };
 

@@ -17,7 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using core::BinEdges;
 using core::Range;
 using core::HWY_NAMESPACE::kLanes;
@@ -25,12 +24,13 @@ using core::HWY_NAMESPACE::kLanes;
 /// Values are taken this many at a time. One that is near an edge slows only those.
 constexpr std::int64_t kStretch = 128;
 
-/// Takes the steps of `Ruler::mark` in vectors, which round
-/// as they do. The other loops here are left to the compiler's vectoriser.
+/// Takes the steps of `Ruler::mark` in vectors, which round as they do. The other loops here are
+/// left to the compiler's vectoriser.
 HWY_INLINE void find_marks(const double* values, std::int64_t count, const core::Ruler ruler,
                            std::int32_t* marks) {
   std::int64_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
+  namespace hn = hwy::HWY_NAMESPACE;
   const hn::ScalableTag<double> d;
   const auto least = hn::Set(d, ruler.least);
   const auto rounder = hn::Set(d, core::Ruler::kRounder);
