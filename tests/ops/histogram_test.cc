@@ -128,7 +128,8 @@ ByBins any_bins(Random& random, const Dims& points, const Axes& axis) {
   Dims shape{dimensions};
   for (const std::int64_t size : points) shape.push_back(size);
   const DType dtype = random.pick({kFloat16, kFloat32, kFloat64, kInt8, kInt64});
-  ByBins by{random.seldom_special(random.uniform(dtype, shape, -9, 9)), {}, axis};
+  const Array values = random.uniform(dtype, shape, -9, 9);
+  ByBins by{is_float(dtype) ? random.seldom_special(values) : values, {}, axis};
   for (std::int64_t d = 0; d < dimensions; ++d) {
     const Bins equal =
         Bins::equal(1 + random.size(dimensions == 1 ? 200 : 6), -8, random.pick({8, 10}));
