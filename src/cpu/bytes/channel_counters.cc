@@ -53,6 +53,8 @@ bool is_smooth(std::span<const std::uint8_t> bytes, std::int64_t channels) {
   return 3 * alike > kSamples;
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): it misses the increments in templates.
+
 // Each of these two returns the bytes that it leaves, which start with a pixel.
 
 /// One increment for two bytes: 0.24 ns a byte of a photograph on Zen 3, against 0.35 for one each.
@@ -78,7 +80,7 @@ std::span<const std::uint8_t> count_pairs(std::span<const std::uint8_t> bytes,
         }
         if constexpr (kTables % 2 == 1)
           pairs[kTables - 1] = load<std::uint16_t>(first + 2 * (kTables - 1));
-        for (int k = 0; k < kTables; ++k) ++tables[k * kPairTable + pairs[k]];
+        for (int k = 0; k < kTables; ++k) ++(tables + k * kPairTable)[pairs[k]];
       }
     }
   }
@@ -105,7 +107,7 @@ void count_pixels(const Value* values, std::int64_t pixels, std::int64_t channel
   for (const Value* const end = values + pixels * channels; values < end; values += channels) {
     __builtin_prefetch(core::address_ahead(values, kBytesAhead));
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      ++tables[channel * cells + std::min<std::uint32_t>(values[channel], last)];
+      ++(tables + channel * cells)[std::min<std::uint32_t>(values[channel], last)];
     }
   }
 }
@@ -130,6 +132,8 @@ void count_wide_pixels(const std::uint16_t* values, std::int64_t pixels, std::in
   }
   count_pixels(values, pixels, kChannels, cells, tables);
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 }  // namespace
 
