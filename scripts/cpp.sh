@@ -14,9 +14,11 @@ configure_cpp() {
   with_ccache cmake --preset "$1" --log-level=WARNING
 }
 
+# Takes a preset, and arguments for the build.
 build_cpp() {
   configure_cpp "$1"
-  with_ccache cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  with_ccache cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    "${@:2}"
 }
 
 # Takes a preset, and arguments for ctest. Some tests build projects of their own.
@@ -31,13 +33,23 @@ fuzz_cpp() {
   OMP_WAIT_POLICY=passive SEGBIN_TEST_SECONDS=$(((30 * 60 + count - 1) / count)) "${tests[@]}"
 }
 
-test_variant() {
+need_variant_packages() {
   local packages
   [[ -v VARIANT_PACKAGES[$1] ]] || fail "--on takes one of: ${!VARIANT_PACKAGES[*]}; not '$1'"
   read -ra packages <<<"${VARIANT_PACKAGES[$1]}"
   need_packages "${packages[@]}"
+}
+
+test_variant() {
+  need_variant_packages "$1"
   build_cpp "$1"
   test_cpp "$1"
+}
+
+test_sanitized_cuda() {
+  need_variant_packages sanitize
+  build_cpp sanitize --target segbin_emulated_tests
+  test_cpp sanitize --tests-regex '^EmulatedCuda\.'
 }
 
 test_every_variant() {
