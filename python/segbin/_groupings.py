@@ -40,7 +40,8 @@ class _Grouping:
 
     They are NumPy arrays over the memory of ``_checked``, the library's own object. On a GPU they
     are tensors, to which ``_checked`` refers. Where they have passed through a torch operator they
-    are tensors, ``_checked`` is None, and each call checks them.
+    are tensors, ``_checked`` is None, and each call checks them, unless ``_checked_before``
+    spares it.
     """
 
     _checked: object

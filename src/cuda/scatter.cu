@@ -9,6 +9,7 @@
 #include "cuda/slot_sizes.h"
 #include "cuda/steps.h"
 #include "cuda/totals.h"
+#include "reducers/weights.h"
 
 namespace segbin::cuda {
 namespace {
@@ -104,19 +105,8 @@ auto with_plan(const Queue& queue, const ReduceProblem& problem, const Finish& f
 template <typename Finish>
 auto with_plan(const Queue& queue, const BincountProblem& problem, const Finish& finish) {
   if (problem.result.size() == 0) return only_check(queue, problem.keys, finish);
+  if (const auto sum = reducers::as_sum(problem)) return with_plan(queue, *sum, finish);
   const TensorView* const weights = problem.weights;
-  if (weights != nullptr && core::is_float(weights->dtype())) {
-    ReduceProblem sum = {.op = problem.op,
-                         .data = *weights,
-                         .keys = problem.keys,
-                         .width = 1,
-                         .reducer = {Reduce::kSum, DType::kFloat64},
-                         .outputs = reducers::Output{0, &problem.result},
-                         .precise_width = 1,
-                         .accumulate = problem.accumulate};
-    if (problem.is_exact) sum.exact = {reducers::ExactFormat::of(weights->dtype())};
-    return with_plan(queue, sum, finish);
-  }
   const auto fill = [&](const Slots& slots, Counter* table) {
     if (weights != nullptr) return add_integer_weights(queue, slots, *weights, table);
     count_ids(queue, slots, table);

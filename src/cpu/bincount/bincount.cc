@@ -9,6 +9,7 @@
 #include "cpu/bincount/integer_sums.h"
 #include "cpu/reduce/touched_slots.h"
 #include "cpu/stream/stream.h"
+#include "reducers/weights.h"
 
 namespace segbin::cpu {
 namespace {
@@ -16,21 +17,6 @@ namespace {
 using core::BincountProblem;
 using core::Outcome;
 using core::Scratch;
-
-/// Float weights are the data of a precise or an exact sum.
-std::optional<reducers::ReduceProblem> as_sum(const BincountProblem& problem) {
-  if (problem.weights == nullptr || core::is_integer(problem.weights->dtype())) return std::nullopt;
-  reducers::ReduceProblem sum{.op = problem.op,
-                              .data = *problem.weights,
-                              .keys = problem.keys,
-                              .width = 1,
-                              .reducer = {Reduce::kSum, DType::kFloat64},
-                              .outputs = reducers::Output{0, &problem.result},
-                              .precise_width = 1,
-                              .accumulate = problem.accumulate};
-  if (problem.is_exact) sum.exact = {reducers::ExactFormat::of(problem.weights->dtype())};
-  return sum;
-}
 
 /// Returns `use(accumulator)`, for a problem without weights.
 template <typename Use>
@@ -130,12 +116,12 @@ auto with_plan(const BincountProblem& problem, const Context& context, const Fin
 }  // namespace
 
 std::size_t scratch_bytes(const BincountProblem& problem, const Context& context) {
-  if (const auto sum = as_sum(problem)) return scratch_bytes(*sum, context);
+  if (const auto sum = reducers::as_sum(problem)) return scratch_bytes(*sum, context);
   return with_plan(problem, context, core::ReportScratch());
 }
 
 Outcome run(const BincountProblem& problem, const Context& context) {
-  if (const auto sum = as_sum(problem)) return run(*sum, context);
+  if (const auto sum = reducers::as_sum(problem)) return run(*sum, context);
   return with_plan(problem, context, core::RunWithScratch{problem.op, context});
 }
 

@@ -51,7 +51,7 @@ Layout::Layout(const Work& work, core::Threads available)
   table_stride = static_cast<std::int64_t>(stride);  // If that wraps, the allocation fails.
   scratch.reserve(stride * (is_split ? parts : threads.count()));
   hot_stride = core::round_up(window_size * traits.hot_bytes, core::kCacheLineBytes);
-  if (hot_stride > 0 && threads.count() > 1) hot_stride += core::kThreadGapBytes;
+  if (hot_stride > 0) hot_stride += gap;
   hot_tables_at = scratch.reserve(core::Int128{hot_stride} * threads.count());
 }
 
