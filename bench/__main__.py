@@ -20,7 +20,7 @@ library has a process of its own, and they take turns over several rounds. The l
 read the inputs once and store over an existing output.
 
 examples:
-  ./dev bench --also-isa avx2 --json run.json --chart docs/speed.svg
+  ./dev bench --also-isa avx2 --json run.json --chart docs/images/speed.svg
   ./dev bench --cases 'sum-1d-*' count-256 --peers none
   ./dev bench --against HEAD~3 --peers none
   ./dev bench tasks 'engine/*'

@@ -11,6 +11,10 @@ from support import ROOT
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
 @dataclass(frozen=True)
 class Block:
     page: Path
@@ -20,7 +24,7 @@ class Block:
     code: str
 
     def __str__(self):
-        return f"{self.page.name}:{self.line}"
+        return f"{name_of(self.page)}:{self.line}"
 
 
 def _tokens(page):

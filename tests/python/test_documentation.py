@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 CALLABLES = [name for name in segbin.__all__ if callable(getattr(segbin, name))]
 RESULT_TYPES = {"Comparison", "Info", "SsdScanGradients"}
-for_each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+for_each_page = pytest.mark.parametrize("page", manual.PAGES, ids=manual.name_of)
 
 
 def run_session(text, names, source, line=0):
@@ -83,7 +83,7 @@ def test_every_block_is_run_or_says_why_not(page):
 @pytest.mark.parametrize(
     "page",
     [page for page in manual.PAGES if any(map(runner_of, manual.blocks(page)))],
-    ids=lambda page: page.name,
+    ids=manual.name_of,
 )
 def test_the_blocks_of_a_page_run_in_order(page):
     names = {"__name__": "example"}

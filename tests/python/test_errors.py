@@ -1,4 +1,4 @@
-"""Errors name what is at fault, as docs/calls.md says and as work in pieces relies on."""
+"""Errors name what is at fault, as docs/reference/calls.md says and as work in pieces relies on."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Dependencies run one way, as docs/architecture.md draws them."""
+"""Dependencies run one way, as docs/contributing/architecture.md draws them."""
 
 import ast
 import re

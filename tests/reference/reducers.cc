@@ -178,7 +178,7 @@ constexpr ReducerReference kReducers[] = {
     {Reduce::kQuantile, "quantile", any_float, quantile, false, 0, quantile_tolerance},
 };
 
-/// The part of each position, as docs/numerics.md gives it.
+/// The part of each position, as docs/reference/numerics.md gives it.
 std::vector<std::int64_t> parts_of(const Membership& membership) {
   const std::int64_t rows = membership.rows;
   const std::int64_t size = element_count(membership.data_shape);
