@@ -56,7 +56,7 @@ core::Outcome run(const core::SsdScanProblem& problem, const Context& context);
 std::size_t scratch_bytes(const core::SsdScanBackwardProblem& problem, const Context& context);
 core::Outcome run(const core::SsdScanBackwardProblem& problem, const Context& context);
 
-/// Gives `kBadId` if the keys refuse one of their ids.
+/// Returns `kBadId` if an id is out of range and the keys do not drop such ids.
 core::Outcome check_ids(const core::Keys& keys, const Context& context);
 
 // The steps that make a `Segments` or a `Graph`, whose keys are one batch.
@@ -64,7 +64,7 @@ core::Outcome check_ids(const core::Keys& keys, const Context& context);
 /// Copies the ids, with -1 for each that is dropped.
 core::Outcome copy_ids(const core::Keys& keys, std::int32_t* copy, const Context& context);
 
-/// Writes the arrays of a `core::Groups`, for keys that refuse no id.
+/// Writes the arrays of a `core::Groups`, for keys whose ids have been checked.
 void group(std::string_view op, const core::Keys& keys, std::uint32_t* order, std::uint32_t* starts,
            const Context& context);
 
@@ -77,7 +77,7 @@ struct ReversedEdges {
   std::uint32_t* starts;
   std::uint32_t* order;
   std::uint32_t* neighbours;
-  /// If it is not null, only the neighbours that occur get a group, and it receives those.
+  /// If `used` is not null, only the neighbours that occur get a group, and `used` lists them.
   std::uint32_t* used;
 };
 
@@ -85,10 +85,11 @@ struct ReversedEdges {
 std::int64_t reverse(std::string_view op, const core::Edges& edges, std::int64_t others,
                      const ReversedEdges& result, const Context& context);
 
-/// The largest of the ids that `mask` keeps, or -1 if that is larger.
+/// The largest of the ids that `mask` keeps, or -1 if none is above -1.
 core::Int128 largest_id(const TensorView& ids, const TensorView* mask, const Context& context);
 
-/// `ends` is dense, and has two elements of int64, uint64 or float64, which hold every value.
+/// Writes the least and the greatest of `values` to `ends`. `ends` is dense, with two elements of
+/// int64, uint64 or float64, and its dtype can represent every value.
 void find_value_range(const TensorView& values, const MutableTensorView& ends,
                       const Context& context);
 

@@ -1,5 +1,5 @@
-// Any view as kernels see it: a flat, row-major sequence. This is where strides, misalignment and
-// byte order end.
+// Any view as kernels see it: a flat, row-major sequence. Only this class handles strides,
+// misalignment and byte order.
 #pragma once
 
 #include <algorithm>
@@ -28,8 +28,8 @@ class Array {
     std::copy(elements.axes().begin(), elements.axes().end(), axes_);
   }
 
-  /// Whether each run of `length` elements can be read and written `size` at a time. Several make
-  /// up whole packs.
+  /// Whether each run of `length` elements can be read and written `size` elements at a time. A
+  /// `size` above 1 must fill whole packs.
   bool has_packs(std::int64_t length, int size) const {
     if (size == 1) return is_plain_;
     const auto is_whole = [](auto bytes) { return bytes % std::int64_t{kPackBytes} == 0; };
@@ -42,7 +42,7 @@ class Array {
   bool is_plain() const { return is_plain_; }
   bool is_dense() const { return is_plain_ && rank_ == 1 && axes_[0].stride == size_of(dtype_); }
 
-  /// Of element zero.
+  /// The address of element zero.
   template <typename T>
   __host__ __device__ const T* address() const {
     return reinterpret_cast<const T*>(data_);
@@ -74,7 +74,7 @@ class Array {
     return load_plain<T, kSize>(offset);
   }
 
-  /// The same, where the host has asked `has_packs`.
+  /// As `load_at`, for an array for which the host has checked `has_packs`.
   template <typename T, int kSize>
   __device__ Pack<T, kSize> load_plain(std::int64_t offset) const {
     return *reinterpret_cast<const Pack<T, kSize>*>(data_ + offset);

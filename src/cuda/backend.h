@@ -14,7 +14,7 @@
 
 namespace segbin::cuda {
 
-/// If it is not, nothing else here may be called.
+/// Whether this build has the CUDA back end. If not, nothing else here may be called.
 bool is_built() noexcept;
 
 /// Only for what `ops::Request` finds to have a kernel.
@@ -36,7 +36,7 @@ core::Outcome run(const core::ExpSegsumProblem& problem, const Context& context)
 std::size_t scratch_bytes(const core::ExpSegsumBackwardProblem& problem, const Context& context);
 core::Outcome run(const core::ExpSegsumBackwardProblem& problem, const Context& context);
 
-/// The largest of the ids that `mask` keeps, or -1 if that is larger. Waits for the stream.
+/// The largest of the ids that `mask` keeps, or -1 if none is above -1. Waits for the stream.
 core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
                         const Context& context);
 
@@ -49,21 +49,22 @@ struct BadIdSearch {
   std::optional<std::int64_t> ignore;
 };
 
-/// Its position, or else the number of ids. Waits for the stream.
+/// The position of the first bad id, or the number of ids if none is bad. Waits for the stream.
 std::int64_t first_bad_id(std::string_view op, const BadIdSearch& search, const Context& context);
 
-/// Those of a `Segments`, with room in `order` for every row.
+/// The arrays of a `Segments`, with room in `order` for every row.
 struct SegmentArrays {
   std::int32_t* offsets;
   std::int32_t* ids;
   std::int32_t* order;
 };
 
-/// For one batch of ids. Waits for the stream if it must refuse a bad one.
+/// Groups one batch of ids. Waits for the stream if a bad id would be an error.
 core::Outcome group(std::string_view op, const core::Keys& keys, const SegmentArrays& arrays,
                     const Context& context);
 
-/// Of offsets that are read as int64.
+/// The first and last offsets, read as int64. `falls` is not zero if any offset is below the one
+/// before.
 struct OffsetsSurvey {
   std::int64_t first;
   std::int64_t last;

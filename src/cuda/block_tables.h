@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include "cuda/queue.h"
 #include "cuda/shared_memory.h"
@@ -16,10 +15,11 @@ namespace segbin::cuda {
 /// A block takes no more rows than this before it empties its table, so no cell overflows.
 inline constexpr std::int64_t kMostPerTable = std::int64_t{1} << 30;
 
-/// For a table so large that a multiprocessor holds few.
+/// The threads of a block whose table is so large that a multiprocessor can run only a few blocks.
 inline constexpr int kMostTableThreads = 1024;
 
-/// In two halves, as shared memory has no 64-bit addition but a loop of comparisons.
+/// A 64-bit sum in two 32-bit halves, because a 64-bit atomic addition in shared memory compiles to
+/// a compare-and-swap loop.
 struct SharedSum {
   __device__ void add(std::int64_t term) {
     const auto term_low = static_cast<unsigned>(term);
@@ -43,7 +43,8 @@ struct Tables {
     auto* const table = shared_memory<Cell>();
     for (const std::int64_t task : by_block(batches * parts)) {
       const std::int64_t batch = task / parts;
-      // A thread clears the very cells that it emptied last, so that takes no barrier.
+      // Each thread clears the same cells that it emptied for the last task, so no barrier is
+      // needed in between.
       for (unsigned i = threadIdx.x; i < cells; i += blockDim.x) table[i] = {};
       __syncthreads();
       fill(table, batch, core::Range{batch * length, length}.part(task - batch * parts, parts));
@@ -59,7 +60,8 @@ struct Tables {
 };
 
 /// Launches `kernel(tables, arguments...)`, for `batches` of `length` rows of `width`. Returns
-/// false, having done nothing, unless the tables fit and repay their clearing and emptying.
+/// false, having done nothing, unless the tables fit and there are enough rows to be worth clearing
+/// and emptying them.
 template <typename Cell, typename Kernel, typename... Arguments>
 bool launch_on_tables(const Queue& queue, Kernel kernel, std::int64_t batches, std::int64_t length,
                       std::int64_t width, core::Int128 cells, const Arguments&... arguments) {

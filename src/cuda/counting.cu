@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(kMostTableThreads, 1)
 }
 
 /// Lanes with the same slot add once between them, so that skewed ids do not queue at one address.
-/// Gives those lanes to the first of them, and none to the others or to a lane without a slot.
+/// The first such lane gets the mask of all of them. The others, and lanes without a slot, get 0.
 __device__ unsigned lanes_to_add_for(std::int64_t slot) {
   const unsigned peers = __match_any_sync(kWholeWarp, static_cast<Counter>(slot));
   return slot != kNoSlot && __ffs(peers) - 1 == lane_index() ? peers : 0;
@@ -132,7 +132,8 @@ __device__ core::Int128 weight_of(const Array& weights, Counter bits) {
                                            : core::Int128{static_cast<std::int64_t>(bits)};
 }
 
-/// Of the weights' low 32 bits, read as signed, and of what those leave. Most leave nothing.
+/// The sums of the weights' low 32 bits, read as signed, and of their remainders. The remainder is
+/// 0 for most weights.
 struct WeightSums {
   SharedSum low;
   SharedSum high;

@@ -19,11 +19,12 @@ cudaError_t call_driver(const char* name, Arguments... arguments) {
   const cudaError_t status =
       cudaGetDriverEntryPointByVersion(name, &function, kSignaturesOfVersion, cudaEnableDefault);
   if (status != cudaSuccess) return status;
-  // The two number their errors alike.
+  // The driver and the runtime use the same numbers for their errors.
   return static_cast<cudaError_t>(reinterpret_cast<Function*>(function)(arguments...));
 }
 
-/// Gives what `make(found)` gave at its first success for this device. That is never released.
+/// Sets `*found` to the value that `make` created for this device, calling `make` until it has
+/// succeeded once. The value is never released.
 template <typename T, typename Make>
 cudaError_t find_or_make(int index, T* found, const Make& make) {
   static std::mutex mutex;

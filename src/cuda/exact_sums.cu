@@ -1,6 +1,7 @@
-// A float is a whole number of 2^-149: 24 bits at one of 254 places. A cell has a 64-bit digit for
-// every few places, with so much room above them that an element is one addition and nothing
-// carries. The digits become one number only when the cell is rounded.
+// A float is an integer multiple of 2^-149: a 24-bit integer, shifted to one of 254 bit positions.
+// A cell has a 64-bit digit for every few positions. Each digit has so many spare high bits that an
+// element takes one addition and never carries. The digits are combined into one number only when
+// the cell is rounded.
 #include "cuda/exact_sums.h"
 
 #include <bit>
@@ -60,8 +61,8 @@ struct Elements {
   std::int64_t width;
 };
 
-/// Calls `add(cell, term)` for the finite elements at `steps`, and flags the others. Plain slots
-/// come with dense float32 elements.
+/// Calls `add(cell, term)` for the finite elements at `steps`, and flags the others. With
+/// `PlainSlots`, the elements must be dense float32.
 template <typename AnySlots, typename Add>
 __device__ void for_each_term(const AnySlots& slots, const Elements& elements, const Digits& digits,
                               Steps steps, const Add& add) {
@@ -94,7 +95,7 @@ __global__ void __launch_bounds__(kMostTableThreads, 1)
     add_in_tables(Tables tables, const __grid_constant__ AnySlots slots,
                   const __grid_constant__ Elements elements, Digits digits) {
   const std::int64_t width = elements.width;
-  const auto cells = static_cast<unsigned>(slots.bins * width);  // Of a batch.
+  const auto cells = static_cast<unsigned>(slots.bins * width);  // The cells of one batch.
   tables.for_each<SharedSum>(
       [&](SharedSum* table, std::int64_t batch, core::Range rows) {
         const Steps steps = {rows.first * width + threadIdx.x, rows.end() * width, blockDim.x};
@@ -122,8 +123,9 @@ class LongInteger {
     }
   }
 
-  /// Times 2^-149. Unless it `is_final`, the last bit stands for all that follow, and so the result
-  /// rounds to a narrower dtype as the whole number does.
+  /// This integer times 2^-149, as a double. Unless `is_final`, the last bit is set if any lower
+  /// bit was (rounding to odd), so that rounding again to a narrower dtype gives the correctly
+  /// rounded result.
   __device__ double rounded(bool is_final) const {
     const bool is_negative = words_[kWords - 1] >> 63 != 0;
     std::uint64_t top = 0;

@@ -12,7 +12,8 @@ namespace segbin::cuda {
 
 class ExactSums {
  public:
-  /// For a sum without a fill, which does not continue from float64. The result is not empty.
+  /// For a sum without a fill. With `accumulate`, the result must not be float64. The result is not
+  /// empty.
   ExactSums(const Queue& queue, const reducers::ReduceProblem& problem,
             core::ScratchLayout& layout);
 

@@ -13,7 +13,7 @@
 namespace segbin::cuda {
 namespace {
 
-/// Float64 carries the sum of narrower terms with room to spare.
+/// A running sum. For terms narrower than float64, a plain float64 is accurate enough.
 template <typename T>
 class ColumnSum {
  public:
@@ -50,7 +50,7 @@ class ColumnSum<double> {
   double error_ = 0;
 };
 
-/// Bands start at a multiple of this, and the rows above are summed so many at a time. A pack's
+/// Bands start at a multiple of this, and the rows above are summed this many at a time. A pack's
 /// columns all lie within one such run, whatever its size.
 constexpr int kRun = 8;
 
@@ -102,8 +102,8 @@ __global__ void fill_bands(const __grid_constant__ Matrices m) {
     }
 
     std::int64_t entries_at = m.result.offset((matrix * m.n + top) * m.n + column);
-    // A square of kSize rows lies above the diagonal, on it or below it. Unrolled, it leaves the
-    // compiler to work out which entries each of those concerns.
+    // A square of `kSize` rows lies above the diagonal, on it or below it. Its loops are unrolled,
+    // so that the compiler resolves most of the tests for each entry.
     for (int first = top; first < bottom; first += kSize) {
       if (column > first) {
 #pragma unroll
@@ -120,8 +120,9 @@ __global__ void fill_bands(const __grid_constant__ Matrices m) {
 #pragma unroll
         for (int i = 0; i < kSize; ++i) {
           sums[i].add(term);
-          if (i == row && !is_below) sums[i] = {};   // The column starts here.
-          const auto entry = sums[i].exponential();  // Selected, as branches would run one by one.
+          if (i == row && !is_below) sums[i] = {};  // The column starts here.
+          // Computed for every entry, as threads that branch differently run one after another.
+          const auto entry = sums[i].exponential();
           entries.values[i] = i <= row || is_below ? entry : 0;
         }
         m.result.store_at(entries_at, convert_each<T>(entries));

@@ -98,7 +98,7 @@ __global__ void add_shares(Shares shares, const __grid_constant__ Array result) 
   }
 }
 
-/// Without its memory.
+/// The shape of the shares. The caller sets `values`.
 Shares shares_for(const core::ExpSegsumBackwardProblem& problem) {
   const std::int64_t n = problem.result.shape().back();
   return {nullptr, n > 0 ? problem.result.size() / n : 0, core::ceil_div(n, kWarpSize), n};

@@ -1,4 +1,4 @@
-// For the few values that the host must hear from the GPU outside a problem.
+// Copies a few values from the GPU to the host, for steps that are not part of a problem.
 #pragma once
 
 #include <cstdint>

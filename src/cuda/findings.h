@@ -17,7 +17,7 @@ struct Flags {
 
 enum class Overflow {
   kImpossible,
-  kRemote,  ///< Counting alone cannot get there, so it is not worth a wait.
+  kRemote,  ///< Only if `out` is already near its limit, so it is not worth a wait.
   kPossible,
 };
 
@@ -32,7 +32,7 @@ class Findings {
                       (overflow == Overflow::kRemote && checks_ids_)),
         flags_at_(checks_ids_ || may_overflow_ ? layout.reserve(sizeof(Flags)) : 0) {}
 
-  /// Comes before all other work.
+  /// Call this before queuing any other work.
   void start(const core::Scratch& scratch) const {
     if (checks_ids_) queue_.require_may_wait("to hear of ids out of range; let it drop them");
     if (checks_ids_ || may_overflow_) queue_.clear(flags(scratch), sizeof(Flags));
@@ -43,12 +43,12 @@ class Findings {
     return checks_ids_ ? &flags(scratch)->bad_id : nullptr;
   }
 
-  /// Null if the call does not wait, and so cannot be told.
+  /// Null if the call does not wait for the stream, and so could not read the flag.
   unsigned* overflow_flag(const core::Scratch& scratch) const {
     return reports_overflow() ? &flags(scratch)->overflow : nullptr;
   }
 
-  /// Comes before the first write to the result.
+  /// Call this before the first write to the result.
   core::Outcome await(const core::Scratch& scratch) const {
     Flags found = {};
     if (checks_ids_ || reports_overflow()) queue_.fetch(flags(scratch), 1, &found);

@@ -1,6 +1,7 @@
 // The kernels that drive a reducer `R` over groups. A thread reduces a few columns of a short
 // group, so neighbouring threads read neighbouring bytes. A long group would leave that thread
-// working alone, so it is cut into pieces or, where the order is promised, taken by a block.
+// working alone, so it is cut into pieces or, where the rows must be added in index order, reduced
+// by a whole block.
 #pragma once
 
 #include <algorithm>
@@ -14,9 +15,11 @@
 
 namespace segbin::cuda {
 
-/// A group with more rows is long. Pieces have this many too, so it fixes a precise sum's bits.
+/// A group with more rows than this is long. It is also the size of a piece, so changing it changes
+/// the bits of a precise sum.
 inline constexpr std::int64_t kShortRows = 256;
-/// A block takes this much of each row of a long group: the least that memory delivers.
+/// A block reads this many bytes of each row of a long group, which is the smallest memory
+/// transaction.
 inline constexpr int kStripBytes = 32;
 inline constexpr int kTileBytes = 16 << 10;
 /// The threads of a block that load a long group's tiles. One more warp adds them up.
@@ -29,16 +32,16 @@ struct Rows {
   /// may not be.
   std::int64_t stride;
   bool has_stride;
-  /// A plain reader needs them narrow.
+  /// A plain reader needs 32-bit indices here.
   Indices order;
-  /// The rows and the groups of each batch.
+  /// The numbers of rows and of groups in each batch.
   std::int64_t length;
   std::int64_t bins;
-  /// Only for a reducer that keeps positions, which show the cells that stay empty.
+  /// Only for a reducer that keeps positions, because those show which cells stayed empty.
   bool skips_nan;
 };
 
-/// In no fixed order, which no result depends on.
+/// The list of the long groups. Its order varies from run to run, and no result depends on it.
 struct LongGroups {
   Counter count;
   Counter tasks_taken;
@@ -81,8 +84,8 @@ __device__ void for_each_row(const Rows& rows, core::Range entries, int first, i
   }
 }
 
-/// The slots that hold the states of a long group's pieces. Slot `s` can only be that of the group
-/// with the entry `s * kShortRows`, so no list is needed.
+/// The slots that hold the states of a long group's pieces. Slot `s` belongs to the group that
+/// contains entry `s * kShortRows`, so no list of owners is needed.
 __device__ inline core::Range piece_slots_of(core::Range entries) {
   return {core::ceil_div(entries.first, kShortRows), entries.size / kShortRows};
 }
@@ -143,10 +146,11 @@ __global__ void reduce_short_runs(Groups groups, const __grid_constant__ Rows ro
   }
 }
 
-// What a block reduces for a long group. `load` puts every `step`-th of `part` from `first` in the
-// tile, at `column` of a strip that starts at `first_column`.
+// The two sources of items from which a block reduces a long group. `load` copies every `step`-th
+// item of `part`, from `first` on, to `column` of the tile. The tile's strip starts at
+// `first_column`.
 
-/// Its rows, for a reducer that keeps no positions.
+/// The items are the group's rows. For a reducer that keeps no positions.
 template <typename R, typename Reader>
 struct ByRows {
   using Cell = Working<R>;
@@ -168,7 +172,7 @@ struct ByRows {
   Rows rows;
 };
 
-/// The states of its pieces.
+/// The items are the states of the group's pieces.
 template <typename R>
 struct ByPieces {
   using Cell = typename R::State;
@@ -192,8 +196,9 @@ struct ByPieces {
 /// Two tiles, and the block's task.
 inline constexpr std::size_t kLongGroupSharedBytes = 2 * kTileBytes + sizeof(Counter);
 
-/// Most of the block brings a tile into shared memory, while one thread for each column takes in
-/// the tile before, in order. Groups differ in length, so a block that is free takes the next task.
+/// Most of the block loads a tile into shared memory, while one thread for each column adds up the
+/// previous tile in order. Groups differ in length, so each block takes a new task whenever it is
+/// free.
 template <typename R, typename Source>
 __global__ void reduce_long_groups(Groups groups, const __grid_constant__ Source source,
                                    std::int64_t width, const __grid_constant__ Results results,
@@ -233,7 +238,8 @@ __global__ void reduce_long_groups(Groups groups, const __grid_constant__ Source
         source.load(part, loader / packs, rows_at_once, first_column,
                     loader % packs * Source::kSize, tile);
       }
-      __syncthreads();  // The loaders go on to the other tile, which has been taken in by now.
+      // After this barrier the loaders move to the other tile, which has been added up by then.
+      __syncthreads();
       if (takes) {
 #pragma unroll 16
         for (int row = 0; row < static_cast<int>(part.size); ++row) {

@@ -11,13 +11,14 @@ namespace {
 
 using reducers::ReduceProblem;
 
-/// An extreme always keeps its position, which costs little beside the load and halves the kernels.
+/// An extreme always keeps its position, which costs little beside the load and halves the number
+/// of kernels.
 const reducers::Traits& traits_of(const ReduceProblem& problem) {
   const Reduce reduce = problem.reducer.reduce;
   return reducers::traits_of(reducers::with_position(reduce).value_or(reduce));
 }
 
-/// Integers are reduced in 64 bits, but for a mean.
+/// Integers are reduced in 64 bits, except for a mean, which uses float64.
 DType working_dtype_of(const ReduceProblem& problem) {
   const DType working = problem.reducer.working;
   if (problem.reducer.reduce == Reduce::kMean) return DType::kFloat64;

@@ -23,7 +23,7 @@ class GroupReduction {
 
   const Queue& queue_;
   const reducers::ReduceProblem& problem_;
-  /// Whether long groups are cut into pieces, which their lengths alone fix.
+  /// Whether long groups are cut into pieces. The cuts depend only on a group's length.
   bool splits_;
   std::int64_t most_long_groups_;  // Also the number of piece slots.
   std::int64_t long_groups_at_;

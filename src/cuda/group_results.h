@@ -21,7 +21,7 @@ inline constexpr bool kKeepsPositions = std::tuple_size_v<typename R::State> > 1
 struct Destination {
   Array array;
   bool is_wanted = false;
-  /// Whether it holds the type, and has the packs, that the kernel offers it.
+  /// Whether `array` has the dtype and the alignment for the kernel to store whole packs.
   bool has_packs = false;
   bool has_fill = false;
   double real_fill = 0;

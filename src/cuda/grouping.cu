@@ -35,7 +35,7 @@ __global__ void find_offsets(const Index* keys, std::int64_t ids, std::int64_t g
 
 constexpr int kRowBits = 12;
 constexpr std::int64_t kMostIdsInABlock = 1 << kRowBits;
-/// One block searches for all their offsets.
+/// Limited because a single block searches for the offsets of all the groups.
 constexpr std::int64_t kMostGroupsInABlock = 1 << 14;
 
 /// The whole grouping in one launch: a bitonic sort of `padded` words, which is a power of two.
@@ -72,7 +72,8 @@ __global__ void group_few_ids(const __grid_constant__ Slots slots, std::int64_t 
   }
 }
 
-/// Where every row has a slot or the call fails, a key of its own could cost a pass of the sort.
+/// The sort key for rows without a slot. If no row can be dropped, the last slot's key serves,
+/// because one more key could cost another pass of the radix sort.
 std::int64_t spare_key_of(const core::Keys& keys) {
   const bool drops = keys.out_of_range == OutOfRange::kDrop || keys.mask != nullptr ||
                      keys.pairs != nullptr || keys.fold != core::Fold::kNone;

@@ -31,7 +31,7 @@ class Grouping {
   const Queue& queue_;
   const core::Keys& keys_;
   Findings findings_;
-  /// Of the rows without a slot.
+  /// The sort key of the rows without a slot.
   std::int64_t spare_key_;
   int key_bits_;
   bool is_wide_;

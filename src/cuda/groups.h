@@ -58,7 +58,7 @@ struct Groups {
   }
 
   Indices offsets;
-  /// The row of each entry. Without values, each entry is a row.
+  /// The row of each entry. If its `values` is null, entry `i` is row `i`.
   Indices order;
   std::int64_t count;
 };

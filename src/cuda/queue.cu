@@ -34,7 +34,7 @@ bool Queue::is_capturing() const {
 
 void Queue::check(cudaError_t status, std::string_view action) const {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or a later call would take it for its own.
+  cudaGetLastError();  // Clear the error, or a later call would report it as its own.
   const ErrorCode code = status == cudaErrorMemoryAllocation ? ErrorCode::kOutOfMemory
                          : status == cudaErrorInvalidDevice  ? ErrorCode::kInvalidDevice
                                                              : ErrorCode::kDeviceFailure;
@@ -49,7 +49,8 @@ void Queue::require_may_wait(std::string_view reason) const {
 }
 
 void Queue::keeping_last_error(const std::function<void()>& work) const {
-  // On another thread, that handle would name another stream.
+  // `cudaStreamPerThread` names a different stream on each thread, so that work must stay on this
+  // one.
   if (cudaPeekAtLastError() == cudaSuccess || stream() == cudaStreamPerThread) return work();
   const auto on_this_device = [&] {
     check(cudaSetDevice(device_.index), "select the GPU");

@@ -1,4 +1,4 @@
-// One call's way to its GPU: every use of the CUDA runtime passes through here, and is checked.
+// One call's access to its GPU: every use of the CUDA runtime passes through here, and is checked.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -57,10 +57,11 @@ class Queue : private std::pmr::memory_resource {
   /// Throws `Error` if the stream is being captured. `reason` says why the call must wait.
   void require_may_wait(std::string_view reason) const;
 
-  /// For code that would clear an error that the caller has yet to read, or take it for its own.
+  /// Runs `work` without disturbing a pending CUDA error. It is for code that would clear an error
+  /// that the caller has not read yet, or report that error as its own.
   void keeping_last_error(const std::function<void()>& work) const;
 
-  /// Whether a block can have so much.
+  /// Whether a block can have this much shared memory.
   bool has_shared_memory(std::size_t bytes) const;
 
   /// How many blocks like those of `grid` the whole card runs at once.
@@ -96,7 +97,8 @@ class Queue : private std::pmr::memory_resource {
  private:
   int most_shared_bytes() const;
 
-  /// It asks for all there is, so that no thread lowers the limit under another's launch.
+  /// Always asks for the maximum, so that one thread cannot lower the limit while another is
+  /// launching.
   template <typename... Parameters>
   void allow_shared_memory(void (*kernel)(Parameters...), const Grid& grid) const {
     if (grid.shared_bytes <= kUsualSharedBytes) return;

@@ -1,4 +1,5 @@
-// The ways to read elements. The host chooses one, so that no kernel asks for each element.
+// The ways to read elements. The host chooses one, so that no kernel tests the dtype and layout for
+// each element.
 #pragma once
 
 #include <cstdint>
@@ -31,8 +32,8 @@ struct Any {
   }
 };
 
-/// Sets each value of `pack` to `step(i, value)`, with one copy of `step`'s code. The pack turns,
-/// because an index that is not constant would move it out of the registers.
+/// Sets each value of `pack` to `step(i, value)`, with one copy of `step`'s code. The pack is
+/// rotated at each step, because a variable index would move it out of the registers.
 template <typename T, int kSize, typename Step>
 __device__ void one_by_one(Pack<T, kSize>& pack, const Step& step) {
 #pragma unroll 1

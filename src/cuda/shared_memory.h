@@ -1,4 +1,5 @@
-// Apart from the rest, as it is the one piece of device code that the tests' shim must replace.
+// This has a file of its own, as it is the one piece of device code that the tests' shim must
+// replace.
 #pragma once
 
 namespace segbin::cuda {

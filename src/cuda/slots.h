@@ -1,4 +1,5 @@
-// From each id to the row of the result that it adds to: masks, pairs and range checks end here.
+// From each id to the row of the result that it adds to: only this code handles masks, pairs and
+// range checks.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +45,8 @@ class Slots {
         folds_negative_ids_(keys.fold != core::Fold::kNone) {
     if (!has_pairs_ || !keys.pairs->ignore) return;
     ignored_ = *keys.pairs->ignore;
-    has_ignored_ = ignored_ >= 0 || ids.dtype() != DType::kUInt64;  // Those are read as signed.
+    // uint64 ids are read as signed, and must not match a negative value.
+    has_ignored_ = ignored_ >= 0 || ids.dtype() != DType::kUInt64;
   }
 
   /// Whether the ids are dense, and each that is in range is its own bin.
@@ -85,12 +87,12 @@ class Slots {
   }
 
   Array ids;
-  std::int64_t size;    // Of all the batches.
-  std::int64_t length;  // Of each.
+  std::int64_t size;    // The ids of all the batches.
+  std::int64_t length;  // The ids of one batch.
   std::int64_t bins;
 
  private:
-  /// Offsets have none.
+  /// Keys that are offsets have no ids, and get an empty view.
   static TensorView ids_of(const core::Keys& keys) {
     return keys.ids != nullptr ? *keys.ids : TensorView(nullptr, DType::kInt32, {0});
   }
@@ -113,7 +115,7 @@ class Slots {
   bool folds_negative_ids_;
 };
 
-/// Only raises the flag.
+/// Raises the bad-id flag of `slots` if an id is out of range, and does nothing else.
 void check_ids(const Queue& queue, const Slots& slots);
 
 }  // namespace segbin::cuda

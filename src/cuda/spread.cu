@@ -1,4 +1,4 @@
-// The gradient of a sum, a mean or an extreme: each row gets its slot's, or a share of it.
+// The gradient of a sum, a mean or an extreme: each row gets its slot's gradient, or a share of it.
 #include <type_traits>
 
 #include "core/dtypes.h"
@@ -22,7 +22,7 @@ struct Gradients {
   bool is_mean;
 };
 
-/// A plain reader needs the same packs of the index and of the result.
+/// With a plain reader, the index and the result must be accessible in packs of the same length.
 template <typename Reader>
 __global__ void spread_rows(const __grid_constant__ Slots slots, SlotSizes sizes,
                             const __grid_constant__ Gradients g) {

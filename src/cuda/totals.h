@@ -21,7 +21,7 @@ class Totals {
   /// Gives a table of zeros: a counter for each slot or, with weights, a low and a high one.
   Counter* start(const core::Scratch& scratch) const;
 
-  /// Moves the totals into the result, unless the findings is against it.
+  /// Moves the totals into the result, unless a bad id or an overflow was found.
   core::Outcome finish(const core::Scratch& scratch) const;
 
  private:

@@ -91,8 +91,8 @@ class Counts final : public ExactAccumulator<Cell> {
   }
 };
 
-/// Counts for a table that outgrows the core's cache: the low byte of each is kept in a table a
-/// quarter of the size, and only its carries go to the large one.
+/// Counts for a table that is larger than the core's cache. The low byte of each count is kept in a
+/// table a quarter of the size, and the large table is updated only when that byte wraps.
 class CarriedCounts final : public ExactAccumulator<std::int32_t> {
  public:
   CarriedCounts(const core::MutableElements& result, bool accumulate, std::int64_t length)
@@ -127,8 +127,8 @@ class CarriedCounts final : public ExactAccumulator<std::int32_t> {
   }
 };
 
-/// Counts of many ids in few bins. Neighbours go to different copies of a count, so that where they
-/// share a bin, neither waits for the other.
+/// Counts of many ids in few bins. Consecutive ids go to different copies of the table, so that two
+/// increments of the same bin do not wait for each other.
 class SpreadCounts final : public ExactAccumulator<std::int32_t> {
  public:
   static constexpr std::int64_t kCopies = 4;
@@ -174,10 +174,11 @@ class SpreadCounts final : public ExactAccumulator<std::int32_t> {
 
  private:
   static constexpr std::int64_t kMostBins = 1024;
-  static constexpr std::int64_t kGap = 16;  // Or a load would wait for a store 4 KiB before it.
+  // Keeps the copies from lying 4 KiB apart, where a load would wait for an unrelated store.
+  static constexpr std::int64_t kGap = 16;
 };
 
-/// One for each id that occurs.
+/// Sets a bin to 1 if its id occurs at all.
 template <typename Cell>
 class Presence final : public ExactAccumulator<Cell> {
  public:

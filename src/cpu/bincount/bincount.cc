@@ -95,7 +95,7 @@ auto with_plan(const BincountProblem& problem, const Context& context, const Fin
   if (problem.result.size() == 0) {
     return finish(0, [&](const Scratch& /*scratch*/) { return check_ids(problem.keys, threads); });
   }
-  // Each bin of a result that is continued is read twice, as it must not overflow.
+  // With `accumulate`, each bin is read twice: to check for overflow, and then to add to it.
   constexpr std::int64_t kBytesMovedPerBin = 32;
   if (problem.accumulate && TouchedSlots::pays(problem.keys, kBytesMovedPerBin)) {
     return on_touched_slots(problem, threads, finish);

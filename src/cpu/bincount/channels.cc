@@ -1,10 +1,8 @@
 #include "cpu/bincount/channels.h"
 
 #include <algorithm>
-#include <functional>
 #include <mutex>
 #include <numeric>
-#include <utility>
 
 #include "core/dtypes.h"
 #include "core/elements.h"
@@ -21,8 +19,9 @@ constexpr std::int64_t kMostChannels = 512;
 constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
 constexpr double kNanosecondsPerValue = 0.35;
 
-/// The ids with their last axis of batches moved to the end, and the counted axes in the order of
-/// memory; or none unless pixels then follow each other without gaps.
+/// Views the ids as pixels: the last batch axis, which is the channels, moves to the end, and the
+/// counted axes are put in memory order. Returns nothing if the channels are not contiguous, or if
+/// the contiguous runs of pixels are short.
 std::optional<TensorView> as_pixels(const core::Keys& keys) {
   const TensorView& ids = *keys.ids;
   const Dims& strides = ids.byte_strides();
@@ -46,7 +45,7 @@ std::optional<TensorView> as_pixels(const core::Keys& keys) {
   }
   const auto pixels =
       TensorView::from_byte_strides(ids.data(), ids.dtype(), shape, new_strides, ids.byte_order());
-  constexpr std::int64_t kShortestRun = 32;  // Of values. Shorter ones are slow to put together.
+  constexpr std::int64_t kShortestRun = 32;  // In values. Shorter runs are slow to gather.
   if (core::Elements(pixels).axes()[0].size < kShortestRun) return std::nullopt;
   return pixels;
 }
@@ -67,7 +66,8 @@ std::optional<InterleavedChannels> InterleavedChannels::of(const core::BincountP
   const std::optional<TensorView> pixels = as_pixels(keys);
   if (!pixels || pixels->shape().back() > kMostChannels) return std::nullopt;
 
-  // Negative values are counted as the unsigned ones with their bits, which are above these.
+  // A negative value is counted as the unsigned value with the same bits. That is at least
+  // `values`, so it falls outside the bins.
   const std::int64_t values = std::int64_t{1}
                               << (8 * size - (core::is_signed_integer(dtype) ? 1 : 0));
   ChannelCounter::Format format{pixels->shape().back(), size, std::min(keys.bins, values)};

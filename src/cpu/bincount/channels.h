@@ -14,7 +14,7 @@ namespace segbin::cpu {
 /// batch, so the stream engine would read an image once for each.
 class InterleavedChannels {
  public:
-  /// None unless the problem is of that kind, and large enough to repay the tables.
+  /// Returns nothing unless the problem is of that kind, and large enough to be worth the tables.
   static std::optional<InterleavedChannels> of(const core::BincountProblem& problem,
                                                core::Threads threads);
 
@@ -29,7 +29,7 @@ class InterleavedChannels {
   TensorView pixels_;  // With the channels last.
   ChannelCounter::Format format_;
   core::Threads threads_;
-  std::int64_t parts_;  // Of each image.
+  std::int64_t parts_;  // How many parts each image is cut into.
   std::int64_t table_stride_;
   std::int64_t tables_at_;
   core::ScratchLayout layout_;

@@ -10,8 +10,8 @@
 
 namespace segbin::cpu {
 
-/// 128 bits hold any sum. In 64 it is quicker, but gives `kOverflow` where a sum on the way does
-/// not fit, and must then be done again in 128.
+/// `Cell` has 64 or 128 bits. 128 bits hold any sum. 64 are faster, but the run gives `kOverflow`
+/// if an intermediate sum does not fit, and the caller must then repeat it with 128.
 template <typename Cell>
 class IntegerSums final : public ExactAccumulator<Cell> {
  public:

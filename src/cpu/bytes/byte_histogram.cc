@@ -26,14 +26,16 @@ Counter choose_counter([[maybe_unused]] std::int64_t size) {
   return count_bytes_in_tables;
 }
 
-/// `view` with its axes turned and ordered so that `model`, of the same shape, is read from low
-/// addresses to high. A histogram does not mind the order, and a transposed image becomes dense.
+/// `view` with its axes reversed and reordered so that `model`, of the same shape, is read from low
+/// addresses to high. The order does not affect a histogram, and a transposed image becomes dense.
 core::Elements in_memory_order(const TensorView& view, const TensorView& model) {
   if (model.is_dense()) return core::Elements(view);
   const Dims& model_strides = model.byte_strides();
   int axes[kMaxRank];
   std::iota(axes, axes + view.rank(), 0);
-  const auto distance = [&](int axis) {  // Repeats go outermost, where they break up no run.
+  // A stride of 0 wraps to the largest distance, so a broadcast axis goes outermost, where it does
+  // not break up contiguous runs.
+  const auto distance = [&](int axis) {
     return static_cast<std::uint64_t>(std::abs(model_strides[axis])) - 1;
   };
   std::sort(axes, axes + view.rank(), [&](int a, int b) { return distance(a) > distance(b); });
@@ -51,7 +53,7 @@ core::Elements in_memory_order(const TensorView& view, const TensorView& model) 
   return core::Elements(TensorView(data, shape, strides));
 }
 
-/// Not inlined, so that its buffers do not lie on the stack beneath those of `count_in_rounds`.
+/// Not inlined, so that its buffers and those of `count_in_rounds` are never on the stack together.
 [[gnu::noinline]] void count_in_blocks(const core::Elements& data, const core::Elements* mask,
                                        Range run, std::int64_t* counts) {
   const Counter counter = choose_counter(run.size);
@@ -78,7 +80,8 @@ Outcome count(const ByteHistogramProblem& problem, core::Threads threads, std::i
   const std::int64_t bytes_each = data.size() / threads.count();
   const bool has_rounds = prefers_rounds(bytes_each, mask.has_value());
   std::int64_t runs = std::min<std::int64_t>(threads.balanced_tasks(), data.size());
-  if (has_rounds) {  // Each run learns its data anew, and so should be long.
+  // Each run starts with a slow round that samples its data, so runs should be long.
+  if (has_rounds) {
     constexpr std::int64_t kLongRunBytes = 512 << 10;
     runs = std::min(runs, threads.count() * std::max<std::int64_t>(bytes_each / kLongRunBytes, 1));
   }

@@ -7,14 +7,17 @@
 
 #include "core/arithmetic.h"
 #include "core/prefetch.h"
+#include "cpu/bytes/load.h"
 
 namespace segbin::cpu {
 namespace {
 
-/// Bytes of few channels take turns in this many tables, so that equal neighbours do not wait for
-/// each other. It is a multiple of the usual numbers of channels.
+/// Where there are few channels, consecutive bytes go to this many tables in turn, so that
+/// increments of equal values do not wait for each other. It is a multiple of the usual numbers of
+/// channels.
 constexpr std::int64_t kTurns = 24;
-// The padding keeps a value's counters from lying 4 KiB apart, which looks like a conflict.
+// The padding keeps a value's counters from lying 4 KiB apart, where the processor would make a
+// load of one wait for a store to another.
 constexpr std::int64_t kByteTable = 256 + 8;
 constexpr std::int64_t kPairTable = 65536 + 40;
 constexpr int kBytesAhead = 2048;
@@ -30,19 +33,13 @@ std::int64_t single_cells(const Format& format) {
   return format.value_bytes == 1 ? kByteTable : core::round_up(format.bins + 1, 8);
 }
 
-/// After so many pairs of bytes, the channels repeat.
+/// There is a table for each pair of bytes until the pattern of channels repeats.
 std::int64_t pair_tables(const Format& format) {
   return !format.has_pairs ? 0 : format.channels % 2 == 0 ? format.channels / 2 : format.channels;
 }
 
-template <typename Word>
-Word load(const std::uint8_t* bytes) {
-  Word word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-/// Whether many pixels are like their neighbours. The pairs then touch few lines at a time.
+/// Whether many pixels are close to their neighbours. Counting pairs then touches few cache lines
+/// at a time.
 bool is_smooth(std::span<const std::uint8_t> bytes, std::int64_t channels) {
   constexpr std::int64_t kSamples = 32;
   const std::int64_t step = (std::ssize(bytes) - channels) / kSamples;
@@ -55,13 +52,14 @@ bool is_smooth(std::span<const std::uint8_t> bytes, std::int64_t channels) {
 
 // NOLINTBEGIN(readability-non-const-parameter): it misses the increments in templates.
 
-// Each of these two returns the bytes that it leaves, which start with a pixel.
+// The next two functions return the bytes that they leave uncounted, which start at a pixel.
 
 /// One increment for two bytes: 0.24 ns a byte of a photograph on Zen 3, against 0.35 for one each.
 template <int kTables>
 std::span<const std::uint8_t> count_pairs(std::span<const std::uint8_t> bytes,
                                           std::uint32_t* tables) {
-  // Several stretches are taken in turn, as the pairs within one are often equal.
+  // Several distant stretches are interleaved, because nearby pairs are often equal, and their
+  // increments would wait for each other.
   constexpr int kStretch = 96;
   constexpr int kStretches = 8;
   for (; bytes.size() >= kStretch * kStretches; bytes = bytes.subspan(kStretch * kStretches)) {
@@ -73,13 +71,14 @@ std::span<const std::uint8_t> count_pairs(std::span<const std::uint8_t> bytes,
       for (int stretch = 0; stretch < kStretches; ++stretch) {
         const std::uint8_t* const first = bytes.data() + stretch * kStretch + at;
         std::uint32_t pairs[kTables];
-        if constexpr (kTables > 1) {  // The increments leave little room for more loads.
-          const auto word = load<std::uint32_t>(first);
+        // One load serves two pairs, as the increments already keep the load units busy.
+        if constexpr (kTables > 1) {
+          const auto word = load_word<std::uint32_t>(first);
           pairs[0] = word & 0xFFFF;
           pairs[1] = word >> 16;
         }
         if constexpr (kTables % 2 == 1)
-          pairs[kTables - 1] = load<std::uint16_t>(first + 2 * (kTables - 1));
+          pairs[kTables - 1] = load_word<std::uint16_t>(first + 2 * (kTables - 1));
         for (int k = 0; k < kTables; ++k) ++(tables + k * kPairTable)[pairs[k]];
       }
     }
@@ -93,7 +92,7 @@ std::span<const std::uint8_t> count_in_turns(std::span<const std::uint8_t> bytes
     __builtin_prefetch(core::address_ahead(bytes.data(), kBytesAhead));
 #pragma GCC unroll 6
     for (int first = 0; first < kTurns; first += 4) {
-      const auto word = load<std::uint32_t>(bytes.data() + first);
+      const auto word = load_word<std::uint32_t>(bytes.data() + first);
       for (int k = 0; k < 4; ++k) ++(tables + (first + k) * kByteTable)[word >> 8 * k & 0xFF];
     }
   }

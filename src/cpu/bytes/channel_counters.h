@@ -6,7 +6,7 @@
 
 namespace segbin::cpu {
 
-/// One thread's tables. They hold fewer than 2^31 pixels.
+/// One thread's tables. They can count fewer than 2^31 pixels.
 class ChannelCounter {
  public:
   struct Format {
@@ -15,24 +15,24 @@ class ChannelCounter {
 
     std::int64_t channels;
     std::int64_t value_bytes;  // 1 or 2.
-    /// Only the values below this are told apart.
+    /// Only values below this have a bin.
     std::int64_t bins;
-    /// Whether there are tables for pairs of bytes, which only much data repays.
+    /// Whether there are tables for pairs of bytes, which are worth clearing only for large inputs.
     bool has_pairs = false;
   };
 
-  /// Whether pairs can serve so many channels of bytes.
+  /// Whether bytes with this many channels can be counted in pairs.
   static bool can_pair(std::int64_t channels) { return channels <= 4; }
 
-  /// `count` is quickest for a multiple of so many pixels.
+  /// `count` is quickest for a multiple of this many pixels.
   static constexpr std::int64_t kPixelStep = 384;
 
   ChannelCounter(const Format& format, void* tables);
 
   void count(const void* pixels, std::int64_t count);
 
-  /// Adds to the first `bins` totals of each channel, which are `stride` apart. Returns whether
-  /// those were all the values. It ends the counting.
+  /// Adds the counts to the first `bins` totals of each channel. The channels' totals are `stride`
+  /// apart. Returns whether every value had a bin. Call it once, after the last `count`.
   bool add_to(std::int64_t* totals, std::int64_t stride);
 
  private:

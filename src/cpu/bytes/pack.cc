@@ -19,7 +19,7 @@ namespace {
 #if HWY_TARGET != HWY_SCALAR
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// For each eight bits, the places of those that are set.
+/// For each 8-bit mask, the positions of its set bits.
 constexpr auto kPlaces = [] {
   std::array<std::array<std::uint8_t, 8>, 256> places{};
   for (int bits = 0; bits < 256; ++bits) {

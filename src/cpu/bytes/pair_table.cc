@@ -23,8 +23,8 @@ using core::HWY_NAMESPACE::kLanes;
 
 constexpr int kStretch = PairTable::kStretch;
 
-/// From a sample. Repeats show at a distance of 1 in runs, at 12 in like pixels and numbers, and at
-/// 768 in ramps and tiles.
+/// Estimates from a sample whether the pairs repeat. It compares at a distance of 1 for runs, 12
+/// for similar pixels and multi-byte numbers, and 768 for ramps and tiled patterns.
 bool has_repeats(const std::uint8_t* a, const std::uint8_t* b, std::int64_t pairs) {
   constexpr int kSamples = 8;
   constexpr int kFar = 768;
@@ -42,7 +42,8 @@ bool has_repeats(const std::uint8_t* a, const std::uint8_t* b, std::int64_t pair
   return 20 * repeats > kSamples * hn::Lanes(d);
 }
 
-/// For each pair, in any order: its word in the upper 16 bits, and its place there in the lowest 5.
+/// Finds the counter of each pair, in any order. A place has the index of the counter's word in its
+/// upper 16 bits, and the counter's shift within that word in its lowest 5.
 template <int kBits>
 HWY_INLINE void locate(const std::uint8_t* a, const std::uint8_t* b, std::uint32_t* places) {
   constexpr int kLogBits = std::countr_zero(unsigned{kBits});
@@ -103,12 +104,13 @@ void count_pairs(const std::uint8_t* a, const std::uint8_t* b, std::int64_t pair
   }
 }
 
-/// Counts each pair once for its column, and once for the value that lies its row further on.
+/// Turns counts of pairs into counts of values. The two values of a pair are its column, and its
+/// column plus its row, modulo 256.
 template <int kBits>
 void add_up(const std::uint32_t* words, std::uint32_t* counts) {
   constexpr int kPerWord = 32 / kBits;
   constexpr std::uint32_t kCounter = (1U << kBits) - 1;
-  // Every other counter, which leaves each the room for a sum over all the rows.
+  // Selects every other counter, so that each has room above it for a sum over all the rows.
   constexpr std::uint32_t kAlternate = ~0U / ((1U << kBits) + 1);
   static_assert(PairTable::word_rows(kBits) <= (1 << kBits) + 1);
 
@@ -165,7 +167,7 @@ void PairTable::reset(int bits) {
 }
 
 std::int64_t PairTable::count(const std::uint8_t* bytes, std::int64_t size) {
-  // The two halves are paired, as neighbours are often alike.
+  // The first half is paired with the second, because neighbouring bytes are often alike.
   const std::int64_t half = size / (2 * kStretch) * kStretch;
   if (half < kMinPairs || SEGBIN_DISPATCH(has_repeats)(bytes, bytes + half, half)) return 0;
   if (pairs_ == 0) std::memset(words_, 0, PairTable::bytes(bits_));
@@ -178,7 +180,8 @@ bool PairTable::add_to(std::int64_t* counts) const {
   if (pairs_ == 0) return true;
   std::uint32_t sums[kByteValues];
   SEGBIN_DISPATCH(adder)(bits_)(words_, sums);
-  // A counter that wraps loses its all, and carries at most 1 to the next. So the total falls.
+  // A counter that wraps loses its whole count and adds at most 1 to its neighbour, so any wrap
+  // makes the total too small.
   if (std::accumulate(sums, sums + kByteValues, std::int64_t{0}) != 2 * pairs_) return false;
   for (int value = 0; value < kByteValues; ++value) counts[value] += sums[value];
   return true;

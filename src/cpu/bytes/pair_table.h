@@ -6,13 +6,14 @@
 
 namespace segbin::cpu {
 
-/// One increment for two bytes, which halves the stores that bound `ByteTables`.
+/// Counts two bytes with one increment. That halves the stores, which limit the speed of
+/// `ByteTables`.
 ///
 /// A pair's row is the distance between its values on a circle of 256, and its column is the value
 /// from which that distance is measured. Counters are narrow, so that they fit the first-level
-/// cache. Those of neighbouring rows share a word, which is added to as a whole: on Zen 3 that
-/// takes 1.1 cycles, and adding to a byte takes 1.8. Nothing stops a counter from wrapping, but
-/// `add_to` finds out.
+/// cache. The counters of neighbouring rows share a word, which is added to as a whole: on Zen 3
+/// that takes 1.1 cycles, and adding to a byte takes 1.8. Nothing stops a counter from wrapping,
+/// but `add_to` finds out.
 class PairTable {
  public:
   static constexpr int kMaxBits = 16;
@@ -29,8 +30,9 @@ class PairTable {
   /// Empties the table, and gives it counters of 4, 8 or 16 `bits`.
   void reset(int bits);
 
-  /// Counts the first bytes and returns how many: all the whole stretches, or none if the pairs are
-  /// too few, or repeat so soon that each would wait for the last.
+  /// Counts a prefix of the bytes and returns its length. The prefix is all the whole stretches. It
+  /// is empty if there are too few pairs, or if they repeat so closely that each increment would
+  /// wait for the one before.
   [[nodiscard]] std::int64_t count(const std::uint8_t* bytes, std::int64_t size);
 
   /// Returns false, and adds nothing, if a counter has wrapped.

@@ -26,7 +26,8 @@ namespace {
 constexpr int kVector = 64;
 constexpr std::int64_t kDealBytes = 4096;
 
-/// Fetches the coming input at the pace of dealing and counting, which take about equally long.
+/// Prefetches the next block of input, half while dealing and half while counting, as those take
+/// about equally long.
 struct Fetcher {
   void step() {
     lookahead.fetch({done, pace});
@@ -58,7 +59,8 @@ struct Fetcher {
   return _mm512_popcnt_epi8(_mm512_gf2p8affine_epi64_epi8(identity, by_byte, 0));
 }
 
-/// The counts of 64 values, as planes of one bit and then a number of eights.
+/// The counts of 64 values. The three low bits of each count are kept in bit planes, and the rest
+/// as a 16-bit number of eights.
 class Quarter {
  public:
   [[SEGBIN_BIT_ALGORITHMS]] Quarter() {
@@ -67,8 +69,8 @@ class Quarter {
 
   std::uint8_t* end() { return bytes_ + size_; }
 
-  /// Fills the last vector with zeros, for the final count. That should not follow at once, as
-  /// loads that straddle a recent store must wait for it.
+  /// Pads the last vector with zeros before the final count. That count should not follow at once,
+  /// as a load that straddles a recent store must wait for it.
   [[SEGBIN_BIT_ALGORITHMS]] void pad(std::uint8_t*& new_end) {
     _mm512_storeu_si512(new_end, _mm512_setzero_si512());
     padding_ = (bytes_ - new_end) & (kVector - 1);
@@ -86,7 +88,7 @@ class Quarter {
     size_ = (new_end - bytes_) % kVector;
   }
 
-  /// Adds the counts of the first `values`.
+  /// Adds the counts of this quarter's first `values` values to `counts`.
   template <typename Count>
   [[SEGBIN_BIT_ALGORITHMS]] void finish(Count* counts, std::int64_t values) {
     __m512i rest = column_sums(fours_);
@@ -136,7 +138,8 @@ class Quarter {
   }
 
   __m512i ones_, twos_, fours_, low_eights_, high_eights_;
-  // A deal, what was left of the one before, and what a store or load reaches past them.
+  // Room for one deal, the bytes left over from the one before, and the vector loads and stores
+  // that reach past them.
   alignas(kVector) std::uint8_t bytes_[kDealBytes + 3 * kVector];
   std::int64_t size_ = 0;
   std::int64_t padding_ = 0;
@@ -176,7 +179,8 @@ template <bool kMasked>
         const __m512i flags = _mm512_loadu_si512(mask + i);
         kept = _mm512_test_epi8_mask(flags, flags);
         __builtin_prefetch(core::address_ahead(mask, i + kDealBytes), 0, 2);
-        fetcher.step();  // Fewer bytes are left to count.
+        // A mask leaves fewer bytes to count, so more of the prefetching is done here.
+        fetcher.step();
       }
       fetcher.step();
       deal(_mm512_loadu_si512(bytes + i), kept, ends);

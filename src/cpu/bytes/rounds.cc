@@ -18,31 +18,35 @@ using core::Range;
 
 /// The most that is read at a time. The buffer for it and the tables take 100 KiB of the stack.
 constexpr std::int64_t kReadBytes = 16 << 10;
-/// Of random bytes, these bring a 4-bit counter to 2 on average, and wrap one in 60,000 rounds.
+/// With random bytes, a round this long brings a 4-bit counter to 2 on average, and some counter
+/// wraps once in 60,000 rounds.
 constexpr std::int64_t kShortRoundBytes = 128 << 10;
 constexpr std::int64_t kLongRoundBytes = 512 << 10;
-/// Fewer bytes than this do not repay a first round.
+/// A shorter input is not worth a first round that only samples the data.
 constexpr std::int64_t kMinBytesToLearn = 48 << 10;
 
 bool is_forced() { return core::tuning().byte_strategy == core::ByteStrategy::kPairs; }
 
-/// By default that of the first round, which learns the data.
+/// How a round counts. The defaults are for the first round, which samples the data.
 struct Method {
   /// The round ends once it has counted this many bytes, alone or in pairs.
   std::int64_t bytes = 4 << 10;
   /// The width of the pairs' counters, or 0 to count single bytes.
   int bits = 0;
-  /// Whether the commonest value is packed away, and counted by what is left.
+  /// Whether the commonest value is removed before counting. Its count is then the number of bytes
+  /// removed.
   bool packs = false;
   std::uint8_t commonest = 0;
 };
 
 struct Round {
-  std::array<std::int64_t, kByteValues> counts{};  // Without those of blank areas.
+  // Leaves out the blocks whose bytes are all equal.
+  std::array<std::int64_t, kByteValues> counts{};
   std::int64_t read = 0;
 };
 
-/// The method for the `left` bytes after `last`, with counters of at least `min_bits`.
+/// Chooses the method for the remaining `left` bytes from the counts of the `last` round. Counters
+/// of pairs get at least `min_bits`.
 Method choose_method(const Round& last, std::int64_t left, int min_bits) {
   Method method{.bytes = kShortRoundBytes};
   std::int64_t total = 0;
@@ -64,7 +68,8 @@ Method choose_method(const Round& last, std::int64_t left, int min_bits) {
   // By chance alone, the greatest of 256 counts lies three deviations above its mean.
   const double share = std::max(most - 3 * std::sqrt(most), 0.0) / total;
   const double to_count = 1.0 * left * total / last.read;
-  // What a short round would bring the fullest counter to. It needs room, as the data may change.
+  // The expected value of the fullest counter after a short round. The limits below leave a margin,
+  // as the data may change.
   const double fullest = kShortRoundBytes * share * share;
   const int bits = std::max(min_bits, fullest < 4 ? 4 : fullest < 80 ? 8 : 16);
   // A wider table takes longer to clear and to add up, and saves less on each byte.
@@ -79,7 +84,8 @@ class Counter {
  public:
   Counter(const core::Elements& data, const core::Elements* mask) : data_(data), mask_(mask) {}
 
-  /// Adds the first bytes of `range` to `counts`, or returns nothing if a counter has wrapped.
+  /// Counts one round from the start of `range` into `counts`. If a counter has wrapped, it adds
+  /// nothing and returns nothing.
   std::optional<Round> count_round(Range range, Method method, std::int64_t* counts) {
     Round round;
     std::array<std::int64_t, kByteValues> blanks{};
@@ -88,7 +94,7 @@ class Counter {
     std::int64_t counted = 0;
     const std::int64_t step = std::min(method.bytes, kReadBytes);
     for (const Range block : core::Chunks(range, step)) {
-      // A short rest would not repay a round of its own.
+      // A short remainder joins this round, as it is not worth one of its own.
       if (counted >= method.bytes && range.end() - block.first > step) break;
       round.read += block.size;
       std::span bytes = read(block);
@@ -154,7 +160,9 @@ void count_in_rounds(const core::Elements& data, const core::Elements* mask, Ran
   if (run.size < kMinBytesToLearn && !is_forced()) method.bytes = run.size;
   while (run.size > 0) {
     const std::optional<Round> round = counter.count_round(run, method, counts);
-    if (!round) {  // The data has a pattern that single counts do not show, and may well keep it.
+    // A counter wrapped, so the pairs are more skewed than the single bytes suggest. That is likely
+    // to last: repeat the round with single bytes, and use wider counters afterwards.
+    if (!round) {
       min_bits = 2 * std::exchange(method.bits, 0);
       continue;
     }

@@ -7,7 +7,7 @@
 
 namespace segbin::cpu {
 
-/// For `size` bytes on each thread.
+/// Whether `count_in_rounds` is the fastest method when each thread has `size` bytes.
 bool prefers_rounds(std::int64_t size, bool is_masked);
 
 /// Adds the bytes of `run` to 256 `counts`. `mask` may be null.

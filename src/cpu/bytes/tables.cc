@@ -3,16 +3,10 @@
 #include <cstring>
 
 #include "core/prefetch.h"
+#include "cpu/bytes/load.h"
 
 namespace segbin::cpu {
 namespace {
-
-template <typename Word>
-Word load(const std::uint8_t* bytes) {
-  Word word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
 
 template <typename Count>
 void count_in_one_table(const std::uint8_t* bytes, const std::uint8_t* mask, core::Range range,
@@ -40,7 +34,7 @@ void ByteTables::count(const std::uint8_t* bytes, std::int64_t size) {
     __builtin_prefetch(core::address_ahead(bytes + i, 2048));
     // Short words take fewer instructions to pick apart.
     for (int first = 0; first < 2 * kTables; first += 4) {
-      const auto word = load<std::uint32_t>(bytes + i + first);
+      const auto word = load_word<std::uint32_t>(bytes + i + first);
       for (int k = 0; k < 4; ++k) ++tables_[(first + k) % kTables][(word >> 8 * k) & 0xFF];
     }
   }
@@ -51,9 +45,9 @@ void ByteTables::count(const std::uint8_t* bytes, const std::uint8_t* mask, std:
   std::int64_t i = 0;
   for (; i + kTables <= size; i += kTables) {
     constexpr std::uint64_t kLowBits = 0x7F7F7F7F7F7F7F7F;
-    const auto word = load<std::uint64_t>(bytes + i);
-    const auto kept = load<std::uint64_t>(mask + i);
-    // The lowest bit of each byte tells whether it is not zero.
+    const auto word = load_word<std::uint64_t>(bytes + i);
+    const auto kept = load_word<std::uint64_t>(mask + i);
+    // In `ones`, the lowest bit of each byte is set where the mask's byte is not zero.
     const std::uint64_t ones = (((kept & kLowBits) + kLowBits) | kept) >> 7;
     for (int k = 0; k < kTables; ++k) tables_[k][(word >> 8 * k) & 0xFF] += (ones >> 8 * k) & 1;
   }

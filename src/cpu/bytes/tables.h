@@ -24,7 +24,8 @@ class ByteTables {
   void add_to(std::int64_t* counts) const;
 
  private:
-  // The padding keeps a value's counters from lying 4 KiB apart, which looks like a conflict.
+  // The padding keeps a value's counters from lying 4 KiB apart, where the processor would make a
+  // load of one wait for a store to another.
   std::uint32_t tables_[kTables][kByteValues + 8] = {};
 };
 

@@ -81,7 +81,7 @@ core::RelativeErrors relative_errors(const TensorView& actual, const TensorView&
   const Range all{0, actual.size()};
   const auto size = static_cast<double>(all.size);
 
-  // The size alone fixes the parts, and so the bits of the mean.
+  // The parts depend only on the size, so the mean has the same bits for any number of threads.
   std::array<Summary, 256> summaries;
   const std::int64_t parts = std::min(core::ceil_div(all.size, 8 * kBlock), std::ssize(summaries));
   core::parallel_for(core::Threads(context).for_work(2 * size), parts, [&](std::int64_t part, int) {

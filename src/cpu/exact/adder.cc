@@ -1,7 +1,6 @@
 #include "cpu/exact/adder.h"
 
 #include <cmath>
-#include <cstring>
 #include <type_traits>
 
 #include "core/dtypes.h"

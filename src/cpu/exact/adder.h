@@ -14,15 +14,16 @@ class Adder {
 
   const Rows& data() const { return data_; }
 
-  /// For cells that keep whatever this problem needs. They have no memory yet.
+  /// Cells with this problem's format and the given shape. The caller gives them their memory.
   Cells blank(std::int64_t slots, std::int64_t columns) const;
   bool needs_counts() const { return needs_counts_; }
 
-  /// The cells are those of `columns`. Of `terms`, it reads all but the rows and the columns.
+  /// Adds `columns` of `rows` to `cells`, which hold just those columns. It ignores `terms.rows`
+  /// and `terms.columns`.
   void add(RowList rows, core::Range columns, Terms terms, Cells& cells) const;
 
  private:
-  /// `terms` has no rows yet, and its columns fit a buffer.
+  /// Adds through a buffer, which `columns` of `rows` must fit. It fills in `terms.rows`.
   template <typename T>
   void add_copied(RowList rows, core::Range columns, Terms terms, Cells& cells) const;
 

@@ -3,7 +3,8 @@
 // A state of many words would be slow to add to and to round. So each cell has a plain running sum
 // in float64, and every addition checks that it has lost nothing, which for ordinary data nearly
 // always holds. Only when it fails do the running sum and the element spill into the state. A
-// float64 element would leave no room for that, and so is cut into two halves, with a sum each.
+// float64 element has no bits to spare in a float64 sum, so its significand is cut into two halves,
+// each with a running sum.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +22,7 @@ constexpr int halves_of(ExactFormat format) { return format.is_wide() ? 2 : 1; }
 struct Cells {
   std::int64_t size() const { return slots * columns; }
 
-  /// Its second half, if it has one, is `columns` further on.
+  /// A cell's running sum. The sum of the second halves, if there is one, is `columns` further on.
   double* sum(std::int64_t slot, std::int64_t column) const {
     return sums + slot * halves_of(format) * columns + column;
   }
@@ -43,7 +44,7 @@ struct Cells {
   /// Moves a cell's running sums, and `element`, into its state.
   void spill(std::int64_t slot, std::int64_t column, double element);
 
-  /// Adds a cell's running sums and its count to `state`.
+  /// Adds a cell's running sums and its count to the state `to`.
   void add_running(std::int64_t slot, std::int64_t column, std::uint64_t* to) const {
     for (int half = 0; half < halves_of(format); ++half) {
       reducers::add_exactly(format, to, sum(slot, column)[half * columns]);
@@ -61,11 +62,11 @@ struct Cells {
   std::int64_t slots;
   std::int64_t columns;
   std::uint64_t* states;
-  /// If not, they stand for zeros, and the first spill clears them.
+  /// If false, `states` is uninitialised and stands for zeros. The first spill clears it.
   bool has_states = true;
   /// Null if the states hold everything.
   double* sums = nullptr;
-  /// Of the elements that the states have not counted. Null if no result needs them.
+  /// Counts of the elements that the states have not counted yet. Null if no result needs them.
   std::int64_t* counts = nullptr;
   /// Whether each cell has a count, and not just each slot.
   bool has_gaps = false;

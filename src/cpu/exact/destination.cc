@@ -32,7 +32,8 @@ void for_each_cell(Range slots, Range columns, const Body& body) {
   }
 }
 
-/// None unless the cell and `term` come to no more than two doubles, which is the usual case.
+/// The fast path: returns the cell's sum plus `term` if that can be held exactly in two doubles, as
+/// it usually can.
 std::optional<RoundedSum> sum_of_few(const Cells& cells, std::int64_t slot, std::int64_t column,
                                      double term) {
   if (cells.sums == nullptr) return std::nullopt;
@@ -45,7 +46,8 @@ std::optional<RoundedSum> sum_of_few(const Cells& cells, std::int64_t slot, std:
       RoundedSum::of_pair(halves[0], cells.format.is_wide() ? halves[cells.columns] : 0);
   if (spilled != 0 || (term != 0 && sum.rest != 0)) return std::nullopt;
   if (term != 0) sum = RoundedSum::of_pair(sum.nearest, term);
-  return std::isfinite(sum.rest) ? std::optional(sum) : std::nullopt;  // Or a step overflowed.
+  // `rest` is not finite if an addition overflowed.
+  return std::isfinite(sum.rest) ? std::optional(sum) : std::nullopt;
 }
 
 }  // namespace
@@ -89,14 +91,15 @@ double Destination::finish(const Cells& cells, std::int64_t slot, std::int64_t c
     if (cells.sums != nullptr) cells.add_running(slot, column, state);
     sum = RoundedSum::of_state(format, state, term);
   }
-  // A -0 in `out` stays, as it does in the slots that a call with few rows never visits.
+  // A -0 in `out` is kept, to match the slots that a call with few rows never visits.
   if (term == 0 && sum->nearest == 0) return term;
   return is_mean_ ? sum->over(count) : sum->as(result_->dtype());
 }
 
 void Destination::store(std::int64_t first_slot, std::int64_t first_column,
                         const Cells& cells) const {
-  // The running sums are then the true sums, or their halves.
+  // Nothing has spilled and nothing else is added, so the running sums are the true sums, or their
+  // two halves.
   const bool are_whole = result_ && !cells.has_states && !fill_ && !accumulate_;
   if (are_whole && !cells.format.is_wide()) {
     return result_->write(RowList::of({first_slot, cells.slots}), {first_column, cells.columns},

@@ -21,17 +21,18 @@ void read_states(std::span<const MutableTensorView> partial, std::int64_t width,
 /// Where finished cells go: rounded into a result, or added to a partial one.
 class Destination {
  public:
-  /// Its arrays have a row of `width` elements for each slot.
+  /// The result, or each field of the partial result, has a row of `width` elements for each slot.
   Destination(const reducers::Exactness& exact, const reducers::Output& output, std::int64_t width,
               bool accumulate);
   explicit Destination(const reducers::ReduceProblem& problem)
       : Destination(*problem.exact, problem.outputs[0], problem.width, problem.accumulate) {}
 
-  /// The first of the cells is at this slot and column of the arrays.
+  /// Stores `cells` in the output, starting at `first_slot` and `first_column`.
   void store(std::int64_t first_slot, std::int64_t first_column, const Cells& cells) const;
 
  private:
-  /// `term` is the value to continue from.
+  /// The result of one cell. `term` is the output's earlier value with `accumulate`, and otherwise
+  /// 0.
   double finish(const Cells& cells, std::int64_t slot, std::int64_t column, double term) const;
 
   std::span<const MutableTensorView> partial_;

@@ -44,7 +44,8 @@ class GroupSums {
   GroupSums(const reducers::ReduceProblem& problem, const core::Groups& groups,
             core::Threads threads)
       : adder_(problem), destination_(problem), groups_(groups), threads_(threads) {
-    // The engine shares out a large group by columns, which leaves few of them to one thread.
+    // The grouped engine splits a large group by columns. With few columns for each thread,
+    // splitting its rows is better, and an exact sum allows that.
     constexpr std::int64_t kLeastShared = 2048;
     if (threads.count() > 1 && problem.width < 256 * threads.count()) {
       least_huge_ = std::max(kLeastShared, groups.entries().size / threads.balanced_tasks());
@@ -73,7 +74,7 @@ class GroupSums {
   }
 
  private:
-  /// Or the end of `groups`.
+  /// The first of `groups` that is large enough to split by rows, or their end if none is.
   std::int64_t first_huge(Range groups) const {
     if (groups_.entries_of(groups).size < least_huge_) return groups.end();
     while (groups.size > 0 && groups_.size_of(groups.first) < least_huge_) {
@@ -100,7 +101,7 @@ class GroupSums {
     destination_.store(tile.groups.first, tile.columns.first, own.cells);
   }
 
-  /// All threads take some of the rows of its one group.
+  /// Sums a tile of one huge group, whose rows are shared among all the threads.
   [[gnu::noinline]] void sum_huge(const Tile& tile) const {
     std::uint64_t states[kTileWords] = {};
     Cells total = adder_.blank(1, tile.columns.size);

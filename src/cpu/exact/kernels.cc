@@ -26,13 +26,13 @@ using cpu::HWY_NAMESPACE::fetch_line;
 template <typename T>
 inline constexpr int kHalves = std::is_same_v<T, double> ? 2 : 1;
 
-/// Those of a float64 that make its upper half.
+/// The bits of a float64 that make its upper half.
 constexpr std::int64_t kUpperBits = -(std::int64_t{1} << 26);
 
 /// The running sums of as many cells as `D` has lanes.
 template <typename T, typename D>
 struct Running {
-  /// A cell's two halves are `apart`.
+  /// The two sums of a cell are `apart` elements from each other.
   HWY_INLINE Running(const double* sums, std::int64_t apart) {
     for (int k = 0; k < kHalves<T>; ++k) halves[k] = hn::LoadU(D(), sums + k * apart);
   }
@@ -55,7 +55,8 @@ struct Running {
     }
   }
 
-  /// Taking the larger operand from a rounded sum is exact, and so shows any error.
+  /// Adds `term` to `sum`, and returns the lanes where that was exact. Subtracting the larger
+  /// operand from a rounded sum is itself exact, so one of the two tests shows any error.
   static HWY_INLINE auto add_to(hn::Vec<D>& sum, hn::Vec<D> term) {
     const auto before = std::exchange(sum, hn::Add(sum, term));
     return hn::And(hn::Eq(hn::Sub(sum, before), term), hn::Eq(hn::Sub(sum, term), before));
@@ -107,12 +108,14 @@ HWY_FLATTEN void add_rows(const Terms terms, Cells& cells) {
   }
 }
 
-/// Makes up for whatever `before + term` has lost, which a running sum of `slot` then became.
+/// A running sum of `slot` has been set to `before + term`. If that addition was inexact, this
+/// spills what it lost into the slot's state.
 HWY_NOINLINE void repair(double before, double term, std::int64_t slot, Cells& cells) {
   const double after = before + term;
   if (after - before == term && after - term == before) return;
   for (double& half : std::span(cells.sum(slot, 0), halves_of(cells.format))) {
-    if (!std::isfinite(half)) half = 0;  // It holds nothing, as each of its terms comes here.
+    // Nothing is lost: every term added to a sum that is not finite is spilled below.
+    if (!std::isfinite(half)) half = 0;
   }
   if (std::isfinite(after)) {
     const bool is_larger = std::abs(before) > std::abs(term);
@@ -139,8 +142,8 @@ HWY_INLINE void split(const T* HWY_RESTRICT values, std::int64_t count,
   }
 }
 
-/// For cells of one column, and `values` without gaps. The additions cannot be made in vectors, but
-/// their checks can, and so those come afterwards.
+/// For cells of one column and contiguous `values`. The additions go to scattered slots and cannot
+/// be vectorised. The checks that they were exact can, so those run afterwards.
 template <typename T>
 void add_column(const Terms terms, const T* values, Cells& cells) {
   constexpr int kStretch = 128;
@@ -190,8 +193,9 @@ void add_column(const Terms terms, const T* values, Cells& cells) {
   }
 }
 
-/// The same where neighbours mostly share their slot, and would wait for each other. As the order
-/// is free, a stretch of one slot is summed in several vectors at once.
+/// As `add_column`, for rows that mostly share a slot with the row before, so that each addition
+/// would wait for the last. Order does not affect an exact sum, so a stretch of one slot is summed
+/// in vectors.
 template <typename T>
 void add_runs(Terms terms, const T* values, Cells& cells) {
   using D = hn::ScalableTag<double>;

@@ -16,12 +16,12 @@ struct Terms {
   const std::uint32_t* slots;
   /// Whether most neighbours share their slot.
   bool has_long_runs;
-  // Each takes one step for each row.
+  // Prefetchers of the next block. Each advances one step for each row.
   core::Lookahead next_keys = {};
   core::Lookahead next_rows = {};
 };
 
-/// It does not count them.
+/// Adds the terms to the running sums. It does not update the counts.
 void add_terms(const Terms& terms, Cells& cells);
 
 }  // namespace segbin::cpu::exact

@@ -29,8 +29,8 @@ bool Streamed::suits(const Keys& keys, core::Threads threads) const {
   const double table_bytes = static_cast<double>(keys.slots()) *
                              static_cast<double>(traits_.slot_bytes + traits_.hot_bytes);
   const double input_bytes = rows * static_cast<double>(traits_.row_bytes);
-  // Each thread needs a table, which takes about as long to clear and merge as as many bytes of
-  // input take to group.
+  // Each thread needs a table. Clearing and merging a byte of it takes about as long as grouping a
+  // byte of input.
   threads = threads.for_work(rows * traits_.nanoseconds_per_key);
   if (table_bytes * threads.count() > std::max(input_bytes, 0x1p18 * threads.count())) return false;
   if (core::tuning().engine) return core::tuning().engine == core::Engine::kStream;

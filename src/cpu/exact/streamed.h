@@ -12,7 +12,8 @@ class Streamed final : public stream::Accumulator {
  public:
   explicit Streamed(const reducers::ReduceProblem& problem);
 
-  /// Whether that is quicker than grouping the rows, and keeps within the bound on scratch memory.
+  /// Whether streaming is quicker than grouping the rows, and keeps within the bound on scratch
+  /// memory.
   bool suits(const Keys& keys, core::Threads threads) const;
 
   std::byte* result_table() const override { return nullptr; }

@@ -1,5 +1,6 @@
 // Going up the rows, each column sums its products so far; `dx[k]` is then the total of the columns
-// left of `k` on reaching row `k`. Nothing is subtracted, so nothing cancels and a NaN stays put.
+// left of `k` on reaching row `k`. Nothing is subtracted, so nothing cancels and a NaN reaches only
+// the gradients that depend on it.
 #include <algorithm>
 
 #include "core/elements.h"
@@ -39,7 +40,7 @@ const T* view_vectors(const core::Elements& elements, Range range, T* buffer) {
   return buffer;
 }
 
-/// Writes the share that one strip of one matrix has in each of its `n` gradients.
+/// Writes one strip's contribution to each of the `n` gradients of one matrix.
 template <typename T>
 void sum_strip(const core::Elements& grad, const core::Elements& y, std::int64_t n,
                std::int64_t matrix, std::int64_t strip, double* shares) {
@@ -69,7 +70,8 @@ void sum_strip(const core::Elements& grad, const core::Elements& y, std::int64_t
     auto total = hn::Zero(d);
     std::int64_t i = 0;
     for (; i + kStep <= range.size; i += kStep) total = hn::Add(total, advance(i));
-    if (i < range.size) {  // The columns beyond are spoiled, but no row above needs them.
+    // The last vector also changes columns past the diagonal, but no row above reads them.
+    if (i < range.size) {
       total = hn::Add(total, hn::IfThenElseZero(hn::FirstN(d, range.size - i), advance(i)));
     }
     shares[row] = hn::GetLane(hn::SumOfLanes(d, total));

@@ -1,12 +1,11 @@
 // Each column keeps a float64 sum from its own start, so nothing is ever subtracted. The sums move
-// down a band of rows at a time: an entry left of the band's corner on the diagonal is then the sum
-// above the band plus a lead that its whole row shares.
+// down a band of rows at a time. A band's corner is its square block on the diagonal. An entry left
+// of the corner is its column's sum at the top of the band, plus a lead that its whole row shares.
 #include "cpu/exp_segsum/forward_kernels.h"
 
 #include <algorithm>
 #include <limits>
 #include <span>
-#include <type_traits>
 
 #include "core/memory.h"
 #include "core/prefetch.h"
@@ -30,9 +29,10 @@ struct Lead {
   double error = 0;
 };
 
-/// What a band's own inputs give.
+/// The sums in a band's corner, which depend only on that band's inputs.
 struct Corner {
-  /// Sums the inputs `x` of the band's rows into a triangle. `x` goes on to the next band's first.
+  /// Sums the inputs `x` of the band's rows into a triangle. Unless the band is the last, it also
+  /// reads the next band's first input.
   template <typename R>
   HWY_NOINLINE void sum(const double* x, R* packed) {
     Columns<R, kBand> columns;
@@ -68,7 +68,7 @@ class Bands {
 
   /// A corner's exponentials, before and after they are narrowed.
   struct Triangle {
-    /// That of the lead of `row`.
+    /// The exponential of the lead of `row`.
     R factor(int row) const { return row == 0 ? 1 : exponentials[triangle_size(row)]; }
 
     const R* exponentials;
@@ -136,9 +136,9 @@ class Bands {
     return has_plain_products_ && kLanes<R> > 1 && n_ <= kMaxColumns;
   }
 
-  /// As `write_rows` for the first `rows`, but down `kBand` columns at a time, as short rows would
-  /// spend more on their loops than on their entries. It goes from right to left, over what the
-  /// rows have spilt.
+  /// As `write_rows` for the band's first `rows`, but in vertical strips of `kBand` columns,
+  /// because short rows would spend more time on loop overhead than on entries. The rightmost strip
+  /// may overrun into the next row, so the strips go from right to left and overwrite that.
   HWY_NOINLINE void write_strips(const Corner& corner, int rows, Triangle triangle, T* y) const {
     const hn::ScalableTag<R> d;
     const std::int64_t n = n_;
@@ -146,7 +146,7 @@ class Bands {
     std::int64_t ahead = kBand * n * sizeof(T) + 2048;
     const auto write_strip = [&](std::int64_t left, const auto& write) HWY_ATTR {
       T* to = y + left;
-      // Prefetches take the next band in order, which the strips' own stores would not.
+      // Prefetch the next band in memory order, since the strips' stores are not in that order.
       for (int i = 0; i < kBand * kBand; i += core::kCacheLineBytes / sizeof(T)) {
         __builtin_prefetch(core::address_ahead(y, ahead + i * sizeof(T)), 1, 2);
       }
@@ -178,7 +178,7 @@ class Bands {
     }
   }
 
-  /// Writes `rows` of a band to `y`, the last one on to the next multiple of `kBand` columns.
+  /// Writes `rows` of a band to `y`. The last row overruns to the next multiple of `kBand` columns.
   template <bool kStreams>
   HWY_NOINLINE void write_rows(const Corner& corner, Range rows, Triangle triangle, T* y) const {
     const hn::ScalableTag<R> d;
@@ -204,8 +204,8 @@ class Bands {
         write_left([&](std::int64_t column)
                        HWY_ATTR { return hn::Mul(hn::Load(d, decays + column), factor); });
       } else if (only_decays && corner.leads[row].rounded <= 0) {
-        // Neither factor is above 1, so one that has underflowed belongs to a product that does.
-        // Those products are dropped beforehand, as subnormal arithmetic is very slow.
+        // Neither factor is above 1, so if one has underflowed, the product underflows too. Such
+        // products are set to zero beforehand, as subnormal arithmetic is very slow.
         const auto least = hn::Set(d, std::numeric_limits<R>::min() / triangle.factor(row));
         write_left([&](std::int64_t column) HWY_ATTR {
           const auto decay = hn::Load(d, decays + column);
@@ -270,14 +270,15 @@ void write_rows(const core::Elements& x, const core::MutableElements& y, std::in
   T* const dense = static_cast<T*>(y.data());
   T* const row_buffer = reinterpret_cast<T*>(memory);
   Bands<T> bands(n, memory + stride, stride);
-  // Unless it is a whole number of bands long, a row spills into the next. The last one then goes
-  // through the buffer.
+  // Unless `n` is a multiple of `kBand`, writing a row overruns into the next. This task's last row
+  // then goes through the buffer.
   const bool spills = n % kBand != 0;
   const std::int64_t direct_end = y.is_dense() ? rows.end() - (spills ? 1 : 0) : 0;
   const bool streams =
       y.prefers_streaming() && !spills && core::is_aligned(y.data(), core::kCacheLineBytes);
 
-  // Each step is taken for several corners at once, so that it need not wait for the step before.
+  // Each step is done for several corners together, so that the processor has independent work
+  // while one corner's results are pending.
   constexpr int kCorners = 8;
   Corner corners[kCorners];
   double buffer[kCorners * kBand + 1];

@@ -1,4 +1,5 @@
-// A small matrix is one triangle. Those of many are summed, exponentiated and unpacked together.
+// A small matrix is packed as one triangle. The triangles of many matrices are summed,
+// exponentiated and unpacked together.
 #include <algorithm>
 
 #include "core/simd.h"
@@ -50,7 +51,7 @@ void write_small_matrices(const core::Elements& x, const core::MutableElements& 
     exponentiate(sums, count * packed, extent_of<R>({inputs, inputs + count * n}, n).is_in_range,
                  results);
 
-    // Rows spill past their ends, which the last ones may not do in the result.
+    // Writing a row overruns its end, so the last rows of this task go through the buffer.
     const Range written{block.first * n * n, block.size * n * n};
     const bool is_direct = may_be_direct && written.end() + kSlack <= matrices.end() * n * n;
     T* to = is_direct ? static_cast<T*>(y.data()) + written.first : entries;

@@ -76,7 +76,7 @@ struct Columns {
       : sums{(void(kIndices), Sums<R>{hn::Zero(Wide()), hn::Zero(Wide())})...} {}
   HWY_INLINE Columns() : Columns(std::make_index_sequence<kVectors>()) {}
 
-  /// Adds `x` to the columns left of `row`, which should be a constant.
+  /// Adds `x` to the columns left of `row`. For speed, `row` should be known at compile time.
   HWY_INLINE void add(int row, double x) {
     const Wide d;
     const auto all = hn::Set(d, x);
@@ -130,7 +130,8 @@ HWY_INLINE void store_results(T* to, const Results& results) {
         core::HWY_NAMESPACE::store<kStreams>(hn::Combine(d16, narrow(i + kStep), narrow(i)), d16,
                                              bits);
       } else {
-        // A NaN here has the payload of a bfloat16 input or none, so rounding carries nothing.
+        // A NaN here has the payload of a bfloat16 input or none, so rounding cannot carry into its
+        // exponent.
         const auto round = [&](int first) HWY_ATTR {
           const hn::ScalableTag<std::uint32_t> d32;
           const auto wide = hn::BitCast(d32, results(first));
@@ -210,7 +211,8 @@ constexpr T one() {
 template <int kWidth, bool kStreams = false, typename T>
 HWY_INLINE void unpack_row(const T* packed_row, int row, T* to) {
   using Bits = hwy::UnsignedFromSize<sizeof(T)>;
-  // Each row reads these from another place, which moves their middles to its diagonal.
+  // Each row loads these two arrays at its own offset, which lines their middle up with its
+  // diagonal entry.
   static constexpr auto kMasks = [] {
     std::array<Bits, 2 * kSlack> masks{};
     for (int i = 0; i < kSlack; ++i) masks[i] = static_cast<Bits>(-1);
@@ -221,7 +223,8 @@ HWY_INLINE void unpack_row(const T* packed_row, int row, T* to) {
     diagonal[kSlack] = std::bit_cast<Bits>(one<T>());
     return diagonal;
   }();
-  // Floats are handled as such, since a single lane of another type may not alias them.
+  // Floats are loaded and stored as floats, because on the scalar target an integer access would
+  // break strict aliasing.
   const hn::CappedTag<Bits, std::bit_floor(unsigned{kWidth})> du;
   using Lane = std::conditional_t<sizeof(T) == 2, Bits, T>;
   const hn::Rebind<Lane, decltype(du)> d;

@@ -10,9 +10,8 @@
 namespace segbin::cpu::factorizing {
 namespace {
 
-/// The first tables have so many bits of slots, and are left at a third full. That saves probes,
-/// and a constant bounds what it costs. Each later one is twice the last, and is left at two
-/// thirds.
+/// The first tables have 2^9, 2^12 and 2^15 slots, and are replaced when a third full. That saves
+/// probes, at a bounded cost in memory. From 2^17 slots on, a table doubles when two thirds full.
 constexpr int kFirstBits[] = {9, 12, 15};
 constexpr int kLaterBits = 17;
 
@@ -21,7 +20,8 @@ int bits_after(int bits) {
   return next != std::end(kFirstBits) ? *next : std::max(bits + 1, kLaterBits);
 }
 
-// Each step of a hash can be undone, as the multipliers are odd.
+// The multipliers are odd, so each step is a bijection, and keys of up to 8 bytes never share a
+// hash.
 std::uint64_t absorb(std::uint64_t state, std::uint64_t word) {
   state = (state ^ word) * 0x9E3779B97F4A7C15;
   return state ^ state >> 32;
@@ -181,7 +181,7 @@ bool Dictionary::add(const std::byte* keys, std::int64_t count, std::int64_t* id
 
 void Dictionary::rebuild(int bits) {
   const std::int64_t size = std::int64_t{1} << bits;
-  // The keys are hashed again, so that the old table can go before the new one comes.
+  // The keys are hashed again, so that the old table can be freed before the new one is allocated.
   memory_.emplace(size * sizeof(Slot), core::Reuse::kNever);
   slots_ = static_cast<Slot*>(std::memset(memory_->data(), 0xFF, size * sizeof(Slot)));
   shift_ = 64 - bits;

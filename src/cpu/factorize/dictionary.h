@@ -16,19 +16,19 @@ inline constexpr std::int64_t kBlockRows = 256;
 /// The id of a key that is not known yet.
 inline constexpr std::int64_t kAbsent = -1;
 
-/// It probes linearly, and takes at most 36 bytes a key once it has outgrown its first sizes.
+/// Uses linear probing. Beyond its first few sizes, the table takes at most 36 bytes a key.
 class Dictionary {
  public:
-  /// `keys` is empty, and receives those that are added.
+  /// `keys` must be empty. It receives the keys that are added.
   explicit Dictionary(KeyList& keys);
 
-  /// Writes the ids of `count` keys that lie side by side, and returns how many it gave `kAbsent`.
-  /// On very rare occasions that includes a key that is there. Some key must have been added.
-  /// Threads may call it at once.
+  /// Writes the ids of `count` contiguous keys, and returns how many got `kAbsent`. When two hashes
+  /// collide, a key that is present may get `kAbsent` too, which `add` corrects. The dictionary
+  /// must not be empty. Several threads may call this at once.
   std::int64_t find(const std::byte* keys, std::int64_t count, std::int64_t* ids) const;
 
-  /// Replaces each `kAbsent` among `ids`, and adds the keys that are new. Returns false if there
-  /// might be too many to number.
+  /// Replaces each `kAbsent` among `ids`, and adds the keys that are new. Returns false if the
+  /// number of keys might pass int32's range.
   bool add(const std::byte* keys, std::int64_t count, std::int64_t* ids);
 
  private:

@@ -58,7 +58,8 @@ bool number_keys(const TensorView& keys, core::Threads threads, KeyList& distinc
   Dictionary dictionary(distinct);
   bool looks_up = false;
   for (Range round; round.end() < length;) {
-    // A key that is new in a round stays absent throughout it, so rounds start short.
+    // Every occurrence of a key that is new in a round is left to the one thread that adds keys, so
+    // rounds start short.
     const std::int64_t most = std::clamp<std::int64_t>(round.end() / step / 4, 1, kMostRoundBlocks);
     round = {round.end(), std::min(most * step, length - round.end())};
     const std::int64_t blocks = core::ceil_div(round.size, step);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +9,8 @@
 
 namespace segbin::cpu::factorizing {
 
-/// Keys of `width` bytes, by their ids. It grows a page at a time, and so never holds them twice.
+/// Keys of `width` bytes, by their ids. It grows a page at a time, so growing never copies the
+/// keys.
 class KeyList {
  public:
   explicit KeyList(std::int64_t width)
@@ -21,7 +21,7 @@ class KeyList {
   std::int64_t width() const { return width_; }
   std::int32_t size() const { return size_; }
 
-  /// So many keys lie side by side, from each multiple of it on.
+  /// The keys in a page, which are contiguous. Each page starts at a multiple of this.
   std::int64_t page_keys() const { return std::int64_t{1} << page_bits_; }
 
   std::byte* operator[](std::int64_t id) const {

@@ -1,6 +1,7 @@
 // A radix sort, from the last column to the first and from the lowest digit to the highest.
 #include "cpu/factorize/sort_keys.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <type_traits>
@@ -17,7 +18,8 @@ struct [[gnu::packed]] Item {
   std::int32_t id;
 };
 
-/// Makes the ordinals those of the elements at `offset`, from 0 on, and returns the largest.
+/// Sets each item's ordinal from the element at `offset` in its key, less the smallest such
+/// element. Returns the largest ordinal.
 template <typename Word>
 std::uint64_t read_ordinals(const KeyList& keys, std::int64_t offset, bool is_signed,
                             std::vector<Item>& items) {

@@ -48,7 +48,7 @@ class MessageAdder {
     }
     const Rows& data = adder_.data();
     const HeadRuns runs(tile.columns, problem_.width / (weight_ ? weight_->width() : 1));
-    // A sum takes each product as it comes, unless the rows are too short for a loop along them.
+    // A sum multiplies and adds in one loop, unless the rows are too short to vectorise along.
     const bool is_fused = adder_.is_sum() && (columns.size > 4 || index_);
     const bool is_in_place =
         is_fused && !index_ && data.dtype() == working_ && data.is_plain(columns);
@@ -90,7 +90,7 @@ class MessageAdder {
                              tile.columns.shifted(-first_column_), table);
   }
 
-  /// Of the widest array that passes through a buffer with a cell for each column.
+  /// The element size of the widest array that is buffered for each column.
   std::int64_t cell_bytes() const { return index_ ? sizeof(std::int64_t) : size_of(working_); }
 
  private:
@@ -159,9 +159,10 @@ auto with_plan(const AggregateProblem& problem, const Context& context, const Fi
       });
     }
   }
-  // Picking a transposed row costs a cache line for each column, and a row is picked once for each
-  // of its edges. So a panel of all the rows is made plain first, where there is room for that. It
-  // is at most about half of the columns, so that the input is never copied whole.
+  // Reading a row of transposed data costs a cache line for each column, and a row is read once for
+  // each of its edges. So one panel of all the rows is first copied to contiguous rows, if there is
+  // memory for that. A panel has at most about half of the columns, so the input is never copied
+  // whole.
   const Rows data(problem.data, problem.width);
   Panels panels = data.panels();
   panels.width =

@@ -1,5 +1,5 @@
-// Weighted sums of very short rows, on the stream engine. Grouped edges would look up each weight
-// at random, which then takes longer than all the rest.
+// Weighted sums of very short rows, on the stream engine. The grouped engine would read the weights
+// in random order, which for such rows takes longer than all the other work.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@ namespace segbin::cpu {
 
 class EdgeSums final : public stream::Accumulator {
  public:
-  /// Whether the problem is of the kind that this takes, and quicker for it.
+  /// Whether this class can run the problem, and is faster than the grouped engine for it.
   static bool suits(const reducers::AggregateProblem& problem, core::Threads threads);
 
   explicit EdgeSums(const reducers::AggregateProblem& problem);

@@ -30,14 +30,14 @@ struct Messages {
   const void* weights;
 };
 
-/// All arrays hold the dtype that the kernels are for, and those that are written have no gaps.
+/// All arrays hold the dtype that the kernels are for, and those that are written are contiguous.
 struct GraphKernels {
   void (*weigh)(const Messages& messages, void* products);
 
   /// Adds each product to its slot's row of `sums`, in the order given.
   void (*add)(const Messages& messages, const std::uint32_t* slots, void* sums);
 
-  /// The same, but only where the int64 row of `indices` holds the row's position.
+  /// As `add`, but only in the columns where the int64 row of `indices` holds the row's position.
   void (*add_named)(const Messages& messages, const std::uint32_t* slots, const PlainRows& indices,
                     const std::uint32_t* positions, void* sums);
 

@@ -1,4 +1,5 @@
-// Regroups edges by their other ends. It is a radix sort, as those may be far more than the edges.
+// Regroups edges by their other ends. It uses a radix sort, because there may be far more possible
+// ends than edges.
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -12,7 +13,7 @@ namespace {
 
 using core::Range;
 
-// The places that a pass writes to stay in the core's cache.
+// Small enough that the cache lines which a pass is writing to stay in the core's cache.
 constexpr int kMaxDigitBits = 11;
 
 struct Item {
@@ -20,7 +21,7 @@ struct Item {
   std::uint32_t entry;
 };
 
-/// Sorts the entries stably by neighbour, in the room that it reserves.
+/// Sorts the entries stably by neighbour, in scratch memory that it reserves.
 class NeighbourSort {
  public:
   NeighbourSort(const core::Edges& edges, std::int64_t others, core::Threads threads,

@@ -15,7 +15,7 @@ using grouped::EntryBlock;
 using reducers::AggregateWeightBackwardProblem;
 
 /// The gradient for the weights: a dot product for each edge and head, taken in the order of the
-/// targets, so that only the sources' rows come from afar.
+/// targets, so that only the sources' rows are read at random.
 template <typename T>
 class EdgeDots {
  public:
@@ -49,7 +49,8 @@ class EdgeDots {
 
  private:
   static constexpr DType kDType = dtype_of<T>();
-  // Longer heads are cut in the same way in every layout, which so cannot change the bits.
+  // Longer heads are cut into pieces of this size whatever the layout, so the layout cannot change
+  // the result's bits.
   static constexpr std::int64_t kMaxColumns = kBufferBytes / sizeof(std::int64_t);
 
   /// Several heads are taken together only if they are short enough to be taken whole.
@@ -71,7 +72,8 @@ class EdgeDots {
     result_.write(block.rows(), heads, kDType, dots);
   }
 
-  /// Where another edge holds the extreme both factors are cleared, as either may be infinite.
+  /// Reads one factor of the dot products. For an extreme, it is set to zero where another edge
+  /// holds the extreme. Both factors need that, as either may be infinite.
   PlainRows load(const Rows& factor, RowList list, const EntryBlock& block, Range columns,
                  Buffer& staging) const {
     if (!index_) return factor.view(list, columns, kDType, staging.bytes);
@@ -90,7 +92,7 @@ class EdgeDots {
   RowKernels row_kernels_;
   bool is_mean_;
   MutableRows result_;
-  std::int64_t length_;  // Of a head.
+  std::int64_t length_;  // The columns of one head.
   Rows grad_;
   Rows x_;
   std::optional<Rows> index_;  // Only ever compared, so its values need no check.

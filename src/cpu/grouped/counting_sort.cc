@@ -20,7 +20,8 @@ CountingSort::CountingSort(const Keys& keys, core::Threads threads, core::Scratc
       totals_at_(layout.reserve(threads_.count() * sizeof(std::uint32_t))) {}
 
 std::uint32_t* CountingSort::cursors(const core::Scratch& scratch, std::int64_t part) const {
-  // The last part's cursors finish at the groups' ends. With a 0 before them, those are the starts.
+  // After placing, the last part's cursors hold the ends of the groups. With a 0 before them, they
+  // are the starts.
   return scratch.at<std::uint32_t>(cursors_at_) + part * cursor_stride_ + 1;
 }
 

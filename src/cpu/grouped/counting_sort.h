@@ -1,4 +1,4 @@
-// A stable, parallel counting sort by slot. What is moved is left to the caller.
+// A stable, parallel counting sort by slot. The caller chooses the items that are sorted.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,8 @@ class CountingSort {
 
   /// Calls `count(block, entries, counts)` for each block of rows, and then `place(block, entries,
   /// next)`. The first adds to each slot's count the items that the second then puts at
-  /// `next[slot]++`. Gives where each slot starts and the last ends, or null for a bad id.
+  /// `next[slot]++`. Returns the start of each slot followed by the end of the last, or null for a
+  /// bad id.
   template <typename Count, typename Place>
   const std::uint32_t* run(const core::Scratch& scratch, const Count& count,
                            const Place& place) const {
@@ -49,7 +50,8 @@ class CountingSort {
 
   const Keys& keys_;
   core::Threads threads_;
-  std::int64_t parts_;  // Of the rows. Each has a counter for every slot.
+  // The rows are cut into this many parts, each with a counter for every slot.
+  std::int64_t parts_;
   std::int64_t cursor_stride_;
   std::int64_t cursors_at_;
   std::int64_t totals_at_;
@@ -58,7 +60,8 @@ class CountingSort {
 /// Puts `item(entry)` at the next place of each entry's slot.
 template <typename T, typename Item>
 void place_entries(const Entries& entries, std::uint32_t* next, T* sorted, const Item& item) {
-  // Two loops, so that no store with an address still unknown holds up the cursors' loads.
+  // Two loops, because a load of a cursor could wait for an earlier store whose address is not yet
+  // known.
   std::uint32_t places[kBlockKeys];
   for (std::int64_t i = 0; i < entries.count; ++i) {
     places[i] = next[entries.slots[i]]++;

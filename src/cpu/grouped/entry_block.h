@@ -19,7 +19,7 @@ class EntryBlock {
     return std::clamp<std::int64_t>(kBufferBytes / row_bytes, 1, kMaxSize);
   }
 
-  /// `entries` are one or more of those of the groups in `range`.
+  /// `entries` is not empty, and lies within the groups in `range`.
   EntryBlock(const core::Groups& groups, core::Range range, core::Range entries)
       : entries_(entries), known_(groups.entries().end() - entries.first), order_(groups.order) {
     const std::uint32_t* const starts = groups.starts + range.first;
@@ -27,7 +27,7 @@ class EntryBlock {
         std::upper_bound(starts, starts + range.size, entries.first) - starts - 1);
     for (std::int64_t i = 0; i < entries.size; ++slot) {
       const std::int64_t end = std::min(starts[slot + 1] - entries.first, entries.size);
-      // Whole runs are written, and the next group overwrites the excess.
+      // Always write `kRun` slots at a time. The next group overwrites the excess.
       do {
         std::fill_n(slots_ + i, kRun, slot);
         i += kRun;
@@ -39,10 +39,11 @@ class EntryBlock {
   std::int64_t size() const { return entries_.size; }
   const std::uint32_t* slots() const { return slots_; }
 
-  /// Whether the groups are long enough to repay a branch at the end of each.
+  /// Whether the groups are long enough to be worth a branch at the end of each.
   bool has_long_runs() const { return size() > kRun * (slots_[size() - 1] - slots_[0] + 1); }
 
-  /// The block's part of an array that has a row number for every entry, or is null.
+  /// The block's part of `numbers`, which has a row number for every entry. Null means that entry
+  /// `i` is row `i`.
   RowList rows_in(const std::uint32_t* numbers) const {
     if (numbers == nullptr) return {nullptr, entries_.size, known_, entries_.first};
     return {numbers + entries_.first, entries_.size, known_};

@@ -16,7 +16,8 @@ void place_rows(const Entries& entries, std::int64_t first_row, std::uint32_t* n
   });
 }
 
-/// For a block in which each entry of `common` would wait for the cursor of the one before.
+/// For a block in which most entries have the slot `common`. They are placed together, as each
+/// would otherwise wait for the one before to advance the cursor.
 void place_beside_common(const Entries& entries, std::uint32_t common, std::int64_t first_row,
                          std::uint32_t* next, std::uint32_t* order) {
   std::uint32_t rows[kBlockKeys];

@@ -13,13 +13,13 @@ using core::Groups;
 
 class Grouping {
  public:
-  /// Whether rows and slots fit the 32 bits that they are given, and each row has one slot.
+  /// Whether row numbers and slots fit 32 bits, and each row has at most one slot.
   static bool supports(const Keys& keys);
 
   /// Keys that are grouped already need no scratch memory.
   Grouping(const Keys& keys, core::Threads threads, core::ScratchLayout& layout);
 
-  /// Gives nothing if the keys refuse an id.
+  /// Returns nothing if there is a bad id.
   std::optional<Groups> run(const core::Scratch& scratch) const;
 
  private:

@@ -40,7 +40,8 @@ void add_in_parts(const reducers::ReduceProblem& problem, const core::Groups& gr
       const std::int64_t end_row = Range{0, problem.keys.length}.part(part, parts).end();
       const Range entries{left.first, first_entry_from(groups, left, end_row) - left.first};
       left = {entries.end(), left.end() - entries.end()};
-      // Merging no rows changes nothing but the sign of a zero, which one such merge settles.
+      // Merging an empty part can only change the sign of a zero, and doing so once is enough, so
+      // only the last part is merged when empty.
       if (entries.size == 0 && part + 1 < parts) continue;
       if (part > 0) outputs.clear(1, later);
       add_entries(groups, groups.order, problem.first_position, adder, one, entries,
@@ -50,7 +51,8 @@ void add_in_parts(const reducers::ReduceProblem& problem, const core::Groups& gr
   }
 }
 
-/// A sum that starts from zero needs no cleared table, and often none but the result.
+/// A sum that starts from zero can overwrite its table instead of clearing it, and can often use
+/// the result as that table.
 void sum_tile(const core::Groups& groups, const RowAdder& adder, const SlotOutputs& outputs,
               const Tile& tile) {
   Buffer buffer;
@@ -65,7 +67,7 @@ void sum_tile(const core::Groups& groups, const RowAdder& adder, const SlotOutpu
   if (!own) outputs.store(tile.groups, tile.columns, table);
 }
 
-void reduce_tile(const Reduction& reduction, const core::Groups& groups, std::int64_t parts,
+void reduce_tile(const PreparedProblem& reduction, const core::Groups& groups, std::int64_t parts,
                  const Tile& tile) {
   const RowAdder& adder = reduction.adder;
   const SlotOutputs& outputs = reduction.outputs;
@@ -92,14 +94,14 @@ void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int
   add_entries(groups, numbers, first_position, adder, tile, entries, table);
 }
 
-void reduce(std::span<const Reduction> reductions, const core::Groups& groups, std::int64_t parts,
-            core::Threads threads) {
+void reduce(std::span<const PreparedProblem> reductions, const core::Groups& groups,
+            std::int64_t parts, core::Threads threads) {
   TileShape shape{reductions[0].adder.data().panels(), 0};
-  for (const Reduction& reduction : reductions) {
+  for (const PreparedProblem& reduction : reductions) {
     shape.cell_bytes = std::max(shape.cell_bytes, cell_bytes_of(reduction.outputs));
   }
   for_each_tile(groups, shape, threads, [&](const Tile& tile) {
-    for (const Reduction& reduction : reductions) reduce_tile(reduction, groups, parts, tile);
+    for (const PreparedProblem& reduction : reductions) reduce_tile(reduction, groups, parts, tile);
   });
 }
 

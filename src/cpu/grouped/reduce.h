@@ -7,7 +7,7 @@
 
 #include "cpu/grouped/entry_block.h"
 #include "cpu/grouped/tiling.h"
-#include "cpu/tables/reduction.h"
+#include "cpu/tables/prepared_problem.h"
 
 namespace segbin::cpu::grouped {
 
@@ -17,8 +17,8 @@ inline std::int64_t cell_bytes_of(const SlotOutputs& outputs) {
                                 outputs.needs_counts() ? sizeof(std::int64_t) : 0);
 }
 
-/// Calls `add(tile, table)`, which adds the tile's rows to its slots without counting them, between
-/// the start and the store of those slots.
+/// Starts the tile's slots, calls `add(tile, table)`, and stores the slots. `add` adds the tile's
+/// rows and does not count them.
 template <typename Add>
 void fill_tile(const core::Groups& groups, const SlotOutputs& outputs, const Tile& tile,
                const Add& add) {
@@ -39,15 +39,15 @@ void fill_tile(const core::Groups& groups, const SlotOutputs& outputs, const Til
   outputs.store(tile.groups, tile.columns, table);
 }
 
-/// Adds a tile's rows as they are: for each entry, the row of the data that `numbers` names. Its
-/// position is `first_position` plus the row that the groups' order names.
+/// Adds, for each entry of a tile, the row of the data that `numbers` names. The position that the
+/// reducer sees is `first_position` plus the entry's row in `groups.order`.
 void add_rows(const core::Groups& groups, const std::uint32_t* numbers, std::int64_t first_position,
               const RowAdder& adder, const Tile& tile, const Table& table);
 
 /// `groups` are those of the reductions' keys, which are one batch. The rows are cut into `parts`,
 /// and each part of a group is reduced apart. The reductions take a tile in turn, so its rows come
 /// from memory once.
-void reduce(std::span<const Reduction> reductions, const core::Groups& groups, std::int64_t parts,
-            core::Threads threads);
+void reduce(std::span<const PreparedProblem> reductions, const core::Groups& groups,
+            std::int64_t parts, core::Threads threads);
 
 }  // namespace segbin::cpu::grouped

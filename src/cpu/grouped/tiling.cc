@@ -22,22 +22,22 @@ class TileTasks {
         function_(function),
         body_(body),
         threads_(ceil_div(threads.count(), shape.panels.count())),
-        total_cost_(cost_before(groups.count)),
+        total_cost_(cost_before(groups, groups.count)),
         task_cost_(
             ceil_div(total_cost_, ceil_div(threads.balanced_tasks(), shape.panels.count()))) {}
 
-  /// For each panel.
+  /// The number of tasks for each panel.
   std::int64_t count() const { return ceil_div(total_cost_, task_cost_); }
 
   /// A task takes the groups that start in its share of the cost. A group so large that it would
   /// keep threads waiting spans several shares, whose tasks each take a strip of its columns.
   void run(Range panel, std::int64_t task) const {
-    const std::int64_t first = first_group_from(task * task_cost_);
-    const std::int64_t last = first_group_from((task + 1) * task_cost_) - 1;
+    const std::int64_t first = first_group_from(groups_, task * task_cost_);
+    const std::int64_t last = first_group_from(groups_, (task + 1) * task_cost_) - 1;
     const std::int64_t strips = strips_of(last, panel.size);
     cover({first, last - first + (strips == 1 ? 1 : 0)}, panel, true);
 
-    const std::int64_t strip = task - cost_before(last) / task_cost_;
+    const std::int64_t strip = task - cost_before(groups_, last) / task_cost_;
     if (strips == 1 || strip >= strips) return;
     const std::int64_t unit = std::max<std::int64_t>(kMinStripBytes / shape_.cell_bytes, 1);
     const Range units = Range{0, ceil_div(panel.size, unit)}.part(strip, strips);
@@ -46,23 +46,11 @@ class TileTasks {
   }
 
  private:
-  /// In rows read or written.
-  std::int64_t cost_before(std::int64_t group) const {
-    return groups_.entries_of({0, group}).size + group;
-  }
-
-  std::int64_t first_group_from(std::int64_t cost) const {
-    const std::uint32_t* const starts = groups_.starts;
-    const auto is_before = [&](const std::uint32_t& start) {
-      return cost_before(&start - starts) < cost;
-    };
-    return std::partition_point(starts, starts + groups_.count, is_before) - starts;
-  }
-
   std::int64_t strips_of(std::int64_t group, std::int64_t columns) const {
-    const std::int64_t cost = cost_before(group + 1) - cost_before(group);
+    const std::int64_t cost = cost_before(groups_, group + 1) - cost_before(groups_, group);
     const std::int64_t threads_worth = (cost * threads_ + total_cost_ / 2) / total_cost_;
-    // Hardware that follows rows unaided fetches the lines between narrow strips as well.
+    // A processor that prefetches rows by itself also fetches the lines between narrow strips, so
+    // it needs wider ones.
     const std::int64_t least_bytes = kMinStripBytes * (core::tuning().needs_prefetch_hints ? 1 : 4);
     const std::int64_t most = std::min(columns, columns * shape_.cell_bytes / least_bytes);
     return std::max<std::int64_t>(1, std::min({threads_worth, most, cost / task_cost_}));

@@ -1,6 +1,7 @@
 // Shares grouped rows out among threads, in tiles whose slots fit a `Buffer`.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/groups.h"
@@ -17,8 +18,22 @@ struct Tile {
 
 struct TileShape {
   Panels panels;
-  std::int64_t cell_bytes;  // Of one column of a slot.
+  std::int64_t cell_bytes;  // The bytes of one column of a slot.
 };
+
+/// The cost of all the groups before `group`: one for each row read and each slot written.
+inline std::int64_t cost_before(const core::Groups& groups, std::int64_t group) {
+  return groups.entries_of({0, group}).size + group;
+}
+
+/// The first group whose `cost_before` is at least `cost`, or the number of groups if none is.
+inline std::int64_t first_group_from(const core::Groups& groups, std::int64_t cost) {
+  const std::uint32_t* const starts = groups.starts;
+  const auto is_before = [&](const std::uint32_t& start) {
+    return cost_before(groups, &start - starts) < cost;
+  };
+  return std::partition_point(starts, starts + groups.count, is_before) - starts;
+}
 
 namespace detail {
 using TileFunction = void (*)(const void* body, const Tile& tile);

@@ -13,7 +13,8 @@ namespace {
 
 using core::Range;
 
-/// Rounding may have made a value equal to edges that are above it, but never to any that is below.
+/// Corrects the bins of 64-bit integers, which were searched as doubles. Rounding can make a value
+/// equal to an edge above it, so a bin can be too high but never too low.
 template <typename Integer>
 void correct_rounding(const core::Elements& source, Range block,
                       std::span<const core::Int128> edges, std::int32_t* bins) {

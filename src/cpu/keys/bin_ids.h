@@ -9,11 +9,11 @@
 
 namespace segbin::cpu {
 
-/// For each value, over and above reading it.
+/// The time to find one value's bin, not counting the time to read it.
 inline constexpr double kNanosecondsPerBinFound = 0.4;
 
-/// Writes the id of each row of `block`, or a number that is no id. `Id` is int32 or int64, and
-/// holds every id. The block has at most `kBlockKeys` rows.
+/// Writes the id of each row of `block`, or a number out of range if the row has no bin. `Id` is
+/// int32 or int64, and holds every id. The block has at most `kBlockKeys` rows.
 template <typename Id>
 void read_bin_ids(std::span<const core::BinnedValues> binned, core::Range block, Id* ids);
 

@@ -21,11 +21,12 @@ using core::BinEdges;
 using core::Range;
 using core::HWY_NAMESPACE::kLanes;
 
-/// Values are taken this many at a time. One that is near an edge slows only those.
+/// Values are searched this many at a time. A value near an edge sends only its own stretch down
+/// the slow path.
 constexpr std::int64_t kStretch = 128;
 
-/// Takes the steps of `Ruler::mark` in vectors, which round as they do. The other loops here are
-/// left to the compiler's vectoriser.
+/// A vector form of `Ruler::mark`, with the same rounding. The other loops here are left to the
+/// compiler's vectoriser.
 HWY_INLINE void find_marks(const double* values, std::int64_t count, const core::Ruler ruler,
                            std::int32_t* marks) {
   std::int64_t i = 0;

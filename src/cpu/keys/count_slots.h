@@ -26,7 +26,7 @@ void for_each_slot(const Entries& entries, const Update& update) {
   for (; i < count; ++i) update(slots[i], 0);
 }
 
-/// For entries with long runs. Counts `kRun` at once where they share their slot, and else fewer.
+/// Counts `kRun` slots, with one addition if they are all equal, and otherwise in shorter runs.
 template <int kRun, typename Count>
 void count_runs(const std::uint32_t* slots, Count* counts) {
   std::uint32_t differences = slots[0] ^ slots[kRun - 1];

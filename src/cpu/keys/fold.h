@@ -10,9 +10,9 @@
 
 namespace segbin::cpu {
 
-/// Calls `read(row_batches, bins, skipped)`: those batches of rows feed `slot_batches` from the
-/// `skipped`-th on, and their ids in `bins` go to `window`.
-/// Unless it `folds`, only their own rows do.
+/// Calls `read(row_batches, bins, skipped)` for each set of rows that feeds `slot_batches`. The
+/// batches `row_batches` feed `slot_batches` from index `skipped` on, and their ids in `bins` go to
+/// `window`. If `folds` is false, negative ids are not looked for.
 template <typename Read>
 void for_each_source(const core::Keys& keys, bool folds, core::Range slot_batches,
                      core::Range window, const Read& read) {
@@ -28,7 +28,8 @@ void for_each_source(const core::Keys& keys, bool folds, core::Range slot_batche
 }
 
 /// Returns `run(stops_at_negative)`. A fold reads every id twice, and few inputs have a negative
-/// one. So a run that `can_repeat` is first tried without folding, and stopped if one turns up.
+/// id. So if the run can be repeated, it is first tried without folding, and stops at the first
+/// negative id.
 template <typename Run>
 core::Outcome fold_if_needed(const core::Keys& keys, bool can_repeat, const Run& run) {
   const bool tries = keys.fold != core::Fold::kNone && can_repeat;

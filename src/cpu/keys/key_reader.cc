@@ -17,7 +17,7 @@ namespace {
 using core::Range;
 
 constexpr double kNanosecondsPerIdRead = 0.25;
-constexpr std::int64_t kFewKeys = 2 * kBlockKeys;  // A look at so few would not be repaid.
+constexpr std::int64_t kFewKeys = 2 * kBlockKeys;  // Too few to be worth sampling for runs.
 
 /// uint64 ids are read as int64: those that turn negative were out of range before as well.
 const std::int64_t* view_64_bits(const core::Elements& ids, Range block, std::int64_t* buffer) {
@@ -100,7 +100,7 @@ IdBlock KeyReader::load_offsets(Range block, const core::Groups& groups) {
   const std::uint32_t* const last = starts + groups.count;
   std::int64_t next = 0;
   for (std::int64_t row = block.first; row < block.end(); ++next) {
-    if (starts + next <= last && starts[next] <= row) {  // Past empty groups, however many.
+    if (starts + next <= last && starts[next] <= row) {  // Skip any number of empty groups.
       next = std::upper_bound(starts + next, last + 1, row) - starts;
     }
     const std::int64_t end =

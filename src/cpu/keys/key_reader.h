@@ -24,30 +24,31 @@ inline constexpr std::int64_t kBlockKeys = 1024;
 /// The most slots in a window.
 inline constexpr std::int64_t kMaxWindow = std::int64_t{1} << 31;
 
-/// Those keys of a block that fall in a window, in their order.
+/// The keys of a block that fall in a window, in their order.
 struct Entries {
   /// Whether most neighbours seem to share their slot, so that each update of a table in memory
   /// would wait for the one before.
   bool has_long_runs() const;
 
-  /// A slot that has `share` of a sample of the entries, if they are a whole block.
+  /// A slot that has at least `share` of a sample of the entries. Only a full block is sampled.
   std::optional<std::uint32_t> common_slot(double share) const;
 
-  /// Asks for all the slots at once if they are small and `table` outgrows the core's cache.
+  /// Prefetches the entries' slots, if slots are small and `table` is larger than the core's cache.
   void fetch_slots(const void* table, std::int64_t slot_bytes) const;
 
   std::int64_t position(std::int64_t entry) const {
     return positions != nullptr ? positions[entry] : entry;
   }
 
-  /// Gives the slot of each of a block's `size` rows, and `missing` for those that are not here.
+  /// Writes the slot of each of a block's `size` rows to `all`, or `missing` for a row without an
+  /// entry.
   void list_all(std::int64_t size, std::uint32_t missing, std::uint32_t* all) const;
 
   const std::uint32_t* slots;      // Each id less the window's first.
-  const std::uint32_t* positions;  // Within the block; null if all of it is here.
+  const std::uint32_t* positions;  // Within the block. Null if every row has an entry.
   std::int64_t count;
   std::int64_t slot_count;  // Every slot is below this.
-  Lookahead next_keys;      // One step for each entry.
+  Lookahead next_keys;      // Prefetches the next block, one step for each entry.
 };
 
 /// One thread's buffers for reading keys. A block is a range of rows.
@@ -55,17 +56,19 @@ class KeyReader {
  public:
   explicit KeyReader(const Keys& keys);
 
-  /// `window` is a range of bins. Past the last row the keys repeat, though not within a block. The
-  /// result is valid until the next call.
+  /// Returns the keys of `block` that fall in `window`, a range of bins. Row numbers past the last
+  /// row wrap around, but a block must not straddle the wrap. The result is valid until the next
+  /// call.
   Entries select(core::Range block, core::Range window);
 
-  /// As `select`, for keys that each have a value of four bytes. Points `values` at those of the
-  /// entries, side by side, which saves a kernel the look-up by position. Gives no positions.
+  /// As `select`, for keys that each have a four-byte value. It points `values` at a contiguous
+  /// array of the selected values, so a kernel need not look them up by position. The entries have
+  /// no positions.
   Entries select_with_values(core::Range block, core::Range window, const void*& values);
 
-  /// Hands over the keys of each block. `add_plain(block, ids)` gets them where they
-  /// have lately been scattered within the window, and returns how many it took. `add(block)` gets
-  /// the rest, and returns the entries that it selected.
+  /// Passes each block to one of two functions. While recent ids have been inside the window and
+  /// without long runs, `add_plain(block, ids)` gets the unchecked ids and returns how many it
+  /// took. `add(block)` gets all other rows, and returns the entries that it selected.
   template <typename AddPlain, typename Add>
   void feed(core::Chunks blocks, core::Range window, const AddPlain& add_plain, const Add& add) {
     for (core::Range block : blocks) {
@@ -79,13 +82,15 @@ class KeyReader {
     }
   }
 
-  /// As `select`, among the slots of all batches, which number at most `kMaxWindow`. No fold.
+  /// As `select`, among the slots of all batches, which number at most `kMaxWindow`. The keys must
+  /// not have a fold.
   Entries select_any(core::Range block);
 
-  /// The largest id of `block` that is kept, or -1 if that is larger.
+  /// The largest id of `block` that the mask keeps, or -1 if none is above -1.
   core::Int128 largest(core::Range block);
 
-  /// Whether it has met an id that the keys refuse, and whether a negative one.
+  /// Whether the reader has met an out-of-range id that is an error, and whether it has met a
+  /// negative id.
   bool saw_bad_id() const { return saw_invalid_ && keys_.out_of_range == OutOfRange::kRaise; }
   bool saw_negative() const { return saw_negative_; }
   /// Whether a selection has left a key out, for whatever reason.
@@ -119,7 +124,7 @@ class KeyReader {
   bool saw_invalid_ = false;
   bool saw_negative_ = false;
   bool saw_outsider_ = false;
-  int plain_blocks_ = 0;  // How many more are offered as plain ids before the next look.
+  int plain_blocks_ = 0;  // Blocks left to offer as plain ids before the next `look_at`.
   std::optional<std::uint32_t> common_slot_;
 
   alignas(core::kCacheLineBytes) std::uint32_t slots_[kBlockKeys];
@@ -137,7 +142,7 @@ inline std::int64_t bytes_per_key(const Keys& keys) {
   return bytes;
 }
 
-/// Gives `kBadId` if the keys refuse one of their ids.
+/// Returns `kBadId` if an id is out of range and the keys do not drop such ids.
 core::Outcome check_ids(const Keys& keys, core::Threads threads);
 
 }  // namespace segbin::cpu

@@ -1,5 +1,5 @@
-// The shortest way from ids to a table, for updates so cheap that a pass which turns the ids into
-// slots would add a fifth to them.
+// Updates a table straight from the caller's ids. It is for updates so cheap that a separate pass
+// from ids to slots would add a fifth to their time.
 #pragma once
 
 #include <cstddef>
@@ -13,14 +13,14 @@
 
 namespace segbin::cpu {
 
-/// Unchecked ids, where the caller has them. Those below `bins` are their own slots.
+/// Unchecked ids in the caller's memory. An id below `bins` is its own slot.
 struct PlainIds {
   const void* data;
   bool is_wide;  // 64 bits, or else 32.
   std::int64_t count;
-  std::int64_t known;  // `count` or more: the rest are wanted soon.
+  std::int64_t known;  // How many ids may be read. Those past `count` serve for prefetching.
   std::uint64_t bins;
-  /// A slot that has had so many of the ids lately that its updates would wait for each other.
+  /// A slot that has recently had so many of the ids that its updates would wait for each other.
   std::optional<std::uint32_t> common;
 };
 
@@ -73,8 +73,9 @@ template <typename Id, bool kFetchesSlots, typename Update>
 
 }  // namespace detail
 
-/// Calls `update(slot, row, turn)` for the ids in order, and returns for how many. It stops at or
-/// shortly before the first that is no slot. Neighbours mostly differ in `turn`, which is below 8.
+/// Calls `update(slot, row, turn)` for the ids in order, and returns how many it handled. It stops
+/// at, or a few ids before, the first id that is out of range. `turn` is below 8 and mostly differs
+/// between consecutive ids, so an update can use it to choose among copies of a cell.
 template <typename Update>
 [[gnu::always_inline]] inline std::int64_t for_each_inside(const PlainIds& ids,
                                                            const PlainArrays arrays,

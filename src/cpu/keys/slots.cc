@@ -193,7 +193,8 @@ core::Int128 largest_kept(const IdBlock& ids, bool is_uint64) {
 void combine_pairs(const std::int64_t* HWY_RESTRICT first, const std::int64_t* HWY_RESTRICT second,
                    std::int64_t count, std::int64_t classes, std::int64_t ignore,
                    std::int64_t* HWY_RESTRICT combined, std::uint8_t* HWY_RESTRICT kept) {
-  // The result's bytes fit 64 bits, so a valid class fits 32, and so can multiply quickly.
+  // The matrix of `classes` squared cells fits in memory, so a valid class fits 32 bits, which
+  // allows a faster multiplication.
   const std::uint64_t end = static_cast<std::uint32_t>(classes);
   for (std::int64_t i = 0; i < count; ++i) {
     const auto row = static_cast<std::uint64_t>(first[i]);

@@ -11,14 +11,14 @@ namespace segbin::cpu {
 struct IdBlock {
   const std::int32_t* narrow = nullptr;
   const std::int64_t* wide = nullptr;
-  const std::uint8_t* kept = nullptr;  // Null if all are.
+  const std::uint8_t* kept = nullptr;  // Null if every id is kept.
   std::int64_t count = 0;
 };
 
 struct Selector {
   core::Range window;
   std::int64_t valid_end;
-  const void* labels;  // Four bytes for each id, which go with it.
+  const void* labels;  // Four bytes for each id, which are selected along with it.
   std::uint32_t* slots;
   std::uint32_t* selected_labels;
 };

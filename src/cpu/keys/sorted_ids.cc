@@ -13,7 +13,8 @@ std::int64_t id_at(const core::Elements& ids, std::int64_t row) {
   return id;
 }
 
-/// A larger `id` never gives an earlier row: two searches part ways only where it goes right.
+/// A binary search. Even on unsorted ids, a larger `id` never gives an earlier row: where two
+/// searches first differ, the one for the larger id goes right.
 std::int64_t first_row_from(const core::Elements& ids, std::int64_t id) {
   core::Range rows{0, ids.size()};
   while (rows.size > 0) {

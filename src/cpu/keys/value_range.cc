@@ -1,7 +1,7 @@
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <type_traits>
 
 #include "core/dtypes.h"
 #include "core/float_mode.h"
@@ -22,7 +22,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Widens `ends` to hold `value`. A NaN stays in the second.
+/// Widens `ends` to include `value`. A NaN is stored in `ends[1]`, and stays there.
 template <typename T>
 HWY_INLINE void include(T value, T* ends) {
   if (value < ends[0]) ends[0] = value;
@@ -77,7 +77,7 @@ void find_value_range(const core::Elements& source, const MutableTensorView& res
       for (const T end : own) include(end, ends);
     });
     if constexpr (std::is_floating_point_v<T>) {
-      // Which zero was met first depends on the threads.
+      // Adding 0 turns -0 into 0. Otherwise the sign of a zero would depend on the threads.
       ends[0] = std::isnan(ends[1]) ? ends[1] : ends[0] + 0;
       ends[1] += 0;
     }

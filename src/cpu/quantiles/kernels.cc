@@ -48,7 +48,7 @@ HWY_FLATTEN void sort_columns(void* ordinals, std::int64_t rows, std::int64_t co
       hn::StoreU(hn::Max(a, b), d, high + column);
     });
   };
-  // Exchanges each row whose number has `bit` as `wanted` has it with the row `distance` later.
+  // Orders each row for which `(row & bit) == wanted` with the row `distance` later.
   const auto round = [&](std::int64_t bit, std::int64_t wanted, std::int64_t distance) HWY_ATTR {
     for (std::int64_t run = wanted; run < rows - distance; run += 2 * bit) {
       const std::int64_t end = std::min(run + bit, rows - distance);
@@ -62,7 +62,8 @@ HWY_FLATTEN void sort_columns(void* ordinals, std::int64_t rows, std::int64_t co
   }
 }
 
-/// Moves the values that pass to the front, and returns how many. A branch would be a coin's toss.
+/// Moves the values that pass to the front, and returns how many. It has no branch, which would be
+/// unpredictable.
 template <typename T, typename Test>
 HWY_INLINE std::int64_t partition(T* values, std::int64_t count, const Test& passes) {
   std::int64_t front = 0;
@@ -106,7 +107,8 @@ void sort_wanted(T* values, Range range, int splits_left, const IsWanted& is_wan
 
 template <typename T>
 void select(DType dtype, void* ordinals, std::int64_t count, std::span<const double> fractions) {
-  constexpr std::size_t kManyFractions = 64;  // Asking each would take longer than sorting.
+  // With more, a full sort is faster than testing each one.
+  constexpr std::size_t kManyFractions = 64;
   auto* const values = static_cast<T*>(ordinals);
   if (const Coding<T> coding(dtype); coding.has_nan()) {
     T nans = 0;

@@ -1,5 +1,5 @@
 // An element's ordinal is a signed integer of its own size that sorts as it does. So one kernel for
-// each size serves every dtype, and the two zeros and NaN have a place that no method can change.
+// each size serves every dtype, and every sorting method puts -0, 0 and NaN in the same order.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace segbin::cpu::quantiles {
 template <typename Ordinal>
 class Coding {
  public:
-  /// That of every NaN. It also pads a column, so that what is left out sorts last.
+  /// The ordinal of every NaN. Gaps get it too, so that they sort last.
   static constexpr Ordinal kLast = std::numeric_limits<Ordinal>::max();
 
   explicit Coding(DType dtype)
@@ -46,7 +46,7 @@ class Coding {
   bool is_bool_;
   Ordinal sign_flip_;
   Ordinal negative_flip_;
-  Ordinal infinity_;  // Its bits, above which a magnitude is NaN.
+  Ordinal infinity_;  // The bits of infinity. A larger magnitude is a NaN.
 };
 
 }  // namespace segbin::cpu::quantiles

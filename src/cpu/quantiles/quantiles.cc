@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/tuning.h"
+#include "cpu/grouped/tiling.h"
 #include "cpu/keys/count_slots.h"
 #include "cpu/quantiles/strips.h"
 
@@ -15,18 +16,11 @@ using core::Range;
 constexpr double kNanosecondsPerElement = 3;
 constexpr double kNanosecondsPerResult = 10;
 
-/// One of `count` runs of groups that take about the same time.
+/// Cuts the groups into `count` runs of about equal cost, and returns run `index`.
 Range run_of(const Groups& groups, std::int64_t index, std::int64_t count) {
-  const Range costs = Range{0, groups.entries().size + groups.count}.part(index, count);
-  const auto first_from = [&](std::int64_t cost) {
-    const auto is_before = [&](const std::uint32_t& start) {
-      return start - groups.starts[0] + (&start - groups.starts) < cost;
-    };
-    return std::partition_point(groups.starts, groups.starts + groups.count, is_before) -
-           groups.starts;
-  };
-  const std::int64_t first = first_from(costs.first);
-  return {first, first_from(costs.end()) - first};
+  const Range costs = Range{0, grouped::cost_before(groups, groups.count)}.part(index, count);
+  const std::int64_t first = grouped::first_group_from(groups, costs.first);
+  return {first, grouped::first_group_from(groups, costs.end()) - first};
 }
 
 /// One column of a block of rows.
@@ -47,7 +41,7 @@ class ColumnBlock {
     entries_ = {slots_, positions_, count, all.slot_count, {}};
   }
 
-  /// Those whose element is kept.
+  /// The entries whose element is not a gap.
   const Entries& entries() const { return entries_; }
   Ordinal ordinal(std::int64_t entry) const { return ordinals_[entries_.position(entry)]; }
 
@@ -72,7 +66,8 @@ Selection::Selection(const reducers::ReduceProblem& problem, core::Threads threa
     : problem_(problem), threads_(threads_for(problem, threads)) {
   const Keys& keys = problem.keys;
   const std::int64_t bytes = size_of(problem.data.dtype());
-  // Beside a few columns, the numbers of the rows would be another copy.
+  // For a few columns, sorted row numbers would take as much memory as another copy of the data, so
+  // the elements are sorted directly.
   const bool is_narrow = problem.width <= 4;
   if (!keys.groups && is_narrow && core::tuning().engine != core::Engine::kGrouped) {
     sort_.emplace(keys, threads_, layout);
@@ -124,7 +119,8 @@ bool Selection::by_strips(const grouped::Grouping& grouping, const core::Scratch
     const Range run = run_of(groups, task % runs, runs);
     const Range entries = groups.entries_of(run);
     const RowList rows{groups.order, 0, groups.entries().end()};
-    // The run's groups use the start of their share in turn, so most of a room is never touched.
+    // Each group of the run reuses the start of the run's share of the room, so most of the room's
+    // pages are never touched.
     Ordinal* const room = scratch.at<Ordinal>(rooms_at_) +
                           (task / runs * problem_.keys.rows() + entries.first) * strip_columns_;
     const Range own = Range{0, panels.count()}.part(task / runs, rooms_);

@@ -1,4 +1,4 @@
-// Quantiles, for which the elements of each group are brought together in one copy at most.
+// Quantiles. The elements of each group are gathered, in at most one copy of the data.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +30,7 @@ class Selection {
   std::optional<grouped::CountingSort> sort_;
   std::optional<grouped::Grouping> grouping_;
   std::int64_t strip_columns_ = 1;
-  /// Each has room for one strip of all the rows, and takes its share of the strips.
+  /// A room is scratch memory for one strip of all the rows. The strips are shared among the rooms.
   std::int64_t rooms_ = 1;
   std::int64_t rooms_at_ = 0;
 };

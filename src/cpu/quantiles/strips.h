@@ -44,7 +44,7 @@ class Strips {
 
   /// `room` holds `columns` of all the rows.
   void reduce_rows(std::int64_t slot, RowList rows, core::Range columns, Ordinal* room) const {
-    // A network makes more comparisons the longer the columns are, and needs a vector of them.
+    // A sorting network is slow for long columns, and needs enough columns to fill a vector.
     constexpr std::int64_t kMostSortedRows = 8192 / sizeof(Ordinal) / sizeof(Ordinal);
     std::uint32_t counts[kMaxColumns] = {};
     if (columns.size >= 8 && rows.count <= std::min<std::int64_t>(kMostSortedRows, 2048)) {
@@ -113,7 +113,7 @@ class Strips {
 
   void write(std::int64_t slot, core::Range columns, const Ranked& ranked) const {
     for (const double q : problem_.fractions) {
-      Ordinal bits[2 * kMaxColumns];  // Of each column's lower element, and then its upper one.
+      Ordinal bits[2 * kMaxColumns];  // Each column's lower element, then its upper one.
       double results[kMaxColumns];
       for (std::int64_t i = 0; i < columns.size; ++i) {
         const std::int64_t count = ranked.counts[i];

@@ -1,4 +1,4 @@
-// The gradient of a sum, a mean or an extreme: each row gets its slot's, or a share of it.
+// The gradient of a sum, a mean or an extreme: each row gets its slot's gradient, or a share of it.
 #include <optional>
 
 #include "core/scratch.h"

@@ -23,7 +23,7 @@ void broadcast_counts(const std::int64_t* counts, const MutableTensorView& resul
   Dims shape;
   Dims count_strides;
   Dims result_strides;
-  std::int64_t period = 1;  // After which the counts repeat.
+  std::int64_t period = 1;  // The counts repeat after this many elements.
   for (const int axis : axes) {
     const std::int64_t step =
         std::accumulate(result.shape().begin() + axis + 1, result.shape().end(), std::int64_t{1},

@@ -7,7 +7,7 @@
 
 namespace segbin::cpu {
 
-/// Fills each row of `result`, which has `width` columns, with the count of the same number.
+/// Fills row `i` of `result`, which has `width` columns, with `counts[i]`.
 void broadcast_counts(const std::int64_t* counts, const MutableTensorView& result,
                       std::int64_t width, core::Threads threads);
 

@@ -22,9 +22,9 @@ auto with_groups(const Keys& keys, core::Threads threads, const Finish& finish, 
   });
 }
 
-/// The same for reductions of one data on the grouped engine.
+/// As `with_groups`, to run several reductions of the same data on the grouped engine.
 template <typename Finish>
-auto by_groups(std::span<const Reduction> reductions, std::optional<std::int64_t> parts,
+auto by_groups(std::span<const PreparedProblem> reductions, std::optional<std::int64_t> parts,
                core::Threads threads, const Finish& finish) {
   return with_groups(reductions[0].problem.keys, threads, finish, [&](const core::Groups& groups) {
     grouped::reduce(reductions, groups, parts.value_or(1), threads);

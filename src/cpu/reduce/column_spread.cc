@@ -16,7 +16,7 @@ using reducers::ReduceBackwardProblem;
 // In a shorter batch, finding where each column starts takes longer than transposing.
 constexpr std::int64_t kMinRows = 64;
 
-/// Where the element that is `index` in row-major order lies.
+/// The address of the element whose row-major index is `index`.
 template <typename T>
 T* element_at(const TensorView& view, std::int64_t index) {
   auto* address = static_cast<std::byte*>(const_cast<void*>(view.data()));

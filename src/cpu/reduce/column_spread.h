@@ -9,8 +9,8 @@
 
 namespace segbin::cpu {
 
-/// Returns whether the problem is of that kind, and writes nothing if not. The keys refuse no id.
-/// `counts` are those of the slots, for a mean whose keys are not grouped.
+/// Returns whether the problem is of that kind, and writes nothing if not. The ids have been
+/// checked. `counts` are those of the slots, for a mean whose keys are not grouped.
 bool spread_by_columns(const reducers::ReduceBackwardProblem& problem, const std::int32_t* counts,
                        core::Threads threads);
 

@@ -21,17 +21,20 @@ Engine choose_engine(const Workload& workload, core::Threads threads) {
   const auto cache_bytes = static_cast<double>(core::tuning().core_cache_bytes);
   const bool shares_rows = !parts || *parts > 1;
 
-  // Offsets give consecutive rows for nothing, but only the stream engine shares out one group's.
+  // With offsets the rows are grouped already, but only the stream engine can split one group's
+  // rows among threads.
   if (keys.ids == nullptr) {
     const bool has_few_groups = keys.slots() < threads.balanced_tasks() && row_bytes < 512;
     return shares_rows && has_few_groups ? Engine::kStream : Engine::kGrouped;
   }
   if (makes_several_passes && keys.groups && rows < 256 * keys.slots()) return Engine::kGrouped;
   if (parts > 1) return Engine::kStream;
-  // Rows that can be shared out in any way stream while each thread's table is small.
+  // If the order of the rows does not matter, streaming is faster while each thread's table is
+  // small.
   if (!parts && table_bytes < cache_bytes / 2 && rows > 16 * keys.slots()) return Engine::kStream;
-  // Sorting costs a few nanoseconds a row, which a wide row repays, and sooner where threads share
-  // the sort. So does any row once each thread's scan of all the ids outlasts its share.
+  // Sorting costs a few nanoseconds a row. Wide rows are worth that, and narrower ones too if
+  // threads share the sort. With very many threads any row is, because on the stream engine each
+  // thread would scan all the ids.
   if (row_bytes >= (threads.count() > 1 ? 160 : 256)) return Engine::kGrouped;
   if (threads.count() >= 32 && rows > (1 << 16)) return Engine::kGrouped;
   const bool misses_cache = table_bytes > 2 * cache_bytes * threads.count();

@@ -14,13 +14,14 @@ namespace segbin::cpu {
 struct Workload {
   const core::Keys& keys;
   Panels panels;
-  /// Of one column of a slot.
+  /// The bytes of one column of a slot.
   std::int64_t cell_bytes;
   /// Into how many parts the rows must be cut. None if their order does not matter.
   std::optional<std::int64_t> parts;
   /// Whether the result is a table that the stream engine can continue in place.
   bool resumes_in_place = false;
-  /// As a softmax does. The grouped engine makes them all while a small group is in the cache.
+  /// Whether the rows are read several times, as in a softmax. The grouped engine makes all the
+  /// passes over a small group while it is in the cache.
   bool makes_several_passes = false;
 };
 

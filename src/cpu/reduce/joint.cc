@@ -1,4 +1,5 @@
-// Several reductions of one data, in as few passes over it as their promised bits allow.
+// Several reductions of the same data, in as few passes as possible. Each gives the same bits as it
+// would alone.
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -44,20 +45,21 @@ std::vector<Pass> passes_of(const JointProblem& problem) {
   return passes;
 }
 
-/// Room for the members of any pass, so that none needs to allocate after another has written.
+/// Capacity for the members of any pass, so that no allocation can fail after a pass has written
+/// its result.
 struct Room {
   explicit Room(const JointProblem& problem) {
     reductions.reserve(problem.members.size());
     accumulators.reserve(problem.members.size());
   }
 
-  std::vector<Reduction> reductions;
+  std::vector<PreparedProblem> reductions;
   std::vector<stream::RowAccumulator> accumulators;
 };
 
 template <typename Finish>
 auto with_plan(const Pass& pass, Room& room, core::Threads threads, const Finish& finish) {
-  std::vector<Reduction>& reductions = room.reductions;
+  std::vector<PreparedProblem>& reductions = room.reductions;
   std::vector<stream::RowAccumulator>& members = room.accumulators;
   members.clear();
   reductions.clear();
@@ -68,7 +70,7 @@ auto with_plan(const Pass& pass, Room& room, core::Threads threads, const Finish
   const Keys& keys = pass.members[0]->keys;
   const Workload workload{keys, reductions[0].adder.data().panels(), cell_bytes, pass.parts};
   if (choose_engine(workload, threads) == core::Engine::kStream) {
-    for (const Reduction& reduction : reductions) members.emplace_back(reduction, pass.parts);
+    for (const PreparedProblem& reduction : reductions) members.emplace_back(reduction, pass.parts);
     const stream::JointAccumulator accumulator(members);
     const stream::Work work{keys, accumulator, members[0].repeats()};
     const stream::Layout layout(work, threads);

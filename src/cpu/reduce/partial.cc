@@ -63,7 +63,8 @@ class Combination {
   }
 
  private:
-  /// Integer weights make counts of either sign. Only a result that is not merged can be int32.
+  /// Integer weights make counts of either sign. Without `later`, the counts must fit int32. With
+  /// it, their sums must fit int64.
   static bool counts_fit(const std::int64_t* counts, const std::int64_t* later,
                          std::int64_t slots) {
     std::uint64_t faults = 0;
@@ -73,7 +74,8 @@ class Combination {
         faults |= (a + (1U << 31)) >> 32;
       } else {
         const auto b = static_cast<std::uint64_t>(later[slot]);
-        faults |= ((a ^ (a + b)) & (b ^ (a + b))) >> 63;  // The sum has the sign of neither.
+        // The sum overflowed if its sign differs from both terms'.
+        faults |= ((a ^ (a + b)) & (b ^ (a + b))) >> 63;
       }
     }
     return faults == 0;

@@ -1,5 +1,7 @@
 // Puts keys, a reducer and an engine together.
-#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
 
 #include "cpu/backend.h"
 #include "cpu/exact/grouped.h"
@@ -90,7 +92,8 @@ auto count_once(const ReduceProblem& problem, core::Threads threads, const Finis
 template <typename Finish>
 auto exactly(const ReduceProblem& problem, core::Threads threads, const Finish& finish) {
   const Keys& keys = problem.keys;
-  constexpr std::int64_t kCostAsBytes = 64;  // Of storing a cell.
+  // Storing an exact cell costs as much as moving this many bytes.
+  constexpr std::int64_t kCostAsBytes = 64;
   if (problem.accumulate && problem.exact->partial.empty() &&
       TouchedSlots::pays(keys, problem.width * kCostAsBytes)) {
     return on_touched_slots(problem, threads, finish);
@@ -127,12 +130,12 @@ auto with_plan(const ReduceProblem& problem, const Context& context, const Finis
       !problem.is_scratch_optional || core::spare_bytes(context) == SIZE_MAX;
   if (is_count && problem.width > 1 && may_use_scratch) return count_once(problem, threads, finish);
 
-  const Reduction reduction(problem);
+  const PreparedProblem reduction(problem);
   const std::optional<std::int64_t> parts = parts_of(problem);
   const stream::RowAccumulator accumulator(reduction, parts);
   const bool resumes_in_place = problem.accumulate && accumulator.traits().works_in_place;
   const std::int64_t cell_bytes = reduction.cell_bytes();
-  // The small call is one batch, in which positions would count differently.
+  // `on_touched_slots` makes a call of one batch, which would change the positions within batches.
   const bool can_renumber = keys.batches == 1 || !problem.reducer.traits().keeps_positions;
   if (problem.accumulate && !resumes_in_place && !problem.is_scratch_optional && can_renumber &&
       TouchedSlots::pays(keys, problem.width * cell_bytes)) {

@@ -14,13 +14,14 @@ namespace segbin::cpu {
 struct SpreadBlock {
   core::Range rows;
   core::Range columns;
-  /// Of each row. One that is dropped has slot 0.
+  /// The slot of each row. A dropped row has slot 0.
   RowList slots;
 };
 
-/// Calls `make(block, values)` for blocks that cover `result`, and writes the `values`, which hold
-/// `dtype` without gaps. Rows that the keys drop get zeros. The keys refuse no id. If `make`
-/// never reads the result, and touches no more than the block, it `may_make_in_place`.
+/// Calls `make(block, values)` for blocks that cover `result`, and then writes `values`, a
+/// contiguous array of `dtype`. Dropped rows get zeros. The ids have been checked. Pass
+/// `may_make_in_place` only if `make` never reads the result and writes nothing past the block:
+/// `values` may then point into the result.
 template <typename Make>
 void spread(const Keys& keys, const MutableRows& result, DType dtype, core::Threads threads,
             const Make& make, bool may_make_in_place = false) {

@@ -1,6 +1,6 @@
-// For a call that continues a large result with few rows. The slots that the rows touch are copied
-// to a small result, the call is made on that, and they are copied back. So its time depends on the
-// rows alone, whatever it reduces.
+// For a call with `accumulate` that adds few rows to a large result. The slots that the rows touch
+// are copied to a small result, the call is made on that, and they are copied back. So its time
+// depends on the rows alone, whatever it reduces.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ class TouchedSlots {
   core::Keys keys(const TensorView& ids) const;
   MutableTensorView view(const Copy& copy, const core::Scratch* scratch) const;
 
-  /// Returns what `call()` does, unless the keys refuse an id.
+  /// Returns the outcome of `call()`, or `kBadId` without calling it.
   template <typename SmallCall>
   core::Outcome run(std::span<const Copy> copies, const core::Scratch& scratch,
                     core::Threads threads, const SmallCall& call) const {

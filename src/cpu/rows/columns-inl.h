@@ -20,8 +20,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using core::HWY_NAMESPACE::kLanes;
 
 /// Covers the fewer than `2 * kCount` columns from `column` up to `end` with ever smaller vectors.
-/// A masked store would be simpler, but the next load of the same cells cannot take its value from
-/// one.
+/// A masked store would be simpler, but the processor cannot forward it to the next load of the
+/// same cells, which would stall.
 template <typename Lane, int kCount, typename Body>
 HWY_INLINE void for_each_tail_vector(std::int64_t column, std::int64_t end, const Body& body) {
   if constexpr (kCount > 0) {
@@ -68,8 +68,8 @@ HWY_INLINE void fetch_line(const void* address) {
   asm volatile("");  // Or GCC finds that a lambda around this has no effect, and deletes its calls.
 }
 
-/// The same, but the outer caches do not keep the line. That leaves them to the page tables: on
-/// Zen 3, skewed rows of a table of 256 MB then take two thirds of the time.
+/// As `fetch_line`, but the outer caches do not keep the line, which leaves them more room for page
+/// tables. On Zen 3, reading skewed rows of a 256 MB table then takes two thirds of the time.
 HWY_INLINE void fetch_line_once(const void* address) {
   __builtin_prefetch(address, 0, 0);
   asm volatile("");
@@ -82,7 +82,7 @@ std::int64_t rows_ahead(std::int64_t columns) {
   return std::clamp<std::int64_t>(kBytesAhead / (columns * sizeof(T)), 1, 32);
 }
 
-/// Asks for a later row of `rows`, and for its int64 `indices`.
+/// Prefetches a later row of `rows`, and its int64 `indices`.
 template <typename T>
 HWY_INLINE void fetch_with_indices(const PlainRows& rows, const PlainRows& indices, std::int64_t i,
                                    std::int64_t columns) {

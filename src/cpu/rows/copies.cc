@@ -8,8 +8,8 @@
 namespace segbin::cpu {
 namespace {
 
-/// `kBytes` is `row_bytes`, or 0 where that is not one of the common sizes, for which a call would
-/// cost more than the copy.
+/// The common row sizes are compiled as constants, because calling `memcpy` would cost more than
+/// such a copy. The recursion tries each `kBytes` in turn, and 0 handles any other size.
 template <bool kToTensor, std::int64_t kBytes>
 void copy_sized_rows(std::byte* origin, std::int64_t stride, const RowList list, std::byte* packed,
                      std::int64_t row_bytes) {

@@ -1,4 +1,4 @@
-// The loops that move rows between a tensor and a buffer without gaps. Sizes are in bytes.
+// The loops that move rows between a tensor and a contiguous buffer. Sizes are in bytes.
 #pragma once
 
 #include <cstddef>
@@ -9,10 +9,10 @@
 
 namespace segbin::cpu {
 
-/// So many float32 columns fill a cache line of the buffer, and the widest vector.
+/// This many float32 columns fill a cache line of the buffer, and the widest vector.
 inline constexpr std::int64_t kTransposedColumns = 16;
 
-/// For rows without gaps, the one numbered `n` being `n * stride` after `origin`.
+/// Copies rows that are each contiguous. Row `n` starts `n * stride` after `origin`.
 template <bool kToTensor>
 void copy_rows(std::byte* origin, std::int64_t stride, RowList list, std::byte* packed,
                std::int64_t row_bytes);
@@ -22,7 +22,7 @@ struct ApartColumns {
   std::span<const std::int64_t> offsets;
   std::byte* packed;
   std::int64_t packed_stride;
-  std::int64_t bytes;  // Of an element.
+  std::int64_t bytes;  // The size of an element.
   bool is_swapped;
 };
 

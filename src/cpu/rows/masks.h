@@ -18,7 +18,7 @@ class Masks {
 
   bool any() const { return mask_ || missing_; }
 
-  /// Writes 1 for each element that they keep, and 0 for the others.
+  /// Writes 1 for each element that the masks keep, and 0 for the others.
   void read(RowList list, core::Range columns, std::uint8_t* kept) const;
 
  private:

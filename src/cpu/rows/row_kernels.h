@@ -8,7 +8,7 @@
 namespace segbin::cpu {
 
 struct RowKernels {
-  /// Divides each row of `values`, which have no gaps, by its divisor, unless that is 0.
+  /// Divides each row of `values`, a contiguous array, by its divisor, unless that is 0.
   void (*divide)(const std::uint32_t* divisors, std::int64_t rows, std::int64_t columns,
                  void* values);
 

@@ -50,7 +50,7 @@ std::int64_t Rows::Axes::offset(std::int64_t index) const {
 Panels Rows::panels() const {
   const std::int64_t between_rows = std::abs(row_axes_.axes[0].stride);
   if (is_dense() || between_rows == 0 || width_ == 1) return {width_, width_};
-  std::int64_t near = 1;  // The columns that lie between one row and the next.
+  std::int64_t near = 1;  // How many columns lie between one row and the next in memory.
   for (const auto [size, stride] : std::span(column_axes_.axes).first(column_axes_.rank)) {
     if (std::abs(stride) >= between_rows) break;
     near *= size;

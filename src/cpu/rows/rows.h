@@ -1,5 +1,6 @@
-// A tensor of any layout as a matrix, whose rows are read and written a block at a time. This is
-// where strides end for every reduction: kernels see plain rows at a constant distance.
+// A tensor of any layout as a matrix, whose rows are read and written a block at a time. Only this
+// code handles the strides of a reduction's data: kernels see contiguous rows at a constant
+// distance.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +42,7 @@ struct RowList {
 
   const std::uint32_t* numbers;  // Null stands for 0, 1, 2 and so on.
   std::int64_t count;
-  std::int64_t known;  // `count` or more: the rest are wanted soon, and so worth prefetching.
+  std::int64_t known;  // How many rows the list can name. Those past `count` serve for prefetching.
   std::int64_t first = 0;
 };
 
@@ -62,7 +63,8 @@ struct PlainRows {
 };
 
 /// Calls `body(rows, columns)` for pieces of a matrix that have at most `capacity` elements and
-/// `most_rows` rows. A piece is whole rows or a part of one, and so has no gaps in the matrix.
+/// `most_rows` rows. A piece is whole rows or a part of one, and so is contiguous in a row-major
+/// matrix.
 template <typename Body>
 void for_each_piece(std::int64_t rows, std::int64_t columns, std::int64_t capacity,
                     std::int64_t most_rows, const Body& body) {
@@ -91,7 +93,7 @@ struct Panels {
 
 class Rows {
  public:
-  /// `width` is above 0, and the size of some of the tensor's last axes.
+  /// `width` is above 0, and is the product of the sizes of some of the tensor's last axes.
   Rows(const TensorView& tensor, std::int64_t width);
 
   DType dtype() const { return elements_.dtype(); }
@@ -104,16 +106,16 @@ class Rows {
   bool is_plain(core::Range columns) const;
   PlainRows in_place(RowList list, core::Range columns) const;
 
-  /// Copies `columns` of each row to `buffer`, without gaps and as `dtype`.
+  /// Copies `columns` of each row to `buffer`, as a contiguous array of `dtype`.
   void read(RowList list, core::Range columns, DType dtype, void* buffer) const;
 
   /// The rows as `dtype`: in place where they can be, and otherwise in `buffer`.
   PlainRows view(RowList list, core::Range columns, DType dtype, void* buffer) const;
 
-  /// As `view`, for one column, and without gaps.
+  /// As `view`, for one column, which it returns as a contiguous array.
   const void* view_column(core::Range rows, std::int64_t column, DType dtype, void* buffer) const;
 
-  /// Spreads the fetching of as many rows as `rows`, from their end on, over `steps` steps.
+  /// A prefetcher for the block of the same size that follows `rows`, spread over `steps` steps.
   core::Lookahead lookahead(core::Range rows, core::Range columns, std::int64_t steps) const;
 
  protected:
@@ -148,7 +150,8 @@ class MutableRows : public Rows {
   /// The reverse of `read`.
   void write(RowList list, core::Range columns, DType dtype, const void* buffer) const;
 
-  /// Whether values of `dtype` are better made at `data()` than in a buffer that is then written.
+  /// Whether it is faster to compute values of `dtype` directly in `data()` than in a buffer that
+  /// is then written.
   bool is_made_in_place(DType dtype) const {
     return is_dense() && dtype == this->dtype() && !elements_.prefers_streaming();
   }

@@ -74,8 +74,8 @@ class Softmax {
     sums_.add(addends_of(block, wide.bytes, tile.columns.size), table_of(totals, tile));
   }
 
-  /// Makes passes over a tile's rows: `pass(block, rows, is_fresh)`. `is_fresh` says that the
-  /// buffer behind `rows` does not hold what the pass before left there.
+  /// Makes passes over a tile's rows: `pass(block, rows, is_fresh)`. `is_fresh` says that `rows`
+  /// does not hold the previous pass's values, so the pass must load them again.
   template <typename... Passes>
   void make_passes(const Tile& tile, std::int64_t capacity, const Passes&... passes) const {
     alignas(core::kCacheLineBytes) T values[kCells];

@@ -65,7 +65,7 @@ HWY_FLATTEN void multiply(SlottedRows<T> rows, const T* table, std::int64_t stri
 
 template <typename T>
 void exponentiate(T* values, std::int64_t count) {
-  // Buffers hold whole vectors, so the last one need only be made defined.
+  // Buffers have room for whole vectors, so the lanes past the end only need initialising.
   const std::int64_t padded = core::round_up(count, kLanes<T>);
   std::fill(values + count, values + padded, 0);
   const hn::ScalableTag<T> d;

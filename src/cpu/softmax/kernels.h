@@ -1,5 +1,5 @@
-// The steps of a softmax and of its gradient that lie between their reductions. Those are a maximum
-// and a sum, which is in float64, as the terms of a large segment would be lost in float32.
+// The elementwise steps of a softmax and of its gradient, which run between two reductions: a
+// maximum and a sum. The sum is in float64, as float32 would lose the terms of a large segment.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace segbin::cpu {
 
-/// Rows without gaps, each with its slot.
+/// Contiguous rows, each with its slot.
 template <typename T>
 struct SlottedRows {
   T* values;
@@ -25,11 +25,13 @@ struct SoftmaxKernels {
   void (*exponentiate)(T* values, std::int64_t count);
 };
 
-/// A finite peak makes a slot of nothing but -inf give zeros and not NaN.
+/// The least value that a slot's maximum is given. It is finite, so that a slot with nothing but
+/// -inf gives zeros and not NaN.
 template <typename T>
 inline constexpr T kLeastPeak = std::numeric_limits<T>::lowest();
 
-/// The peak's own term is 1, so only a total of 0 is below that.
+/// Sets `factors` to `1 / totals`. The maximum contributes a term of 1, so the lower limit of 1
+/// only affects a total of 0.
 template <typename T>
 void invert_totals(const double* totals, std::int64_t count, T* factors) {
   std::transform(totals, totals + count, factors,

@@ -1,6 +1,6 @@
 // A softmax is a pass of max and a pass of sum, on either engine.
 #include "cpu/backend.h"
-#include "cpu/grouped/grouping.h"
+#include "cpu/reduce/by_groups.h"
 #include "cpu/reduce/engine.h"
 #include "cpu/softmax/grouped.h"
 #include "cpu/softmax/streamed.h"
@@ -33,14 +33,8 @@ auto with_plan(const SoftmaxProblem& problem, const Context& context, const Fini
       return finish(layout.bytes(), [&](const Scratch& scratch) { return softmax.run(scratch); });
     }
   }
-  core::ScratchLayout layout;
-  const grouped::Grouping grouping(keys, threads, layout);
-  return finish(layout.bytes(), [&](const Scratch& scratch) {
-    const std::optional<core::Groups> groups = grouping.run(scratch);
-    if (!groups) return Outcome::kBadId;
-    softmax_groups(problem, *groups, threads);
-    return Outcome::kDone;
-  });
+  return with_groups(keys, threads, finish,
+                     [&](const core::Groups& groups) { softmax_groups(problem, groups, threads); });
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ void for_cells(std::int64_t cells, core::Threads threads, const Body& body) {
 
 bool StreamedSoftmax::is_affordable(const reducers::SoftmaxProblem& problem) {
   const Keys& keys = problem.keys;
-  // 16-bit data needs a float32 copy of its terms, which only a narrow row's id makes up for.
+  // 16-bit data needs a float32 copy of its terms. That is within the bound on scratch memory only
+  // for narrow rows, whose ids are a large share of the input.
   if (size_of(problem.data.dtype()) == 2 && problem.width > 2) return false;
   const core::Int128 bytes = core::Int128{keys.slots()} * problem.width * 2 * sizeof(double);
   return bytes <=

@@ -29,12 +29,12 @@ constexpr std::int64_t kSpan = kSpanChunks * kChunk;
 
 std::int64_t count_chunks(Range tokens) { return core::ceil_div(tokens.size, kChunk); }
 
-/// Piece `index` of those of `step` that `range` is cut into.
+/// Cuts `range` into pieces of `step`, and returns piece `index`.
 Range piece(Range range, std::int64_t step, std::int64_t index) {
   return {range.first + index * step, std::min(step, range.size - index * step)};
 }
 
-/// What outlives a task.
+/// The scratch memory that all tasks share.
 struct Shared {
   Shared(const Sizes& all_sizes, Arena& arena)
       : sizes(all_sizes),
@@ -177,7 +177,7 @@ class Worker {
   }
 
   /// Takes the block through the first `chunks` of `tokens`. `state_before(head, chunk)` says where
-  /// each state is kept. One that no stretch takes is left unwritten.
+  /// each state is kept. A state that the next chunk does not continue from is left unwritten.
   template <typename StateBefore>
   void advance(const HeadBlock& block, Range tokens, std::int64_t chunks,
                const StateBefore& state_before) {

@@ -34,7 +34,7 @@ struct Sizes {
   /// Block `index`, when each group of each sequence is cut into `blocks_per_group`.
   HeadBlock block(std::int64_t index, std::int64_t blocks_per_group) const;
 
-  /// The threads that pay for `products` matrix products over every token and state.
+  /// The threads worth using for `products` matrix products over every token and state.
   core::Threads threads(const Context& context, int products) const;
 
   std::int64_t batches;
@@ -61,13 +61,15 @@ class Chunk {
   /// Computes `between` and `mixing`.
   void mix();
 
-  /// Queues the head's tokens of `tensor` that lie `chunks` later, if there are any.
+  /// Queues a prefetch of the head's tokens of `tensor` that lie `chunks` later, if there are any.
   void prefetch(const TensorView& tensor, std::int64_t chunks);
 
-  /// Takes the head's state through a stretch that gives one. `after` may be `before`.
+  /// Advances the head's state over the stretch, which must have `gives_state`. `after` may be
+  /// `before`.
   void advance(const Matrix& before, const Matrix& after);
 
-  /// For a chunk of one token, does that to the caller's own states, and gives `C @ before`.
+  /// As `advance`, for a chunk of one token, directly on the caller's states. It also sets
+  /// `product` to `C @ before`.
   void step(const TensorView& before, const MutableTensorView& after, const Matrix& product);
 
   // The chunk's tokens of the head, in a tensor shaped like `x`.
@@ -80,7 +82,7 @@ class Chunk {
   void write_state(const Matrix& from, const MutableTensorView& states, std::int64_t batch,
                    std::int64_t head) const;
 
-  /// For `Slice`.
+  /// The buffer through which `Slice` transposes.
   float* spare() const { return spare_; }
 
   Stretch stretch;

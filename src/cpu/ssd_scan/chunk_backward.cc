@@ -67,7 +67,7 @@ void ChunkBackward::add_head(const Matrix& state, const Matrix& grad_state, Head
   multiply(Form::kTransposed, chunk_.C, weighted_grad_y_, grad_state, kept, &chunk_.prefetcher);
 }
 
-/// The incoming state reaches `y[i]` through the exponents up to `i`.
+/// `y[i]` depends on the incoming state through the exponents of the tokens up to `i`.
 void ChunkBackward::through_incoming_state(const Matrix& state, DecayGradients& grad) const {
   const Decay& decay = chunk_.decay;
   PerToken dots;
@@ -82,8 +82,8 @@ void ChunkBackward::through_incoming_state(const Matrix& state, DecayGradients& 
   }
 }
 
-/// The outgoing state holds the incoming one through every exponent, and `x[j]` through those
-/// after `j`.
+/// The outgoing state depends on the incoming one through every exponent, and on `x[j]` through the
+/// exponents after `j`.
 void ChunkBackward::through_outgoing_state(const Matrix& state, const Matrix& grad_state,
                                            DecayGradients& grad) const {
   const Decay& decay = chunk_.decay;
@@ -104,7 +104,8 @@ void ChunkBackward::through_outgoing_state(const Matrix& state, const Matrix& gr
 }
 
 void ChunkBackward::end_group(float* grad_B, float* grad_C) const {
-  // The kernels write whole tiles, which in the destination would spoil the next stretch's rows.
+  // The kernels write whole tiles, which in the destination would overwrite the next stretch's
+  // rows. So the product goes to `group_sum_` first.
   const auto give = [&](Form form, const Matrix& factor, const Matrix* through_state, float* to) {
     constexpr float kOne = 1;
     if (through_state != nullptr) transpose(*through_state, group_sum_);

@@ -19,16 +19,17 @@ class ChunkBackward {
  public:
   ChunkBackward(Chunk& chunk, const Sizes& sizes, Arena& arena);
 
-  /// Call it once the chunk is scored.
+  /// Call this after `Chunk::score`.
   void begin_group();
 
-  /// For the head that the chunk has mixed, and whose `grad_y` is filled in: computes `grad_x` and
-  /// `grad_dt`, takes `grad_state` from after the chunk to before it, and adds to `totals`.
-  /// `state` is the one before the chunk. It is read, and `grad_state` written, only if the stretch
-  /// takes a state. `grad_state` is read only if it gives one.
+  /// Call this after `Chunk::mix`, with `grad_y` filled in. It computes `grad_x` and `grad_dt`,
+  /// takes `grad_state` from after the chunk to before it, and adds to `totals`. `state` is the one
+  /// before the chunk. It is read, and `grad_state` written, only if the stretch takes a state.
+  /// `grad_state` is read only if it gives one.
   void add_head(const Matrix& state, const Matrix& grad_state, HeadTotals& totals);
 
-  /// Gives the sums over the heads since `begin_group`: a padded row for each token, and no more.
+  /// Writes the gradients of `B` and `C`, summed over the heads since `begin_group`. Each gets
+  /// exactly one padded row for each token.
   void end_group(float* grad_B, float* grad_C) const;
 
   Matrix grad_y;

@@ -41,7 +41,7 @@ struct DecayGradients {
   PerToken exponents{};
 };
 
-/// The gradients of `mix`. That of `scores` is added to `grad_scores`.
+/// The gradients of `mix`. The gradient of `scores` is added to `grad_scores`.
 DecayGradients mix_backward(const Matrix& grad_mixing, const Decay& decay, const Matrix& scores,
                             const Matrix& between, const Matrix& grad_scores);
 

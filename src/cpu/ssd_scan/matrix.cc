@@ -21,8 +21,8 @@ using Vector = hn::Vec<Tag>;
 constexpr Tag kTag;
 constexpr int kWidth = core::HWY_NAMESPACE::kLanes<float>;
 
-// A tile's sums fill half of the vector registers. Without vectors, the compiler makes its own out
-// of a tile's row.
+// A tile's sums fill half of the vector registers. On the scalar target, the compiler vectorises
+// each row of a tile.
 constexpr int kSums = kWidth == 1 ? 32 : HWY_TARGET == HWY_AVX2 ? 8 : 16;
 constexpr int kMaxTileVectors = kSums / 4;
 constexpr int tile_rows(int vectors) { return std::min(kSums / vectors, 8); }
@@ -147,7 +147,8 @@ HWY_INLINE void transpose_square([[maybe_unused]] Vector (&rows)[kWidth]) {
 #endif
 }
 
-// The kernels take matrices by value, so that a store cannot be thought to change their fields.
+// The kernels take matrices by value, so that the compiler need not reload their fields after each
+// store.
 
 void transpose(Matrix from, Matrix to) {
   for (std::int64_t i = 0; i < from.rows; i += kWidth) {

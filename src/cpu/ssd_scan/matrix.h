@@ -1,7 +1,7 @@
 // Small float32 matrices in scratch memory, and the vector kernels that the scan is written in.
 //
-// Both axes are padded, so that no kernel has a ragged edge. Padding may hold anything: it is
-// computed with, but never summed over.
+// Both axes are padded, so that no kernel has a ragged edge. Padding may hold anything: kernels
+// compute on it, but it never enters the sum for a real element.
 #pragma once
 
 #include <cstdint>

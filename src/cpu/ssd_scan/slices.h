@@ -26,7 +26,7 @@ class Slice {
 
   Slice transposed() const { return {tensor_, offset_, columns_, rows_}; }
 
-  /// None, unless the elements lie side by side along one axis.
+  /// The memory to prefetch. It is empty unless the elements are contiguous along one axis.
   Prefetcher::Runs runs() const;
 
   // A column-major slice passes through `spare`, which has room for its transpose. Models pass
@@ -54,7 +54,7 @@ class Slice {
   Matrix transpose_in(float* spare) const;
   MutableTensorView view() const;
 
-  /// Calls `move(elements, run, values)` for runs of the slice that have no gap in `matrix`.
+  /// Calls `move(elements, run, values)` for runs of the slice that are contiguous in `matrix`.
   template <typename Move>
   void for_each_run(const Matrix& matrix, const Move& move) const;
 

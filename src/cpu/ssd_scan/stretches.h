@@ -22,7 +22,7 @@ struct Stretch {
   bool gives_state = true;
 };
 
-/// Those of one chunk, in order. There is at least one.
+/// The stretches of one chunk, in order. There is at least one.
 class Stretches {
  public:
   Stretches(const std::optional<TensorView>& seq_idx, std::int64_t batch, core::Range chunk);

@@ -1,6 +1,6 @@
 // What the slots of a table hold, and how they start, grow and become the result. The stream engine
-// is written against this alone: `RowAccumulator` brings it every reducer, and cpu/bincount has
-// tuned ones for counts.
+// is written against this alone: `RowAccumulator` adapts any reducer to it, and cpu/bincount has
+// tuned accumulators for counts.
 #pragma once
 
 #include <cstddef>
@@ -17,23 +17,26 @@ class Accumulator {
  public:
   struct Traits {
     std::int64_t slot_bytes;
-    /// If above 0, the updates go to a smaller table of the worker's, with this many bytes a slot.
+    /// If above 0, each worker also gets a smaller table, with this many bytes a slot. The updates
+    /// go to that hot table, which is more likely to stay in the cache.
     std::int64_t hot_bytes = 0;
     /// The bytes read for each id, besides the id itself.
     std::int64_t row_bytes = 0;
     double nanoseconds_per_key;
     /// The most ids that `add` takes at once.
     std::int64_t block_keys = kBlockKeys;
-    /// Into how many parts a batch must be cut, each summed apart, for the promised bits. None if
-    /// the order does not matter.
+    /// Into how many separately summed parts a batch must be cut for the result to have
+    /// reproducible bits. None if the order does not matter.
     std::optional<std::int64_t> parts = std::nullopt;
-    /// Whether `result_table()` is laid out as a table is, and so can be one.
+    /// Whether `result_table()` has the layout of a table, so that rows can be added to it
+    /// directly.
     bool works_in_place = false;
-    /// Whether it then holds what the slots start from, so that those without rows cost nothing.
+    /// Whether the slots start from the result's earlier values. When working in place, slots
+    /// without rows then cost nothing.
     bool resumes = false;
     /// Whether `add` may be given the rows of several batches at once.
     bool mixes_batches = true;
-    /// Whether `add_plain` takes any.
+    /// Whether the accumulator can use unchecked ids; see `PlainIds`.
     bool takes_plain_ids = false;
     /// Whether `fits` can be false.
     bool may_overflow = false;
@@ -78,7 +81,7 @@ class Accumulator {
  protected:
   ~Accumulator() = default;
 
-  /// As `KeyReader::feed`, unless plain ids are of no use.
+  /// As `KeyReader::feed`, but without `takes_plain_ids` every block goes to `select_and_add`.
   template <typename AddPlain, typename Add>
   void feed(core::Range rows, KeyReader& reader, core::Range window, const AddPlain& add_ids,
             const Add& select_and_add) const {

@@ -19,7 +19,8 @@ constexpr double kPerIdSelected = 0.4;  // To find whether it is in a window, wi
 constexpr double kPerIdSelectedElsewhere = 0.7;
 constexpr double kPickedRows = 1.25;  // How much longer an update takes with a row out of order.
 constexpr double kPerTask = 100;
-// What an update costs more when it misses each cache, with as many in flight as the core allows.
+// The extra cost of an update that misses each cache, with as many misses in flight as the core
+// allows.
 constexpr double kPerFirstLevelMiss = 0.5;
 constexpr double kPerCoreCacheMiss = 2.3;
 constexpr double kPerSharedCacheMiss = 4;
@@ -64,7 +65,8 @@ class CostModel {
     const double updating =
         finding_ + (windows > 1 ? selecting + share * update * kPickedRows : update);
     const double reading = read_bytes * per_input_byte(windows > 1 && threads > 1);
-    const double per_id = std::sqrt(reading * reading + updating * updating);  // They overlap.
+    // Reading and updating partly overlap in time.
+    const double per_id = std::sqrt(reading * reading + updating * updating);
     // A table that outgrows the cache goes to memory and back before it is stored.
     const double spill = traits_.works_in_place || fits_cache(windows) ? 1 : 2;
     const double task = kPerTask + length_ / static_cast<double>(parts) * per_id +
@@ -83,12 +85,14 @@ class CostModel {
 
   /// Whether a table for the whole result costs less than one more pass over the ids.
   bool has_cheap_table(int threads) const {
-    if (batches_ > 1 && table_bytes_ > affordable_bytes(threads)) return false;  // They add up.
+    // The tables of all the batches exist at once.
+    if (batches_ > 1 && table_bytes_ > affordable_bytes(threads)) return false;
     return table_bytes_ * kPerTableByte < kPerTask + length_ * id_bytes_ * kPerInputByte / repeats_;
   }
 
  private:
-  /// For the tables of one batch. Panels share their ids, and up to half of them is padding.
+  /// The scratch memory allowed for the tables of one batch. Panels share their ids, and up to half
+  /// of the panels' columns may be padding.
   double affordable_bytes(int threads) const {
     const double row_bytes = static_cast<double>(traits_.row_bytes) / (repeats_ > 1 ? 2 : 1);
     return std::max(length_ * (id_bytes_ / repeats_ + row_bytes), 0x1p19 * threads / batches_);
@@ -130,7 +134,7 @@ class CostModel {
   double table_bytes_;
 };
 
-/// As many parts as keep the threads even, or as are allowed.
+/// The number of parts that gives every thread equal work, or fewer if scratch memory requires.
 std::int64_t most_parts(const Work& work, const CostModel& model, core::Threads threads) {
   if (core::tuning().stream_strategy == StreamStrategy::kTiles ||
       work.batches() >= threads.balanced_tasks()) {

@@ -10,9 +10,10 @@ namespace segbin::cpu::stream {
 struct Cuts {
   core::Threads threads;
   core::StreamStrategy strategy;
-  /// Of each batch's ids. Each part needs a table of its own.
+  /// How many parts each batch's ids are cut into. Each part needs a table of its own.
   std::int64_t parts;
-  /// On each batch's bins. Each window needs a scan of its own, but a smaller table.
+  /// How many windows each batch's bins are cut into. Each window scans all the ids, but has a
+  /// smaller table.
   std::int64_t windows;
 };
 

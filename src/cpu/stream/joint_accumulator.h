@@ -12,7 +12,7 @@ namespace segbin::cpu::stream {
 /// while that is in the cache.
 class JointAccumulator final : public Accumulator {
  public:
-  /// The members are of one data, and have the same `parts`. They start from no rows.
+  /// The members reduce the same data and have the same `parts`. None continues an earlier result.
   explicit JointAccumulator(std::span<RowAccumulator> members) : members_(members) {
     const auto bytes_of = [](const RowAccumulator& member) {
       return core::round_up(member.traits().slot_bytes, sizeof(std::int64_t));

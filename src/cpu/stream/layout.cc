@@ -38,8 +38,8 @@ Layout::Layout(const Work& work, core::Threads available)
   const bool is_split = strategy == StreamStrategy::kSplit;
   const core::Int128 slots = is_split ? work.batches() * bins : batches_per_tile * window_size;
   if (!is_split) {
-    // Windows are rounded up, so with huge slots a table for each would be far more than the
-    // result.
+    // Windows are rounded up, so with huge slots a table for each thread could take far more memory
+    // than the result. Fewer threads are used then.
     const core::Int128 spare_slots = (std::int64_t{threads.count()} << 19) / traits.slot_bytes;
     const core::Int128 most = (core::Int128{work.batches()} * bins + spare_slots) / slots;
     if (most < threads.count()) threads = threads.at_most(static_cast<std::int64_t>(most));

@@ -11,7 +11,8 @@ namespace {
 
 std::int64_t padded_bytes(std::int64_t row_bytes) {
   constexpr std::int64_t kVectorBytes = 32;
-  constexpr std::int64_t kLongRowBytes = 512;  // Its last columns hardly matter.
+  // The tail of a longer row is a small share of its time.
+  constexpr std::int64_t kLongRowBytes = 512;
   if (row_bytes >= kLongRowBytes) return row_bytes;
   if (row_bytes > kVectorBytes) return core::round_up(row_bytes, kVectorBytes);
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(row_bytes)));
@@ -20,7 +21,8 @@ std::int64_t padded_bytes(std::int64_t row_bytes) {
 Panels panels_for(const Rows& data, const Keys& keys) {
   Panels panels = data.panels();
   if (!panels.is_transposed) return panels;
-  // So few columns fill no vector, and each is a plain array.
+  // Fewer than four columns would not fill a vector, so each is read as a plain array, in a panel
+  // of its own.
   if (panels.all_columns < 4) return {panels.all_columns, 1};
   // With few rows and slots, most of a panel's time would go to starting and storing it.
   const std::int64_t length = std::max(keys.rows(), keys.slots());
@@ -33,7 +35,7 @@ Panels panels_for(const Rows& data, const Keys& keys) {
 
 }  // namespace
 
-RowAccumulator::RowAccumulator(const Reduction& reduction, std::optional<std::int64_t> parts)
+RowAccumulator::RowAccumulator(const PreparedProblem& reduction, std::optional<std::int64_t> parts)
     : keys_(reduction.problem.keys),
       adder_(reduction.adder),
       outputs_(reduction.outputs),
@@ -41,8 +43,8 @@ RowAccumulator::RowAccumulator(const Reduction& reduction, std::optional<std::in
       first_position_(reduction.problem.first_position),
       field_stride_(panels_.width * outputs_.field_bytes()) {
   const auto& [problem, adder, outputs] = reduction;
-  // Fields are padded so that whole vectors add a row. That pays once there are several rows for
-  // each slot that must be unpacked.
+  // Fields are padded so that a row is added in whole vectors. The padding must be removed from
+  // each slot at the end, so this pays only with several rows a slot.
   if (keys_.length / 8 >= keys_.bins) {
     field_stride_ = padded_bytes(field_stride_);
   }
@@ -99,7 +101,8 @@ void RowAccumulator::start(Range slots, bool is_first_part, std::byte* table) co
     return outputs_.clear(slots.size, table_at(table, all_columns));
   }
   for_each_panel(slots, table, [&](Range some, Range columns, const Table& cells) {
-    // The padding, and what the last panel leaves of the table, is updated and merged too.
+    // The padding, and the columns that a narrower last panel does not use, are updated and merged
+    // too, so they must be initialised.
     Table padded = cells;
     padded.columns = all_columns;
     if (columns.size < all_columns) outputs_.clear(some.size, padded);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cpu/stream/accumulator.h"
-#include "cpu/tables/reduction.h"
+#include "cpu/tables/prepared_problem.h"
 
 namespace segbin::cpu::stream {
 
@@ -12,11 +12,12 @@ namespace segbin::cpu::stream {
 class RowAccumulator final : public Accumulator {
  public:
   /// `parts` is as in `Traits`.
-  RowAccumulator(const Reduction& reduction, std::optional<std::int64_t> parts);
+  RowAccumulator(const PreparedProblem& reduction, std::optional<std::int64_t> parts);
 
   std::int64_t repeats() const { return panels_.count(); }
 
-  /// Makes its slots the part from `offset` on of larger ones, which it shares with others.
+  /// Places this accumulator's state at `offset` within slots of `slot_bytes`, which it shares with
+  /// other accumulators.
   void share_slots(std::int64_t offset, std::int64_t slot_bytes);
 
   std::byte* result_table() const override { return outputs_.table_data(); }
@@ -29,7 +30,7 @@ class RowAccumulator final : public Accumulator {
   void store(core::Range slots, const std::byte* table) const override;
 
  private:
-  /// What a block of the repeated keys stands for.
+  /// The rows and the panel of columns that a block of the repeated keys refers to.
   struct Source {
     core::Range rows;
     core::Range columns;

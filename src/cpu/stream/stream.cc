@@ -18,7 +18,8 @@ core::Outcome run(const Work& work, const Layout& layout, const core::Scratch& s
   const auto run_strategy = is_split ? run_split : run_tiles;
   auto* const tables = scratch.at<std::byte>(0);
   const Accumulator::Traits& traits = work.accumulator.traits();
-  // Splitting, and the search for an overflow, read all the keys before anything is written.
+  // A failed attempt can be repeated if it has not changed the values that the result continues
+  // from. Splitting, and the check for overflow, read all the keys before they write.
   const bool can_repeat = !traits.resumes || is_split || traits.may_overflow;
   if (can_repeat && would_gain_from_order(work, layout) && seem_sorted(work.keys)) {
     const Work sorted{.keys = work.keys, .accumulator = work.accumulator, .expects_sorted = true};

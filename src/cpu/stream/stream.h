@@ -14,19 +14,20 @@
 
 namespace segbin::cpu::stream {
 
-/// There is at least one slot.
+/// What the engine is to run. It has at least one slot.
 struct Work {
   std::int64_t batches() const { return repeats * keys.slot_batches(); }
   std::int64_t bins() const { return keys.bins; }
 
   const Keys& keys;
   const Accumulator& accumulator;
-  /// How often the keys serve, each time for rows and slots that follow those of the time before.
+  /// How many times the keys are read. Each repeat has its own rows and slots, numbered after those
+  /// of the repeat before.
   std::int64_t repeats = 1;
   /// At a negative id, give `kBadId` and leave the result unfinished.
   bool stops_at_negative = false;
-  /// Read only the rows where sorted ids would have a window's. If they hold any other id, give
-  /// `kBadId` and leave the result unfinished.
+  /// Assume sorted ids, and read only the rows that a binary search finds for each window. If one
+  /// of them has an id outside the window, give `kBadId` and leave the result unfinished.
   bool expects_sorted = false;
 };
 
@@ -42,17 +43,17 @@ struct Layout {
   /// Picks the strategy and the cuts from the shapes, and reserves the tables.
   Layout(const Work& work, core::Threads available);
 
-  /// For ids of one batch and part that are sorted, where more windows cost no more scans. It needs
-  /// no more scratch memory.
+  /// A layout for sorted ids of one batch and one part. It has more windows, as each reads only its
+  /// own rows, and needs no more scratch memory than this one.
   Layout for_sorted_ids(const Work& work) const;
 
   Tile tile(const Work& work, std::int64_t index) const;
 
   core::Threads threads;
-  core::Threads worthwhile_threads;  // If the work could be shared out at no cost.
+  core::Threads worthwhile_threads;  // The threads worth using if cutting up the work cost nothing.
   core::StreamStrategy strategy;
   bool is_in_place = false;
-  std::int64_t parts;  // Of each batch's ids.
+  std::int64_t parts;  // How many parts each batch's ids are cut into.
   std::int64_t batches_per_tile = 1;
   std::int64_t window_size;
   std::int64_t windows;  // For each batch.

@@ -66,7 +66,8 @@ void TileFiller::add_short_batches(Range batches, Range window, std::byte* table
     entries.slots = slots;
     entries.slot_count *= some.size;
     std::byte* const first = table + (some.first - batches.first) * batch_bytes_;
-    // The result may well be larger than the ids, and then the next tile's is worth more to fetch.
+    // With short batches the result is often larger than the ids, so prefetch the next tile's
+    // result in place of the next ids.
     if (is_in_place_) {
       entries.next_keys = Lookahead(core::address_ahead(first, batches.size * batch_bytes_),
                                     some.size * batch_bytes_, entries.count);

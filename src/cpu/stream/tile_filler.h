@@ -7,7 +7,7 @@
 
 namespace segbin::cpu::stream {
 
-/// One thread's means of adding ids to the tables of tiles.
+/// Adds ids to the tables of tiles. Each thread has its own.
 class TileFiller {
  public:
   TileFiller(const Work& work, const Layout& layout, std::byte* tables, int worker);
@@ -24,7 +24,7 @@ class TileFiller {
   std::byte* hot_table_;
   std::int64_t parts_;
   bool is_in_place_;
-  std::int64_t batch_bytes_;  // Of a table.
+  std::int64_t batch_bytes_;  // The bytes of one batch's slots in a table.
   KeyReader reader_;
 
   // Short batches share a block, in which each position has the offset of its batch's slots.

@@ -1,5 +1,6 @@
-// Each task finishes a piece of the result, in place or in a table that stays in its cache. As it
-// writes before others have read their ids, whatever can fail is tried beforehand.
+// Each task finishes a piece of the result, in place or in a table that stays in its cache. A task
+// writes before the others have read their ids, so bad ids and overflow are looked for in passes
+// beforehand.
 #include "cpu/stream/stream.h"
 #include "cpu/stream/tile_filler.h"
 

@@ -15,7 +15,8 @@ class AddendRow {
  public:
   [[gnu::always_inline]] AddendRow(const Addends& addends, std::int64_t i)
       : values_(addends.rows.row<Stored>(addends.rows.list[i])),
-        // Without a mask any row will do, which spares the loops a branch.
+        // Without a mask, `kept_` points at the values and is ignored, which spares the loops a
+        // branch.
         kept_(addends.kept != nullptr ? addends.kept->row<Stored>(addends.kept->list[i]) : values_),
         is_unmasked_(reducers::mask_of<T>(addends.kept == nullptr)),
         keeps_nan_(reducers::mask_of<T>(!addends.skips_nan)) {}

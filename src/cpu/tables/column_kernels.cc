@@ -13,7 +13,8 @@ namespace {
 
 using reducers::Position;
 
-/// Most values leave an extreme as it is. A branch on that keeps them from waiting for each other.
+/// Most values do not change an extreme. Skipping the store for those keeps updates of one slot
+/// from waiting for each other.
 template <typename In, typename T>
 concept CanKeep = requires(typename In::State state, T value) {
   In::keeps(state, value);
@@ -67,8 +68,8 @@ template <typename In, typename T, bool kHasGaps>
   }
 }
 
-/// The same for a reducer whose fields are all sums of integers. A run's are then the difference of
-/// two running totals, which spares the branch at its end that no processor can predict.
+/// As `add_runs`, for a reducer whose fields are all sums of integers. The sums of a run are the
+/// difference of two running totals, which avoids an unpredictable branch at the end of each run.
 template <typename In, typename T>
 [[gnu::flatten]] void add_runs_by_totals(const Addends& any_addends, const Table& any_table) {
   constexpr std::size_t kFields = std::tuple_size_v<typename In::State>;
@@ -149,7 +150,8 @@ constexpr ColumnKernels kernels_of() {
   if constexpr (!has_narrow_loops(kReduce, dtype_of<T>(), kHasGaps)) {
     kernels.add = add_each<In, T, kHasGaps>;
   }
-  // As for narrow loops, the rarer reducers are not worth the time to compile it.
+  // As with `has_narrow_loops`, only the common reducers get this kernel, to limit the time to
+  // compile.
   constexpr reducers::Traits kTraits = reducers::traits_of(kReduce);
   constexpr bool kIsMoment = kTraits.is_sum || kTraits.takes_short_integers;
   if constexpr (kHasGaps ? kIsMoment && std::is_floating_point_v<T>

@@ -17,8 +17,8 @@ struct ColumnKernels {
   /// The same, for addends that have long runs.
   void (*add_runs)(const Addends& addends, const Table& table);
 
-  /// Adds a value for each id, and returns as `for_each_inside` does. A reducer that has gaps skips
-  /// just the NaNs. It may be null.
+  /// Adds a value for each id, and returns as `for_each_inside` does. With gaps it skips NaNs, and
+  /// cannot apply a mask. Null for the less common reducers.
   std::int64_t (*add_plain)(const PlainIds& ids, const void* values, std::int64_t first_position,
                             const Table& table);
 };

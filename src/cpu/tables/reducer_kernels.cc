@@ -1,7 +1,5 @@
 #include "cpu/tables/reducer_kernels.h"
 
-#include <algorithm>
-
 #include "core/simd.h"
 #include "cpu/tables/addend_row.h"
 #include "cpu/tables/slot.h"
@@ -22,7 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace segbin::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Adds `kCount` columns from `first` on, with one vector where that is a whole one.
+/// Adds `kCount` columns from `first` on, in a loop that the compiler turns into whole vectors.
 template <int kCount, typename In, typename Fields, typename Row, typename Position>
 HWY_INLINE void add_columns(const Slot<In, Fields> slot, const Row row, std::int64_t first,
                             Position position) {
@@ -82,7 +80,7 @@ HWY_FLATTEN void add_wide(const Addends& any_addends, const Table& any_table) {
   }
 }
 
-/// `kIsDense` says that each row follows the one before without a gap.
+/// `kIsDense` says that each row directly follows the one before in memory.
 template <typename In, typename T, int kColumns, bool kIsDense>
 HWY_FLATTEN void add_narrow(const Addends addends, const Table table) {
   const PlainRows& rows = addends.rows;
@@ -161,7 +159,8 @@ template <typename In>
 void finish(const Table& any_table, std::int64_t slots, double ddof, void* results) {
   const Table table = any_table;
   for (std::int64_t slot = 0; slot < slots; ++slot) {
-    // Read for each cell, the count would keep the divisions from being vectorised.
+    // The count is read once for each slot, as a read for each cell would keep the divisions from
+    // being vectorised.
     const reducers::Sample sample{table.counts != nullptr ? table.count(slot) : 0, ddof};
     for (std::int64_t column = 0; column < table.columns; ++column) {
       auto result = In::finish(Slot<In>(table, slot).load(column), sample);

@@ -14,11 +14,11 @@ namespace segbin::cpu {
 struct Addends {
   PlainRows rows;
   const std::uint32_t* slots;
-  /// What a reducer that keeps positions is told of each row.
+  /// The position of each row, for a reducer that keeps positions.
   RowList positions;
   /// Whether most neighbours share their slot.
   bool has_long_runs;
-  // Each takes one step for each row.
+  // Prefetchers of the next block. Each advances one step for each row.
   core::Lookahead next_keys = {};
   core::Lookahead next_rows = {};
   // For a reducer that has gaps.
@@ -27,10 +27,11 @@ struct Addends {
 };
 
 struct ReducerKernels {
-  /// Makes the fields of the first `slots` slots those of no rows.
+  /// Sets the fields of the first `slots` slots to the state of an empty slot.
   void (*init)(const Table& table, std::int64_t slots);
 
-  /// Also counts the rows, if the table keeps counts, which must then lie within its slots.
+  /// Adds the rows. It also counts them if the table keeps counts, which must then lie within its
+  /// slots.
   void (*add)(const Addends& addends, const Table& table);
 
   /// The same for wide rows of float32 that no mask applies to, where the reducer works in float64.
@@ -40,7 +41,7 @@ struct ReducerKernels {
   /// Merges the fields of `later`, which is laid out alike, into those of `table`.
   void (*merge)(const Table& table, const Table& later, std::int64_t slots);
 
-  /// Writes each cell's result without gaps. Null for a reducer without `finish`.
+  /// Writes each cell's result to a contiguous array. Null for a reducer without `finish`.
   void (*finish)(const Table& table, std::int64_t slots, double ddof, void* results);
 };
 

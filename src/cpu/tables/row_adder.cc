@@ -29,7 +29,7 @@ RowAdder::RowAdder(const TensorView& data, std::int64_t width, reducers::Reducer
       reads_rows_(reducer.fields().count > 0),
       kernels_(reducer_kernels(reducer)),
       column_kernels_(column_kernels(reducer)) {
-  if (reducer.has_gaps && !skips_nan_) {  // These two take every NaN for a gap.
+  if (reducer.has_gaps && !skips_nan_) {  // The two kernels below treat every NaN as a gap.
     kernels_.add_floats = nullptr;
     column_kernels_.add_plain = nullptr;
   }
@@ -121,7 +121,7 @@ void RowAdder::add(const RowChoice& choice, Range columns, const Table& table) c
   if (is_in_place(columns)) {
     const PlainRows rows = data_.in_place(choice.rows, columns);
     if (reads_floats(columns)) return kernels_.add_floats(addends(rows), table);
-    // The padding is filled from the start of the next row, where there is one.
+    // A padded row is read past its end, into the next row, so there must be a next row.
     const bool may_pad = is_consecutive && choice.rows.known > choice.rows.count &&
                          rows.stride == columns.size && padding <= columns.size;
     return add_with(data_.dtype() == working_ ? sums : converting_sums(columns), addends(rows),
@@ -162,7 +162,7 @@ bool RowAdder::takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes,
 std::int64_t RowAdder::add_plain(Range rows, Range columns, const PlainIds& ids,
                                  std::int64_t first_position, const Table& table) const {
   if (columns.size > 1) {
-    // The padding is filled from the start of the next row, where there is one.
+    // A padded row is read past its end, into the next row, so there must be a next row.
     if (ids.known == ids.count && table.field_stride > columns.size * size_of(working_)) return 0;
     const std::byte* const first =
         data_.data() + rows.first * columns.size * size_of(data_.dtype());

@@ -46,7 +46,7 @@ class RowAdder {
   /// For rows that are in a buffer already.
   void add(const Addends& addends, const Table& table) const;
 
-  /// Whether `add_plain` has a kernel for so many columns and such slots.
+  /// Whether `add_plain` has a kernel for this many columns and this kind of slot.
   bool takes_plain_ids(std::int64_t columns, std::int64_t slot_bytes, bool has_counts) const;
 
   /// Adds rows from the first of `rows` on, and returns how many, as `for_each_inside` does.
@@ -60,7 +60,7 @@ class RowAdder {
  private:
   /// The kernels that read `columns` of the tensor as it is, if it holds another dtype.
   const SumKernels* converting_sums(core::Range columns) const;
-  /// Whether the reducer's own kernel does.
+  /// Whether `ReducerKernels::add_floats` can read `columns` of the tensor as it is.
   bool reads_floats(core::Range columns) const;
   bool is_in_place(core::Range columns) const;
   /// For addends in a buffer, which are `columns` of `rows` or some among them.

@@ -1,4 +1,5 @@
-// The way between a table and the arrays that receive its parts, in both directions.
+// Stores a table in a problem's outputs, and loads it from them when a call continues an earlier
+// result.
 #pragma once
 
 #include <cstddef>
@@ -29,12 +30,13 @@ class SlotOutputs {
   bool is_table() const;
   std::byte* table_data() const;
 
-  /// The output's own cells, if it is a table and so small that stores need not pass the cache by.
+  /// The output's own memory as a table. None unless `is_table()`, or if the output is so large
+  /// that its stores should bypass the cache.
   std::optional<Table> cached_table(core::Range slots, core::Range columns) const;
 
   void start(core::Range slots, core::Range columns, const Table& table) const;
 
-  /// Makes the slots those of no rows, whatever the outputs hold.
+  /// Empties the slots, whatever the outputs hold.
   void clear(std::int64_t slots, const Table& table) const;
 
   void merge(const Table& table, const Table& later, std::int64_t slots) const;
@@ -44,8 +46,9 @@ class SlotOutputs {
  private:
   using Output = reducers::Output;
 
-  /// A slot has one count, but earlier pieces may have left each column another. So a table that
-  /// continues several columns counts from zero, and its counts are added when it is stored.
+  /// A table has one count for each slot, but an output from earlier pieces may have a different
+  /// count in each column. So a table that continues several columns counts from zero, and its
+  /// counts are added to the output when it is stored.
   bool adds_counts() const { return resumes_ && needs_counts_ && width_ > 1; }
 
   DType dtype_of_part(reducers::Part part) const;
@@ -56,7 +59,8 @@ class SlotOutputs {
   /// Calls `body(cells)` for the cells without elements, numbered as if they were packed.
   template <typename Body>
   void for_each_empty(const Table& table, std::int64_t slots, const Body& body) const;
-  /// Gives the output's part without gaps: in `buffer`, or where it is.
+  /// Returns the output's values as a contiguous array: in the table if they are contiguous there,
+  /// and otherwise in `buffer`.
   const void* pack(const Output& output, std::int64_t slots, const Table& table,
                    Buffer& buffer) const;
 

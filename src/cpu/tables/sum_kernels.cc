@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <type_traits>
 
@@ -55,7 +54,8 @@ HWY_INLINE std::int64_t add_few_rows(const PlainRows& rows, const std::uint32_t*
   return std::min<std::int64_t>(count, 4);
 }
 
-/// The hardware follows a long row by itself, and prefetching it costs 5% where it is in the cache.
+/// For groups of long rows. It does not prefetch: the hardware follows a long row by itself, and
+/// prefetching costs 5% where the row is in the cache.
 template <typename T, typename Sum>
 HWY_FLATTEN void add_long_groups(const PlainRows rows, const GroupedRows grouped,
                                  const Table table) {
@@ -116,7 +116,7 @@ HWY_INLINE bool are_all(const std::uint32_t* slots, std::uint32_t slot) {
   return hn::AllTrue(d, hn::Eq(differences, hn::Zero(d)));
 }
 
-/// For rows of one vector with `kColumns` lanes, in a table with no gaps.
+/// For rows of one vector with `kColumns` lanes, in a table whose slots are contiguous.
 template <typename T, int kColumns, bool kIsPicked>
 void add_narrow(const Addends addends, T* table) {
   const hn::CappedTag<T, kColumns> d;
@@ -216,8 +216,9 @@ HWY_FLATTEN std::int64_t add_beside_common(const PlainIds& ids, const T* values,
   return count;
 }
 
-/// The same for a table that `kVectors` vectors hold. Each row adds 0 to all lanes but its own.
-/// Vectors of 32 bytes add sooner than wider ones.
+/// As `add_beside_common`, but the whole table stays in `kVectors` vector registers. Each row adds
+/// 0 to all lanes but its own. Vectors of 32 bytes are used, as their additions have a lower
+/// latency than wider ones.
 template <int kVectors, typename T, typename Sum>
 HWY_FLATTEN std::int64_t add_in_lanes(const PlainIds& ids, const T* values, Sum* sums) {
   const hn::CappedTag<Sum, 32 / sizeof(Sum)> d;
@@ -299,7 +300,8 @@ HWY_FLATTEN void add_groups(const PlainRows& plain, const GroupedRows& grouped,
     if (grouped.overwrites) std::fill_n(sums, columns, Sum{0});
     for (const std::int64_t end = groups.starts[group + 1]; i < end; ++i) {
       const T* const row = rows + order[i] * row_stride;
-      // An early touch has the row's page looked up by the time that its other lines are fetched.
+      // Prefetching one line further ahead gets the row's page into the TLB before the rest of the
+      // row is prefetched.
       fetch_line(rows + order[std::min(i + 3 * ahead, last)] * row_stride);
       const T* const later_row = rows + order[std::min(i + ahead, last)] * row_stride;
       add_row(row, sums, columns,
@@ -325,7 +327,7 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
   const auto* const weights = static_cast<const Sum*>(grouped.weights);
   const bool needs_hints = core::tuning().needs_prefetch_hints;
   const bool keeps_rows = !kSpansLines || !core::tuning().fetches_rows_once;
-  // A row that is not kept may be evicted before its use, so it is fetched later.
+  // A row from `fetch_line_once` may be evicted before its use, so it is fetched less far ahead.
   const std::int64_t ahead = rows_ahead<T>(keeps_rows ? table.columns : 2 * table.columns);
   const std::int64_t last_ahead = grouped.groups.entries().end() - 3 * ahead;
   const bool is_aligned =
@@ -339,7 +341,8 @@ HWY_FLATTEN void add_groups_in_registers(const PlainRows plain, const GroupedRow
     for (int column = 0; column < kVectors * kWidth; column += kLine) fetch(later_row + column);
     if constexpr (kSpansLines) {
       if (!is_aligned) fetch(later_row + table.columns - 1);
-      // An early touch has the row's page looked up by the time that its lines are fetched.
+      // Prefetching one line further ahead gets the row's page into the TLB before the rest of the
+      // row is prefetched.
       fetch(plain.row<T>(order[i + 3 * ahead]));
     }
   };

@@ -31,7 +31,7 @@ struct SumKernels {
   void (*add)(const Addends& addends, const Table& table);
 
   /// Adds a row of `width` values for each id, and returns as `for_each_inside` does. A slot's size
-  /// is a power of two, and as many values are read as fill it.
+  /// is a power of two, and each row is read past `width` to fill its slot.
   std::int64_t (*add_plain)(const PlainIds& ids, const void* rows, std::int64_t width,
                             const Table& table);
 

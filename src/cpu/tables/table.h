@@ -44,7 +44,7 @@ struct Table {
   std::int64_t slot_stride;
   std::int64_t field_stride;
   std::int64_t columns;
-  /// Of the rows in each slot. Null if they are not kept.
+  /// The number of rows in each slot. Null if counts are not kept.
   std::byte* counts = nullptr;
   std::int64_t count_stride = 0;
 };

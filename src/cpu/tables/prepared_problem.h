@@ -5,14 +5,15 @@
 
 namespace segbin::cpu {
 
-/// A problem, with the way into its tables and the way out of them. It has at least one column.
-struct Reduction {
-  explicit Reduction(const reducers::ReduceProblem& given)
+/// A problem, with the objects that add its rows to a table and store that table in its outputs.
+/// Both engines take one. The problem has at least one column.
+struct PreparedProblem {
+  explicit PreparedProblem(const reducers::ReduceProblem& given)
       : problem(given),
         adder(given.data, given.width, given.reducer, given.gaps),
         outputs(given.reducer, given.outputs, given.width, given.accumulate) {}
 
-  /// Of one column of a slot.
+  /// The bytes of one column of a slot.
   std::int64_t cell_bytes() const { return outputs.field_count() * outputs.field_bytes(); }
 
   const reducers::ReduceProblem& problem;
