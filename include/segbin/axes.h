@@ -7,8 +7,8 @@
 
 namespace segbin {
 
-/// The axes that a call reduces: one, as `-1`; several, as `{0, 1}`; or `Axes::all()`. A negative
-/// axis counts from the end, and their order does not matter.
+/// The axes that a call reduces. Write one as `-1`, several as `{0, 1}`, or `Axes::all()`. A
+/// negative axis counts from the end, and their order does not matter.
 class Axes {
  public:
   template <std::integral... Ints>
@@ -16,9 +16,10 @@ class Axes {
 
   explicit Axes(const Dims& axes) : listed_(axes) {}
 
+  /// Every axis of the array, whatever its rank.
   static Axes all() noexcept { return {}; }
 
-  /// None for `all()`.
+  /// The axes as they were given, or `std::nullopt` for `all()`.
   const std::optional<Dims>& listed() const noexcept { return listed_; }
 
  private:

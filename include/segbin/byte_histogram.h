@@ -8,22 +8,24 @@
 
 namespace segbin {
 
+/// The optional arguments of `byte_histogram`.
 struct ByteHistogramOptions {
   /// Bool or uint8, of `data`'s shape. Bytes where it is zero are not counted.
   std::optional<TensorView> mask = std::nullopt;
-  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  /// Where to write the result. It may be strided, but must not overlap an input or itself.
   std::optional<MutableTensorView> out = std::nullopt;
-  /// Continue from the values in `out`.
+  /// Add to the values in `out`, instead of overwriting them.
   bool accumulate = false;
 };
 
-/// Counts a whole uint8 array of any shape into 256 int64 counters.
+/// Counts how often each byte occurs in a uint8 array of any shape. The result is 256 int64 counts.
 ///
 ///     const std::string_view text = "hello";
 ///     segbin::byte_histogram(text).to_vector<std::int64_t>()['l'];  // 2
 SEGBIN_API Tensor byte_histogram(const TensorView& data, const ByteHistogramOptions& options = {},
                                  const Context& context = {});
 
+/// The `Plan` of `byte_histogram`.
 SEGBIN_API Plan plan_byte_histogram(const TensorView& data,
                                     const ByteHistogramOptions& options = {},
                                     const Context& context = {});

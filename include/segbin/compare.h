@@ -20,28 +20,31 @@ enum class Precision {
   kFloat8E5M2,  ///< 2^-2
 };
 
-/// The format that a float dtype is held to. None for integers, which must be equal.
+/// The format whose threshold applies to a float dtype. Integers have none, as they must be equal.
 SEGBIN_API std::optional<Precision> precision_of(DType dtype) noexcept;
 
+/// The optional arguments of `compare`.
 struct CompareOptions {
-  /// Whose threshold applies. By default that of `actual`'s dtype.
+  /// The format whose threshold applies. By default it is `precision_of(actual.dtype())`.
   std::optional<Precision> precision = std::nullopt;
-  /// Receives `e` for each element, as float64 of `actual`'s shape.
+  /// Receives the relative error of each element, as float64 in the shape of `actual`.
   std::optional<MutableTensorView> errors = std::nullopt;
 };
 
-/// With `e = |actual - golden| / (|golden| + 1e-7)` for each element:
+/// The outcome of `compare`. Below, `e = |actual - golden| / (|golden| + 1e-7)` is the relative
+/// error of one element, and T is the threshold.
 struct Comparison {
-  /// The least `e` that fails by itself: 10 T, or any above 0 where elements must be equal.
+  /// The smallest `e` at which a single element fails the comparison: 10 T, or the smallest
+  /// positive double where elements must be equal.
   double bound() const noexcept {
     return threshold > 0 ? 10 * threshold : std::numeric_limits<double>::denorm_min();
   }
 
-  double mere;       ///< The mean of `e`.
-  double mare;       ///< The maximum of `e`.
-  double threshold;  ///< T; 0 where elements must be equal.
+  double mere;       ///< The mean relative error: the mean of `e`.
+  double mare;       ///< The maximum relative error: the largest `e`.
+  double threshold;  ///< T, or 0 where elements must be equal.
   bool passed;       ///< Whether `mere < T` and `mare < 10 T`, or all are equal if T is 0.
-  /// The first element with the largest `e`; none for empty tensors.
+  /// The index of the first element with the largest `e`. Empty tensors have none.
   std::optional<Dims> worst_index;
 };
 
@@ -51,8 +54,9 @@ struct Comparison {
 SEGBIN_API Comparison compare(const TensorView& actual, const TensorView& golden,
                               const CompareOptions& options = {}, const Context& context = {});
 
-/// Gives the comparison of a whole from those of its pieces, which had the same precision. The
-/// pieces' `worst_index` must count in the whole, and `size` is each one's number of elements.
+/// Combines the comparisons of two pieces of an array into that of both. They must have the same
+/// threshold, and each `worst_index` must be an index into the whole array. `a_size` and `b_size`
+/// are the pieces' numbers of elements.
 SEGBIN_API Comparison merge_comparisons(const Comparison& a, std::int64_t a_size,
                                         const Comparison& b, std::int64_t b_size);
 

@@ -7,9 +7,11 @@
 
 namespace segbin {
 
+/// The kind of processor whose memory holds an array.
 enum class DeviceKind : std::uint8_t { kCpu, kCuda };
 
-/// Where an array lies. A call runs where its arrays are, so they must all be in one place.
+/// Where an array's memory is. The default is the CPU. A call runs on the device of its arrays, so
+/// they must all be on the same one.
 struct Device {
   /// The GPU that `cudaSetDevice(index)` selects.
   static constexpr Device cuda(int index = 0) noexcept { return {DeviceKind::kCuda, index}; }
@@ -17,6 +19,7 @@ struct Device {
   friend bool operator==(Device, Device) = default;
 
   DeviceKind kind = DeviceKind::kCpu;
+  /// The number of a GPU. It is 0 for the CPU.
   int index = 0;
 };
 

@@ -11,6 +11,7 @@
 
 namespace segbin {
 
+/// The most axes that an array may have.
 inline constexpr int kMaxRank = 16;
 
 /// A shape or a list of strides: up to `kMaxRank` integers, written as `{rows, columns}`.

@@ -77,6 +77,7 @@ concept Element =
     (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, std::byte> || std::same_as<T, float> ||
     std::same_as<T, double> || std::same_as<T, Float16> || std::same_as<T, BFloat16>;
 
+/// The `DType` of the C++ type `T`.
 template <Element T>
 constexpr DType dtype_of() noexcept {
   constexpr bool kSigned = std::is_signed_v<T> && !std::same_as<T, char>;

@@ -10,6 +10,7 @@
 
 namespace segbin {
 
+/// The kind of fault that an `Error` reports.
 enum class ErrorCode {
   kInvalidDType,       ///< An argument has a dtype that the operator does not take.
   kInvalidShape,       ///< A rank or a size is wrong, or two shapes disagree.
@@ -28,20 +29,24 @@ class SEGBIN_API Error : public std::runtime_error {
  public:
   /// The parts of the message, which reads "function: argument[position] problem".
   struct Fields {
+    /// The name of the function that failed.
     std::string function;
-    /// Empty if no one argument is at fault.
+    /// The name of the argument at fault, or empty if no single argument is.
     std::string argument;
     /// The index of the element at fault, if there is one.
     std::optional<Dims> position;
+    /// What is wrong, such as "must not be negative, got -1".
     std::string problem;
   };
 
+  /// An error whose message is made from `fields`.
   Error(ErrorCode code, Fields fields);
 
-  /// An error whose message is all `problem`.
+  /// An error with a plain message, which becomes `Fields::problem`.
   Error(ErrorCode code, const std::string& message) : Error(code, Fields{{}, {}, {}, message}) {}
 
   ErrorCode code() const noexcept { return code_; }
+  /// The parts of the message. `function`, `argument` and `position` each return one of them.
   const Fields& fields() const noexcept { return *fields_; }
   const std::string& function() const noexcept { return fields_->function; }
   const std::string& argument() const noexcept { return fields_->argument; }

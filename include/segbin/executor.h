@@ -4,7 +4,8 @@
 
 namespace segbin {
 
-/// A pool of the caller's. A call whose `Context` names one runs on it, and starts no thread.
+/// Implement this to run segbin on your own thread pool. A call whose `Context::executor` is set
+/// runs there, and starts no threads.
 class Executor {
  public:
   virtual ~Executor() = default;
@@ -12,10 +13,11 @@ class Executor {
   /// How many jobs can run at once. `Plan::scratch_bytes` depends on it.
   virtual int threads() const noexcept = 0;
 
-  /// Calls `job` once with each number below `jobs`, and returns when all have finished.
+  /// Must call `job` once with each number from 0 to `jobs - 1`, and return when all have finished.
   ///
-  /// The jobs may run on any threads, the calling one too, and in any order: none waits for
-  /// another, and none throws. There are at most `threads()`. A call may come here several times.
+  /// The jobs may run on any threads, including the calling one, and in any order: none waits for
+  /// another, and none throws. `jobs` is at most `threads()`. One segbin call may call this several
+  /// times.
   virtual void run(int jobs, const std::function<void(int)>& job) noexcept = 0;
 };
 

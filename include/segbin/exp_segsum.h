@@ -8,8 +8,9 @@
 
 namespace segbin {
 
+/// The optional arguments of `exp_segsum` and `exp_segsum_backward`.
 struct ExpSegsumOptions {
-  /// Receives the result. It may be strided, and may overlap neither an input nor itself.
+  /// Where to write the result. It may be strided, but must not overlap an input or itself.
   std::optional<MutableTensorView> out = std::nullopt;
 };
 
@@ -21,16 +22,18 @@ struct ExpSegsumOptions {
 SEGBIN_API Tensor exp_segsum(const TensorView& x, const ExpSegsumOptions& options = {},
                              const Context& context = {});
 
+/// The `Plan` of `exp_segsum`.
 SEGBIN_API Plan plan_exp_segsum(const TensorView& x, const ExpSegsumOptions& options = {},
                                 const Context& context = {});
 
-/// The gradient of `exp_segsum` for its input, from its result `y` and the gradient `grad` of that:
-/// `dx[..., k]` is the sum of `grad[..., i, j] * y[..., i, j]` over `j < k <= i`.
-/// `grad` and `y` have the same shape and dtype.
+/// The gradient of `exp_segsum` with respect to `x`. `y` is the result of the forward call, and
+/// `grad` is its gradient, with the same shape and dtype. Element `[..., k]` of the result is the
+/// sum of `grad[..., i, j] * y[..., i, j]` over `j < k <= i`.
 SEGBIN_API Tensor exp_segsum_backward(const TensorView& grad, const TensorView& y,
                                       const ExpSegsumOptions& options = {},
                                       const Context& context = {});
 
+/// The `Plan` of `exp_segsum_backward`.
 SEGBIN_API Plan plan_exp_segsum_backward(const TensorView& grad, const TensorView& y,
                                          const ExpSegsumOptions& options = {},
                                          const Context& context = {});

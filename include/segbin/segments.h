@@ -11,29 +11,35 @@
 
 namespace segbin {
 
-/// Segment ids that have been checked and grouped once, to stand in for `segment_ids` and
-/// `num_segments` in any number of calls. It keeps a copy of the ids and never changes. Copies
-/// share their memory, which is 8 bytes an id and 4 a segment. It lies on the device of the ids. On
-/// a GPU it is made in the order of the context's stream, and must outlive the work that uses it.
+/// Segment ids that are checked and grouped once, to replace `segment_ids` and `num_segments` in
+/// any number of calls. It keeps a copy of the ids and never changes. Copies share their memory,
+/// which is 8 bytes for each id and 4 for each segment.
+///
+/// It is on the same device as the ids. On a GPU, the grouping is queued on the context's stream,
+/// and the object must outlive the work that uses it.
 ///
 ///     const segbin::Segments segments(std::vector{1, 0, 1}, 2);
 ///     segbin::segment_sum(std::vector{1.F, 2.F, 4.F}, segments).to_vector<float>();  // {2, 5}
 class SEGBIN_API Segments {
  public:
-  /// All that a `Segments` is, as dense int32 arrays on one device.
+  /// The whole contents of a `Segments`, as dense int32 arrays on one device. `view_of` makes a
+  /// `Segments` from them again.
   struct Arrays {
-    /// Segment `s` is `order[offsets[s]]` up to `order[offsets[s + 1]]`.
+    /// The rows of segment `s` are the entries of `order` from `offsets[s]` up to, but not
+    /// including, `offsets[s + 1]`.
     TensorView offsets;
-    /// The ids in their shape, with -1 for each that was dropped. None after `from_offsets`.
+    /// The ids in their original shape, with -1 for each that was dropped. Absent after
+    /// `from_offsets`.
     std::optional<TensorView> segment_ids = std::nullopt;
-    /// The rows that are kept, sorted stably by id. None after `from_offsets`, where segment `s` is
-    /// the rows from `offsets[s]` up to `offsets[s + 1]`. On a GPU the dropped rows follow.
+    /// The numbers of the rows that are kept, sorted stably by id. On a GPU the dropped rows follow
+    /// them. Absent after `from_offsets`, whose offsets are row numbers themselves.
     std::optional<TensorView> order = std::nullopt;
   };
 
-  /// The caller's memory for the `Arrays` of some ids: dense int32, and on their device.
+  /// The caller's memory, in which `from_ids_into` builds the `Arrays`. Each view is dense int32,
+  /// and on the device of the ids.
   struct Storage {
-    /// 1-D, with one element more than there are to be segments.
+    /// 1-D, with `num_segments + 1` elements. Its length sets the number of segments.
     MutableTensorView offsets;
     /// In the shape of the ids.
     MutableTensorView segment_ids;
@@ -41,35 +47,43 @@ class SEGBIN_API Segments {
     MutableTensorView order;
   };
 
-  /// `segment_ids` is of any integer type or bool, and has the shape of the axes that calls will
-  /// reduce. Both its size and `num_segments` are below 2^31. Rows that `out_of_range` drops stay
-  /// dropped, whatever a later call's option says.
+  /// Groups `segment_ids`, which hold any integer type or bool and have the shape of the axes that
+  /// later calls will reduce. Both their number and `num_segments` must be below 2^31. Rows that
+  /// `out_of_range` drops stay dropped, whatever the option of a later call says.
   Segments(const TensorView& segment_ids, std::int64_t num_segments,
            OutOfRange out_of_range = OutOfRange::kRaise, const Context& context = {});
 
-  /// Makes segment `s` the rows from `offsets[s]` up to `offsets[s + 1]`, with no sort and in 4
-  /// bytes a segment. The offsets are 1-D, in `[0, 2^31)`, and must not fall. Rows that they leave
-  /// out are dropped, so data may have more rows than the last offset.
+  /// Segments of consecutive rows: segment `s` is the rows from `offsets[s]` up to, but not
+  /// including, `offsets[s + 1]`. This needs no sort, and only 4 bytes for each segment.
+  ///
+  /// The offsets are 1-D, lie in `[0, 2^31)`, and must not decrease. Rows before the first offset
+  /// and from the last one on are dropped, so the data may have more rows than the last offset.
   static Segments from_offsets(const TensorView& offsets, const Context& context = {});
 
   // These two do the same in the caller's memory, which must outlive the result and stay unchanged.
   // On a GPU that saves a `cudaMalloc`, and a wait when the memory is freed.
 
+  /// Like the constructor, but uses the caller's memory `out`, which must outlive the result and
+  /// stay unchanged. On a GPU that saves a `cudaMalloc`, and a wait when the memory is freed.
   static Segments from_ids_into(const TensorView& segment_ids, const Storage& out,
                                 OutOfRange out_of_range = OutOfRange::kRaise,
                                 const Context& context = {});
-  /// `out` is dense int32, in the shape of `offsets`.
+  /// Like `from_offsets`, but uses the caller's memory, as `from_ids_into` does. `out` is dense
+  /// int32, in the shape of `offsets`.
   static Segments from_offsets_into(const TensorView& offsets, const MutableTensorView& out,
                                     const Context& context = {});
 
-  /// Refers to what `arrays()` gave, or to copies of it, which must outlive the result and stay
-  /// unchanged. It checks that they lead to no access outside an array, in a time far below that of
-  /// grouping. It does not check that they agree with each other. On a GPU it waits for the stream.
+  /// A `Segments` that refers to the arrays that `arrays()` returned, or to copies of them. They
+  /// must outlive the result and stay unchanged.
+  ///
+  /// It checks that they cannot cause an access out of bounds, which is far faster than grouping
+  /// again. It does not check that they agree with each other. On a GPU it waits for the stream.
   static Segments view_of(const Arrays& arrays, const Context& context = {});
 
+  /// The grouped ids, for storing them or for `view_of`.
   const Arrays& arrays() const noexcept;
 
-  /// As dense int32, with -1 for each that was dropped. It is empty after `from_offsets`.
+  /// The ids as dense int32, with -1 for each that was dropped. It is empty after `from_offsets`.
   const TensorView& segment_ids() const noexcept;
   std::int64_t num_segments() const noexcept;
   /// The number of ids, the dropped ones included. After `from_offsets`, the last offset.
@@ -77,11 +91,13 @@ class SEGBIN_API Segments {
 
   // Each of these gives a new int64 array. They refuse a GPU's arrays, which `arrays()` gives.
 
-  /// The number of rows in each segment.
+  /// The number of rows in each segment, as a new int64 array. This, `offsets` and `order` throw
+  /// for a `Segments` on a GPU; read `arrays()` there.
   Tensor counts() const;
-  /// Segment `s` is `order()[offsets()[s]]` up to `order()[offsets()[s + 1]]`, so they start at 0.
+  /// A new int64 array that starts at 0. The rows of segment `s` are the entries of `order()` from
+  /// `offsets()[s]` up to, but not including, `offsets()[s + 1]`.
   Tensor offsets() const;
-  /// The rows that are kept, sorted stably by id.
+  /// The numbers of the rows that are kept, sorted stably by id, as a new int64 array.
   Tensor order() const;
 
  private:

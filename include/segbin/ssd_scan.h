@@ -9,8 +9,8 @@
 namespace segbin {
 
 /// The inputs of a scan over `b` sequences of `T` tokens, with `H` heads of `P` channels, `G`
-/// groups of heads and a state of size `N`. Each but `seq_idx` is float16, bfloat16 or float32,
-/// whatever the others are.
+/// groups of heads and a state of size `N`. Each input except `seq_idx` is float16, bfloat16 or
+/// float32, and their dtypes may differ.
 struct SsdScanInputs {
   TensorView x;   ///< `(b, T, H, P)`
   TensorView dt;  ///< `(b, T, H)`
@@ -24,8 +24,10 @@ struct SsdScanInputs {
   std::optional<TensorView> seq_idx = std::nullopt;
 };
 
-/// A view that receives a result may be strided, and may overlap no other argument, nor itself.
+/// The optional arguments of `ssd_scan`. A view that receives a result may be strided, but must not
+/// overlap another argument or itself.
 struct SsdScanOptions {
+  /// Also return the state after the last token.
   bool return_final_state = false;
   /// Receives `y`.
   std::optional<MutableTensorView> out = std::nullopt;
@@ -33,10 +35,12 @@ struct SsdScanOptions {
   std::optional<MutableTensorView> final_state_out = std::nullopt;
 };
 
+/// The results of `ssd_scan`.
 struct SsdScanResult {
-  /// It has the shape and dtype of `x`.
+  /// The output, with the shape and dtype of `x`.
   Tensor y;
-  /// Float32, `(b, H, P, N)`. As the next call's `initial_state`, it continues the sequences.
+  /// The state after the last token, if it was asked for, as float32 of shape `(b, H, P, N)`. Pass
+  /// it as the next call's `initial_state` to continue the sequences.
   std::optional<Tensor> final_state;
 };
 
@@ -49,11 +53,12 @@ struct SsdScanResult {
 SEGBIN_API SsdScanResult ssd_scan(const SsdScanInputs& inputs, const SsdScanOptions& options = {},
                                   const Context& context = {});
 
-/// The plan's dtype and shape are those of `y`.
+/// The `Plan` of `ssd_scan`. Its dtype and shape are those of `y`.
 SEGBIN_API Plan plan_ssd_scan(const SsdScanInputs& inputs, const SsdScanOptions& options = {},
                               const Context& context = {});
 
-/// Views that receive gradients, under the rules of `SsdScanOptions`.
+/// Where to write each input's gradient. A new array is allocated for any that is left out. The
+/// views follow the rules of `SsdScanOptions`.
 struct SsdScanGradientViews {
   std::optional<MutableTensorView> x = std::nullopt;
   std::optional<MutableTensorView> dt = std::nullopt;
@@ -64,9 +69,11 @@ struct SsdScanGradientViews {
   std::optional<MutableTensorView> initial_state = std::nullopt;
 };
 
+/// The optional arguments of `ssd_scan_backward`.
 struct SsdScanBackwardOptions {
   /// The gradient of the final state; zeros if left out.
   std::optional<TensorView> grad_final_state = std::nullopt;
+  /// Where to write the gradients.
   SsdScanGradientViews out = {};
 };
 
@@ -87,7 +94,7 @@ SEGBIN_API SsdScanGradients ssd_scan_backward(const TensorView& grad, const SsdS
                                               const SsdScanBackwardOptions& options = {},
                                               const Context& context = {});
 
-/// The plan's dtype and shape are those of the gradient of `x`.
+/// The `Plan` of `ssd_scan_backward`. Its dtype and shape are those of the gradient of `x`.
 SEGBIN_API Plan plan_ssd_scan_backward(const TensorView& grad, const SsdScanInputs& inputs,
                                        const SsdScanBackwardOptions& options = {},
                                        const Context& context = {});

@@ -27,6 +27,7 @@ template <typename Range>
 concept WritableElementRange = ElementRange<Range> && std::ranges::borrowed_range<Range> &&
     !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>;
 
+/// A pointer to a supported type.
 template <typename Pointer>
 concept ElementPointer =
     std::is_pointer_v<Pointer> && Element<std::remove_const_t<std::remove_pointer_t<Pointer>>>;
@@ -79,8 +80,10 @@ class SEGBIN_API TensorView {
   Device device() const noexcept { return device_; }
   DType dtype() const noexcept { return dtype_; }
   const Dims& shape() const noexcept { return shape_; }
+  /// The distance in bytes between neighbouring elements along each axis.
   const Dims& byte_strides() const noexcept { return byte_strides_; }
   std::endian byte_order() const noexcept { return byte_order_; }
+  /// The number of axes.
   int rank() const noexcept { return shape_.size(); }
   /// The number of elements.
   std::int64_t size() const noexcept { return size_; }
@@ -162,7 +165,7 @@ class SEGBIN_API Tensor : public MutableTensorView {
   /// Allocates a dense array on the CPU and leaves its elements unset. Throws `Error` if it cannot.
   Tensor(DType dtype, const Dims& shape);
 
-  /// Refers to `view`, and keeps the `storage` that owns its memory, if any, alive.
+  /// Refers to `view`. If `storage` owns that memory, the tensor keeps it alive.
   explicit Tensor(const MutableTensorView& view, std::shared_ptr<void> storage = nullptr)
       : MutableTensorView(view), storage_(std::move(storage)) {}
 
@@ -171,7 +174,8 @@ class SEGBIN_API Tensor : public MutableTensorView {
     return MutableTensorView::values<T>();
   }
 
-  /// The span would outlive a temporary's memory: name the tensor, or use `to_vector`.
+  /// Deleted because the span would outlive a temporary's memory. Store the tensor in a variable,
+  /// or use `to_vector`.
   template <Element T>
   std::span<T> values() const&& = delete;
 

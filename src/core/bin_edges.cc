@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "segbin/bins.h"
+
 namespace segbin::core {
 namespace {
 
@@ -32,7 +34,8 @@ std::int32_t mark_of(double edge, const UnevenSpacing& spacing) {
   return spacing.ruler.mark(spacing.is_logarithmic ? magnitude(edge) : edge);
 }
 
-/// Spreads `marks` over the edges that its scale can measure. It lacks `edges_below`.
+/// Spreads `marks` marks over the finite edges, or over the positive ones on a logarithmic scale.
+/// It leaves `edges_below` empty.
 UnevenSpacing try_scale(Edges edges, bool is_logarithmic, std::int64_t marks) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   UnevenSpacing spacing{{0, 0, 0, static_cast<double>(marks - 1)}, is_logarithmic, 0};
@@ -71,6 +74,8 @@ UnevenSpacing uneven_spacing(Edges edges) {
 }
 
 }  // namespace
+
+const BinEdges& BinEdges::of(const Bins& bins) { return *bins.prepared_; }
 
 BinEdges::BinEdges(std::vector<double> given, std::vector<Int128> given_integers)
     : bins(static_cast<std::int32_t>(given.size() - 1)),

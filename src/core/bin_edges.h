@@ -1,8 +1,9 @@
 // Bin edges, prepared so that a value finds its bin in a few steps.
 //
-// Both methods start from a `Ruler`, whose marks never fall as values rise, since none of its
-// rounded steps does. So a value with a lower mark than an edge is below that edge, and one with a
-// higher mark is above it. The marks of the edges themselves then bound every rounding error.
+// Both methods start from a `Ruler`, which maps a value to an integer "mark". Each of its rounded
+// operations is monotonic, so the mapping is too: a value with a lower mark than an edge is below
+// that edge, and one with a higher mark is above it. Only values with a mark near that of an edge
+// need an exact comparison.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +13,10 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+
+namespace segbin {
+class Bins;
+}
 
 namespace segbin::core {
 
@@ -33,13 +38,14 @@ struct Ruler {
   double most;
 };
 
-/// Rises with a positive value as its logarithm roughly does. It is at most 0 for a value that is.
+/// A cheap substitute for the logarithm of a positive value: the upper half of its bits. It is at
+/// most 0 for a value that is at most 0.
 inline double magnitude(double value) {
   return static_cast<std::int32_t>(std::bit_cast<std::int64_t>(value) >> 32);
 }
 
 /// For edges that are nearly equally spaced. The mark of edge `k` is within `guard` of
-/// `k << fraction_bits`, so only values whose marks are too need comparing with it.
+/// `k << fraction_bits`, so only a value whose mark is that close must be compared with the edge.
 struct EvenSpacing {
   Ruler ruler;
   int fraction_bits;
@@ -56,6 +62,8 @@ struct UnevenSpacing {
 };
 
 struct BinEdges {
+  static const BinEdges& of(const Bins& bins);
+
   /// There are from 1 to 2^31 - 1 edges, which neither fall nor are NaN.
   BinEdges(std::vector<double> given, std::vector<Int128> given_integers);
 

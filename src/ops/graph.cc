@@ -58,7 +58,7 @@ void drop_source(std::int64_t ignore, std::span<std::int32_t> offsets,
 }  // namespace
 
 struct Graph::Stored {
-  /// Takes the sizes of the three arrays, which are its `memory`.
+  /// Allocates `by_target` arrays of these sizes, and leaves `by_source` empty.
   static Stored by_target_alone(std::int64_t offsets, std::int64_t order, std::int64_t neighbours,
                                 std::int64_t num_sources) {
     const TensorView none(nullptr, DType::kInt32, {0});
@@ -135,7 +135,8 @@ Graph Graph::from_offsets(const TensorView& sources, const TensorView& offsets,
   const std::int64_t edges = sources.size();
   ops::require_ids(kOp, sources_input);
   ops::require_ids(kOp, offsets_input);
-  if (options.includes_end || offsets.rank() != 1) ops::require_shape_of_offsets(kOp, offsets);
+  if (options.include_last_offset || offsets.rank() != 1)
+    ops::require_shape_of_offsets(kOp, offsets);
   ops::require_groupable(kOp, "the number of edges", edges);
   ops::require_groupable(kOp, "offsets' size", offsets.size());
   ops::require_groupable(kOp, "num_sources", num_sources);
@@ -144,11 +145,11 @@ Graph Graph::from_offsets(const TensorView& sources, const TensorView& offsets,
   Graph graph;
   graph.stored_ = ops::allocate_grouping(kOp, edges, [&] {
     return std::make_shared<const Stored>(
-        Stored::by_target_alone(offsets.size() + (options.includes_end ? 0 : 1),
+        Stored::by_target_alone(offsets.size() + (options.include_last_offset ? 0 : 1),
                                 options.ignore ? edges : 0, edges, num_sources));
   });
   const auto array = [&](int i) { return graph.stored_->memory[i].values<std::int32_t>(); };
-  // Only the first `used` of them have to be below `end`.
+  // Copies `input`, and checks that its first `used` values are below `end`.
   const auto copy = [&](ops::Input input, std::int64_t end, std::int64_t used,
                         std::span<std::int32_t> to) {
     const std::int64_t size = input.view->size();

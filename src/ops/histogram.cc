@@ -1,5 +1,6 @@
 #include "segbin/histogram.h"
 
+#include "core/bin_edges.h"
 #include "ops/axes.h"
 #include "ops/call.h"
 #include "ops/result_dtypes.h"
@@ -53,7 +54,7 @@ auto find_ids(const TensorView& x, const Bins& bins, const BinIdsOptions& option
   ops::require_reals(kOp, values);
   const ops::Call call(kOp, {values}, {DType::kInt64, x.shape(), options.out}, context);
   return finish(call, [&](const MutableTensorView& result) {
-    return core::BinIdsProblem{{&x, &bins.prepared()}, result};
+    return core::BinIdsProblem{{&x, &core::BinEdges::of(bins)}, result};
   });
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/bin_edges.h"
 #include "core/keys.h"
 #include "ops/call.h"
 #include "segbin/bins.h"
@@ -24,19 +25,19 @@ class Sample {
   /// The first coordinate, which stands for all in a `Call`.
   Input input() const { return {name_, &coordinates_[0].values}; }
 
-  /// The bins of each coordinate, and of their grid.
+  /// The number of bins of each coordinate. `bins` is their product.
   const Dims& grid() const { return grid_; }
   std::int64_t bins() const { return bins_; }
 
   /// Does for the other coordinates what a `Call` does for `input()`.
   void check_others(const Call::Output& output, const Context& context) const;
 
-  /// Makes `keys` read `arrange(values)` of each coordinate, for as long as this lasts.
+  /// Points `keys` at `arrange(values)` of each coordinate. This object must outlive `keys`.
   template <typename Arrange>
   void attach(core::Keys& keys, const Arrange& arrange) {
     for (std::size_t i = 0; i < coordinates_.size(); ++i) {
       binned_[i] = {&arranged_[i].emplace(arrange(coordinates_[i].values)),
-                    &coordinates_[i].bins.prepared()};
+                    &core::BinEdges::of(coordinates_[i].bins)};
     }
     keys.ids = binned_[0].values;
     keys.binned = std::span(binned_).first(coordinates_.size());
