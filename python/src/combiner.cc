@@ -17,7 +17,7 @@ namespace {
 
 using nb::handle;
 
-// segbin._pieces puts the name of the function that the user called in its place.
+// In errors, segbin._pieces replaces this with the name of the function that the user called.
 constexpr const char* kName = "Combiner";
 
 Combiner for_segment_reduce(handle data, handle reduce, handle fill, handle dtype, handle precise,

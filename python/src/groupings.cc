@@ -19,7 +19,8 @@ struct Classes {
   handle checked_name;
 };
 
-// The GIL guards it. The guard of a static would deadlock with a thread that waits for the GIL.
+// Initialised under the GIL. A static initialiser's lock could deadlock with a thread that waits
+// for the GIL.
 const Classes& classes() {
   static Classes found;
   if (!found.graph) {
@@ -104,7 +105,7 @@ nb::tuple group_ids_on_gpu(const Invocation& call, const TensorView& ids, std::i
   return nb::make_tuple(segments, nb::make_tuple(offsets.tensor, copy.tensor, order.tensor));
 }
 
-/// If not, the library refuses it before it allocates.
+/// Spares allocating GPU arrays for a count that the library will refuse.
 bool is_groupable(std::int64_t count) {
   return count >= 0 && count <= std::numeric_limits<std::int32_t>::max();
 }
@@ -162,7 +163,7 @@ nb::tuple group_bags(handle sources_object, handle offsets_object, handle num_so
       [&] { return Graph::from_offsets(sources, offsets, count, options, call.context()); }));
 }
 
-/// Also gives the sources that are used, if only those are to be targets.
+/// Returns the reversed graph, and with `only_used` the sources that became its targets.
 nb::tuple reverse_bags(handle graph_object, handle only_used) {
   const Invocation call("Graph");
   const Graph graph = to_graph(call.argument("graph", graph_object));

@@ -1,7 +1,7 @@
-// What stands behind `segbin.Segments` and `segbin.Graph`.
+// The C++ side of `segbin.Segments` and `segbin.Graph`.
 //
-// Each has `_arrays`, which are all that it is, and `_checked`, the library's object that owns
-// them. One that has passed through a torch operator has only the arrays, which a call then checks.
+// Each has `_arrays`, its whole contents, and `_checked`, the library's object that owns them. One
+// that has passed through a torch operator has only the arrays, so a call must check them again.
 #pragma once
 
 #include <cstdint>
@@ -21,8 +21,8 @@ bool is_grouping(nb::handle value);
 /// A grouping's `_checked` attribute.
 nb::object checked_of(nb::handle grouping);
 
-/// The checked object of `value`, which keeps it alive, if that is a `segbin.Segments` with one on
-/// the CPU.
+/// The C++ object of a `segbin.Segments` on the CPU, valid while `value` lives. Null for anything
+/// else, or if it has none.
 const Segments* checked_segments(nb::handle value);
 
 /// The arguments that say which segment each element is in. Make it while holding the GIL.

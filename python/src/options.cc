@@ -161,7 +161,7 @@ Scalar to_scalar(const Argument& argument) {
   if (overflow == 0 && PyErr_Occurred() == nullptr) return whole;
   PyErr_Clear();
   const double real = PyFloat_AsDouble(argument.value.ptr());
-  // It would pass for the least int64.
+  // An integer just below int64's range rounds to its minimum, and would be accepted as that.
   if (overflow < 0 && real == -0x1p63) refuse(argument, ErrorCode::kInvalidValue, "within int64");
   if (PyErr_Occurred() == nullptr) return real;
   PyErr_Clear();

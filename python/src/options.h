@@ -15,7 +15,7 @@ namespace segbin::python {
 /// Takes whatever has `__index__`, except a bool.
 std::int64_t to_integer(const Argument& argument);
 
-/// An integer that sizes the result, so that one too large is a lack of memory.
+/// An integer that sets the size of the result. One beyond int64 raises `MemoryError`.
 std::int64_t to_size(const Argument& argument);
 
 bool to_flag(const Argument& argument);

@@ -1,4 +1,4 @@
-// Shorter ways through a sum, a mean, an extreme or a weighted count that records a gradient.
+// Fast paths for a sum, a mean, an extreme or a weighted count that records a gradient.
 #pragma once
 
 #include <cstddef>
@@ -29,8 +29,8 @@ class ReductionPasses {
 
   nb::object forward(Values arguments) const;
 
-  /// One kernel, where torch has nothing to record or observe. Tensors that were not saved are
-  /// outlines.
+  /// Computes the gradient with a single kernel, if torch need not record or observe it. In
+  /// `values`, a tensor that was not saved is its `torch::outline`.
   nb::object backward(Values values, nb::handle grad) const;
 
  private:

@@ -11,8 +11,9 @@
 
 namespace segbin::core {
 
-/// Lets one thread sleep until others have news for it. They never wait for it, as they might with
-/// a condition variable, and it never yields its core first, as `std::atomic::wait` does.
+/// Lets one thread sleep until another wakes it. Unlike with a condition variable, the waking
+/// thread takes no lock. Unlike with `std::atomic::wait`, the sleeper does not yield its core
+/// first.
 class Bell {
  public:
   /// Sleeps unless `has_news()`, which reads atomics. It may return early.

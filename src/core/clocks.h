@@ -1,4 +1,5 @@
-// A thread that is ready to run, and whose own clock falls behind the wall's, is sharing its core.
+// Clocks for detecting a shared core: the CPU time of a thread that is ready to run falls behind
+// the wall clock only if something else runs in its place.
 #pragma once
 
 #include <chrono>

@@ -13,7 +13,7 @@ namespace segbin::core {
 /// convert to each other, except the 16-bit ones.
 void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::int64_t count);
 
-/// Copies to whole cache lines with stores that pass the caches by.
+/// Copies whole cache lines with non-temporal stores, which bypass the caches. `to` is aligned.
 void stream_lines(const void* from, void* to, std::int64_t lines);
 
 }  // namespace segbin::core

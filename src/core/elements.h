@@ -96,8 +96,9 @@ class MutableElements : public Elements {
 
   void* data() const { return data_; }
 
-  /// Whether the tensor is too large to stay in the cache. Stores that pass it by then save reading
-  /// each line first: 1.2 against 2.0 ms for 48 MiB on Ice Lake. Use them only within a task.
+  /// Whether the tensor is too large to stay in the cache. Non-temporal stores then save reading
+  /// each line first: 1.2 against 2.0 ms for 48 MiB on Ice Lake. Use them only within
+  /// `parallel_for`, which ends with the fence that they need.
   bool prefers_streaming() const {
     return is_dense_ && size_ * size_of(dtype_) > tuning().shared_cache_bytes;
   }

@@ -7,7 +7,6 @@
 
 #include "core/fail.h"
 #include "core/simd.h"
-#include "segbin/runtime.h"
 
 namespace segbin::core {
 namespace {

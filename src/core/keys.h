@@ -52,7 +52,8 @@ struct Keys {
   Fold fold = Fold::kNone;
   /// If the rows have been grouped already.
   std::optional<Groups> groups = std::nullopt;
-  /// If any, a row's id is the place of its bins in a row-major grid, and `ids` the first values.
+  /// For histograms: a row's id is the row-major index of its bin in the grid of these coordinates.
+  /// `ids` then points at the first coordinate's values.
   std::span<const BinnedValues> binned = {};
 };
 

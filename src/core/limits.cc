@@ -60,7 +60,8 @@ CgroupLimits read_own_limits() noexcept {
   }
 }
 
-// Read at load time, so that no call allocates for it and no fork finds its guard taken.
+// Read at load time, so that no call allocates for it, and a forked child cannot hang on the lock
+// of a half-initialised local static.
 const CgroupLimits kOwnLimits = read_own_limits();
 
 }  // namespace

@@ -7,11 +7,11 @@
 
 namespace segbin::core {
 
-/// Fetches the next block of an input bit by bit while a loop works on this one. Otherwise memory
-/// would idle during that loop, and the core during the read of the next block.
+/// Prefetches the next block of an input, a little at each step of the loop over this block.
+/// Otherwise the memory bus would idle during that loop, and the core while the next block is read.
 class Lookahead {
  public:
-  /// Fetches nothing of use.
+  /// Fetches a dummy address, so that a loop needs no branch where there is no next block.
   Lookahead() = default;
 
   /// Takes one step for each byte from `first` on.

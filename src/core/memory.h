@@ -17,8 +17,8 @@ inline bool is_aligned(const void* address, std::int64_t alignment) {
 /// The first address from `address` on that starts a cache line.
 std::byte* align_to_cache_line(void* address);
 
-/// Whether large memory goes to the pool once it is freed. One table after another, each larger
-/// than the last, would only fill that.
+/// Whether a large block goes to the page pool when it is freed. A growing hash table uses
+/// `kNever`, as its outgrown blocks would only fill the pool.
 enum class Reuse { kPooled, kNever };
 
 /// Uninitialised memory that starts a cache line.

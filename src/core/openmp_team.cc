@@ -19,12 +19,12 @@ constexpr Duration kCheckPeriod = 100us;
 constexpr Duration kStall = 1ms;
 // The threads fall asleep in this time, unless the program uses them.
 constexpr Duration kSpinTime = 30ms;
-// After what has cost some time, this many times as long passes before it can happen again.
+// After a stall or a costly check, wait this many times its duration before risking another.
 constexpr int kBackOff = 16;
 
 }  // namespace
 
-/// The size of a team, at most `size`, for which the system has shown that it has the threads.
+/// The largest team, of at most `size`, whose threads the system is known to allow.
 int OpenMpTeam::secure(int size) {
   if (size <= secured_ || ran_short_) return std::min(size, secured_);
 
@@ -91,7 +91,8 @@ void OpenMpTeam::look_for_threads(int size, const ThreadPool& pool) {
   if (!has_stranger) return;
 
   run(size, 0, {});
-  // Threads that have hardly run were started just now, and must not be kept awake.
+  // Threads that have hardly run were started by the region above, so the program does not use
+  // OpenMP. Let them fall asleep.
   if (witness_ && cpu_time(*witness_) < WallClock::now() - start) {
     next_check_ = std::max(next_check_, WallClock::now() + kSpinTime);
   }

@@ -23,15 +23,15 @@ class OpenMpTeam {
   /// Whether its threads are waiting for work on cores of their own. False until they are known.
   bool is_spinning();
 
-  /// Gets to know the threads, if any thread that could be one is running. Only a region can name
-  /// them, and it would start them if there were none.
+  /// Finds the team's threads by running an empty region. That would start threads if there were
+  /// none, so it does so only if some unknown thread of the process is running.
   void look_for_threads(int size, const ThreadPool& pool);
 
  private:
   int secure(int size);
 
   int secured_ = 1;
-  bool ran_short_ = false;  // Asking again would each time take all that is left.
+  bool ran_short_ = false;  // Each retry would again use up the threads that remain.
 
   std::optional<clockid_t> witness_;  // The clock of one thread, which stands for all.
   bool is_spinning_ = false;

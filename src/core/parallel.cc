@@ -16,8 +16,8 @@
 namespace segbin::core {
 namespace {
 
-/// The threads that one calling thread has without an executor: its OpenMP team while that is
-/// spinning, and else a pool of segbin's.
+/// The threads that help one calling thread without an executor: its OpenMP team while that is
+/// spinning, and otherwise a pool of segbin's own.
 class Helpers {
  public:
   void run(int jobs, const std::function<void(int)>& job) {
@@ -49,7 +49,7 @@ class Helpers {
   ThreadPool pool_;
 };
 
-// These need no destructor, so a call can read them even from that of another thread-local object.
+// These have no destructor, so they stay valid for a call from another thread-local's destructor.
 thread_local Helpers* helpers = nullptr;
 thread_local bool must_work_alone = false;
 
@@ -120,7 +120,7 @@ void detail::run_tasks(Threads threads, std::int64_t tasks, TaskFunction functio
     must_work_alone = was_alone;
     finish_streaming_stores();
   };
-  const std::function<void(int)> job = std::cref(work);  // A reference is never allocated for.
+  const std::function<void(int)> job = std::cref(work);  // A reference needs no allocation.
   if (executor != nullptr) {
     executor->run(workers, job);
   } else {

@@ -10,9 +10,9 @@
 
 namespace segbin::core {
 
-/// `context`, held to the threads that have a core just now. Plans for several threads do more work
-/// in all, which one thread would then have to do alone. It is unchanged where the caller may rely
-/// on a `Plan`.
+/// `context`, limited to the threads that have a core at this moment. A plan for several threads
+/// does more work in total, which is wasted if one thread has to do it all. The context is
+/// unchanged where the caller may rely on a `Plan`.
 Context with_free_threads(const Context& context);
 
 namespace detail {

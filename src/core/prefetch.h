@@ -10,9 +10,9 @@ inline const void* address_ahead(const void* base, std::int64_t bytes) {
   return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
 }
 
-/// For a loop that reads a long array, and calls this at least once in each cache line. It fetches
-/// the next four pages by turns, as the hardware then follows all four: 16 against 11 GB/s on one
-/// core of Sapphire Rapids. A loop that is bound by its instructions only loses by it.
+/// Prefetches for a loop that reads a long array, and that calls this at least once in each cache
+/// line. It touches the next four pages in turn, because the hardware prefetcher then follows all
+/// four: 16 against 11 GB/s on one core of Sapphire Rapids. It only slows a compute-bound loop.
 inline void prepare_to_read(const void* address) {
   const auto at = reinterpret_cast<std::uintptr_t>(address);
   const std::uintptr_t page = at << 6 & 0x3000;

@@ -1,7 +1,6 @@
 #include "segbin/tensor.h"
 
 #include <algorithm>
-#include <limits>
 #include <new>
 #include <utility>
 

@@ -12,7 +12,6 @@
 #include "core/arithmetic.h"
 #include "core/clocks.h"
 #include "core/limits.h"
-#include "core/memory.h"
 
 namespace segbin::core {
 namespace {
@@ -24,12 +23,12 @@ constexpr Duration kWakeTime = 50us;
 // The longest time slice of Linux. A thread that keeps its core for so long has it to itself.
 constexpr Duration kTimeSlice = 4ms;
 constexpr Duration kWatchPeriod = 1ms;
-// Less than this is a passing task of the system.
+// Losing the core for less than this is put down to a brief system task, and ignored.
 constexpr Duration kLeastRival = 400us;
 // Workers that rest stop looking for a free core this long after the last call.
 constexpr Duration kPatience = 2s;
 
-/// How long a worker stays awake for the next call. Under a quota, that is not free.
+/// How long a worker spins for the next call. Under a CPU quota, spinning would use up the quota.
 Duration stay_awake_time() {
   const char* policy = std::getenv("OMP_WAIT_POLICY");
   const bool is_passive = policy != nullptr && strcasecmp(policy, "passive") == 0;
@@ -152,7 +151,8 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
       const CoreWatch watch;
       bool is_tired = false;
       while (!is_tired && !has_ended() && watch.elapsed() < kWatchPeriod) {
-        // A rival gets the core now, and not in the middle of a job that the caller waits for.
+        // Let a competing thread run now, rather than in the middle of a job that the caller waits
+        // for.
         sched_yield();
         const WallClock::time_point end = WallClock::now() + kWakeTime;
         while (spin_until([&] { return has_news(); }, end) && !has_ended()) {
@@ -185,7 +185,7 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
       const CoreWatch watch;
       while (!has_ended() && watch.elapsed() < kTimeSlice && !watch.is_crowded()) sched_yield();
       if (!watch.is_crowded()) break;
-      // In the end, looking costs the others a few hundredths of a core, however many workers look.
+      // Back off until these checks take a few hundredths of a core, however many workers rest.
       pause = std::max(back_off * watch.used(), kWatchPeriod) * pool_.resting_.load();
       change_core(pool_.callers_core_);
       if (requests != pool_.requests_) last_request = WallClock::now();
@@ -234,7 +234,8 @@ void ThreadPool::run(int jobs, const std::function<void(int)>& job) noexcept {
   for (int number = offered; number < jobs; ++number) job(number);
   for (auto worker = workers_.begin(); worker != last; ++worker) (*worker)->take_offer();
 
-  // The others should end about now. One that is much later has lost its core, and may have this.
+  // The other jobs should end about now, so spin. A worker that is much later has lost its core,
+  // and sleeping frees this one for it.
   const WallClock::time_point now = WallClock::now();
   const WallClock::time_point end = now + std::clamp(now - start, kWakeTime, kTimeSlice);
   for (auto worker = workers_.begin(); worker != last; ++worker) {

@@ -1,5 +1,5 @@
-// segbin's own threads. They are only ever an offer of help: the caller does every job that no
-// worker has begun, and a worker that finds its core in use stands aside until it is free.
+// segbin's own threads. A call never depends on them: the caller does every job that no worker has
+// begun. A worker that finds its core in use "rests", and takes no jobs until the core is free.
 #pragma once
 
 #include <sys/types.h>
@@ -36,7 +36,7 @@ class ThreadPool {
   void grow(int size) noexcept;
 
   std::vector<std::unique_ptr<Worker>> workers_;
-  bool ran_short_ = false;  // Asking again would each time take all that is left.
+  bool ran_short_ = false;  // Each retry would again use up the threads that remain.
   std::atomic<int> callers_core_ = -1;
   std::atomic<int> resting_ = 0;
   std::atomic<unsigned> requests_ = 0;  // Tells those that rest that they are still wanted.

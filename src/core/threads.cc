@@ -31,7 +31,7 @@ int default_threads() {
   const int threads = omp_get_max_threads();
   const std::optional<int> quota = core::cpu_quota();
   if (!quota || threads <= *quota) return threads;
-  // OpenMP counts the host's cores. A number that the user chose stands.
+  // OpenMP counts the host's cores. The quota does not override a number that the user chose.
   static const int cores = omp_get_num_procs();
   static const bool is_chosen = std::getenv("OMP_NUM_THREADS") != nullptr;
   return is_chosen || threads != cores ? threads : *quota;

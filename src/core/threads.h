@@ -12,7 +12,7 @@ class Threads {
   /// All that the context allows.
   explicit Threads(const Context& context);
 
-  /// As many as pay for work that would take one thread about `nanoseconds`.
+  /// As many of them as are worth using for work that would take one thread about `nanoseconds`.
   Threads for_work(double nanoseconds) const;
 
   Threads at_most(std::int64_t count) const;
@@ -22,7 +22,7 @@ class Threads {
   /// How many equal tasks to cut work into, for the threads to share out as they go.
   int balanced_tasks() const { return count_ == 1 ? 1 : 4 * count_; }
 
-  /// Null unless they are the caller's.
+  /// The caller's thread pool, or null for segbin's own threads.
   Executor* executor() const { return executor_; }
 
   /// For a problem that is solved as a step of another.

@@ -8,7 +8,7 @@ namespace segbin::core {
 namespace {
 
 Tuning measure_machine() {
-  // The cache sizes stand where the system does not tell, as on most Arm machines. Handing work
+  // These cache sizes apply if the system reports none, as on most Arm machines. Handing work
   // to a waiting thread and joining it again takes 1 to 2 us on Zen 5.
   Tuning machine{.core_cache_bytes = 1 << 20,
                  .shared_cache_bytes = 32 << 20,

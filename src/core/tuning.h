@@ -32,7 +32,7 @@ struct Tuning {
   /// Whether it pays to prefetch a group's rows where they lie close together. Xeons gain by it.
   /// Zen 3 reads such rows 1.5 times as fast unaided.
   bool needs_prefetch_hints = true;
-  /// Whether scattered rows are best fetched past the outer caches. Measured on Zen 3 alone.
+  /// Whether scattered rows are best prefetched with a non-temporal hint. Measured only on Zen 3.
   bool fetches_rows_once = false;
   /// The time to read a byte from the last-level cache, as a share of that from memory.
   double cached_read_cost = 1;

@@ -64,7 +64,7 @@ HWY_INLINE void store(hn::Vec<D> values, D d, hn::TFromD<D>* to) {
 }
 
 /// Stores a vector as `T`, which is its own lane type or, from float, a 16-bit float. Narrowing
-/// rounds to nearest even. A streaming store passes the caches by, and must be aligned.
+/// rounds to nearest even. A streaming store bypasses the caches, and must be aligned.
 template <bool kStreams = false, typename D, typename T>
 HWY_INLINE void store_as(D d, hn::Vec<D> values, T* to) {
   if constexpr (std::is_same_v<T, hn::TFromD<D>>) {

@@ -40,8 +40,8 @@ std::int64_t width_of(const TensorView& rows) {
   return core::product(rows.shape(), 1, rows.rank());
 }
 
-/// Checks as much of a view's `grouping` as a call reads; a plan reads none. `others` is the number
-/// of other ends.
+/// A graph from `view_of` is unchecked, so this checks the arrays that the call will read. A plan
+/// reads none. `others` is the number of nodes at the edges' other end.
 template <typename Finish>
 core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Grouping& grouping,
                      std::int64_t others, bool reads_order, const Context& context) {
@@ -58,7 +58,8 @@ core::Edges edges_of(std::string_view op, const Graph& graph, const Graph::Group
   return edges;
 }
 
-/// `row` is that of `edge_index` by which the edges are reduced.
+/// The edges in their original order, if the graph kept them. They are reduced by
+/// `edge_index[row]`.
 std::optional<reducers::EdgesInOrder> in_order(const Graph& graph, int row) {
   if (graph.edge_index().size() == 0) return std::nullopt;
   const std::int64_t edges = graph.num_edges();
@@ -142,10 +143,7 @@ auto weight_backward(const TensorView& grad, const TensorView& x, const Graph& g
   const Input index{"index", optional_view(options.index)};
   require_features(kOp, x_input, graph.num_sources(), "source");
   ops::require_dtype(kOp, grad_input, {x.dtype()});
-  if (const Dims shape = with_rows(x.shape(), graph.num_targets()); grad.shape() != shape) {
-    fail(ErrorCode::kInvalidShape, {kOp, "grad"}, "must have shape ", shape, ", got ",
-         grad.shape());
-  }
+  ops::require_shape(kOp, grad_input, with_rows(x.shape(), graph.num_targets()));
   ops::require_index_input(kOp, options.reduce, index.view, grad_input);
   Dims shape{graph.num_edges()};
   if (options.per_head) {

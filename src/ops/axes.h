@@ -27,7 +27,7 @@ class AxisList {
   const std::uint8_t* begin() const { return axes_.data(); }
   const std::uint8_t* end() const { return begin() + size_; }
 
-  /// The values at these axes, and their product.
+  /// The values at these axes, in this order.
   Dims pick(const Dims& values) const;
   std::int64_t product(const Dims& values) const;
 
@@ -59,7 +59,8 @@ class AxisSet {
 /// The same elements under another shape and other strides.
 MutableTensorView restrided(const TensorView& view, const Dims& shape, const Dims& byte_strides);
 
-/// Room for a view with its axes in another order. Most are in order already, and are not copied.
+/// Holds a view with its axes in another order. Most views are in order already, and are used as
+/// they are, because copying a view would slow a tiny call.
 class Permuted {
  public:
   /// The result lasts as long as this and `view`. Null stays null.

@@ -13,7 +13,8 @@ namespace {
 using core::Int128;
 using core::Range;
 
-/// One block of a view after another, in the same memory: fresh pages cost more than the search.
+/// Reads a view one block at a time. It reuses its buffer, because touching fresh pages would cost
+/// more than the search.
 class Block {
  public:
   explicit Block(const TensorView& view) : view_(view) {}
@@ -38,7 +39,8 @@ class Block {
   std::vector<std::int64_t> bits_;
 };
 
-/// Where to look. A GPU finds the position itself, as each block that it sends costs a wait.
+/// The positions to search. A GPU finds the exact position itself, because copying each block to
+/// the host would cost a wait.
 Range suspects(std::string_view op, std::initializer_list<Input> inputs, Bound bound,
                const Context& context, const Unchecked& unchecked) {
   const TensorView& first_ids = *inputs.begin()->view;

@@ -21,7 +21,7 @@ struct Unchecked {
 /// Ids must be in `[0, end)`.
 struct Bound {
   std::int64_t end;
-  /// The error for a negative id leaves out an `end` that the caller may never have seen.
+  /// Whether segbin worked out `end`. The error for a negative id then does not mention it.
   bool is_inferred = false;
 };
 

@@ -24,7 +24,7 @@ std::int64_t bins_for_values(const TensorView& x, const BincountOptions& options
     return ops::could_fit(kOp, bins * (batches * core::Int128{size_of(dtype)}), device);
   };
 
-  // What is bound to fail does so before `x` is read, which may take long.
+  // If even the smallest possible result is too large, fail before the slow read of `x`.
   const bool keeps_an_id =
       x.size() > 0 && mask == nullptr && options.out_of_range == OutOfRange::kRaise;
   const std::int64_t least = std::max<std::int64_t>(options.minlength, keeps_an_id ? 1 : 0);

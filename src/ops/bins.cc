@@ -19,7 +19,7 @@ using ops::fail;
 
 constexpr std::string_view kOp = "Bins";
 
-/// Gives `make()`, which allocates for `edges` edges.
+/// Returns `make()`, which allocates memory for this many `edges`, or throws `kOutOfMemory`.
 template <typename Make>
 auto with_room_for(core::Int128 edges, const Make& make) {
   constexpr std::int64_t kMostBytesPerEdge = 32;
@@ -55,7 +55,7 @@ void require_order(const std::vector<T>& edges) {
   }
 }
 
-/// Empty if no other integer rounds to the same double as one of `edges`.
+/// The edges as integers, if they are too large for doubles to tell apart. Otherwise empty.
 std::vector<core::Int128> exact_integers(const TensorView& edges,
                                          const std::vector<double>& rounded) {
   std::vector<core::Int128> integers;

@@ -69,10 +69,7 @@ MutableTensorView result_layout(std::string_view op, std::initializer_list<Input
   }
   require_device_of(op, {output.name, &*out}, first_given(inputs));
   require_dtype(op, {output.name, &*out}, {output.dtype});
-  if (out->shape() != output.shape) {
-    fail(ErrorCode::kInvalidShape, {op, output.name}, "must have shape ", output.shape, ", got ",
-         out->shape());
-  }
+  require_shape(op, {output.name, &*out}, output.shape);
   if (core::overlaps_itself(*out)) {
     fail(ErrorCode::kInvalidValue, {op, output.name}, "must not overlap itself, got byte strides ",
          out->byte_strides(), " for shape ", out->shape());
@@ -80,7 +77,9 @@ MutableTensorView result_layout(std::string_view op, std::initializer_list<Input
   return *out;
 }
 
-/// The scratch memory for continuing is in no plan, so a caller who supplies that is left out.
+/// Whether so few pages of a new result will be written that it should start as untouched zero
+/// pages. The call then accumulates, which may need scratch memory that no plan reports, so this is
+/// ruled out where the caller supplies that memory.
 bool is_sparse(const TensorView& result, const Call::Output& output, const Context& context) {
   if (!output.writes || output.out || result.device() != Device()) return false;
   if (context.workspace || context.allocator != nullptr) return false;
@@ -135,6 +134,12 @@ void require_rows(std::string_view op, Input input, std::int64_t rows, std::stri
   if (input.view == nullptr || input.view->shape()[0] == rows) return;
   fail(ErrorCode::kInvalidShape, {op, input.name}, "must have ", rows, " rows, one for each ", unit,
        ", got shape ", input.view->shape());
+}
+
+void require_shape(std::string_view op, Input input, const Dims& shape) {
+  if (input.view == nullptr || input.view->shape() == shape) return;
+  fail(ErrorCode::kInvalidShape, {op, input.name}, "must have shape ", shape, ", got ",
+       input.view->shape());
 }
 
 void require_same_shape(std::string_view op, Input input, Input model) {

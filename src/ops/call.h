@@ -28,13 +28,14 @@ inline const TensorView* optional_view(const std::optional<TensorView>& view) {
   return view ? &*view : nullptr;
 }
 
-// Each check passes an input that was left out.
+// Each check accepts an input that was left out.
 void require_dtype(std::string_view op, Input input, std::initializer_list<DType> allowed);
 void require_floats(std::string_view op, Input input);
 void require_ids(std::string_view op, Input input);
 void require_rank_at_least(std::string_view op, Input input, int rank);
 /// Checks that `input` has a first axis of `rows`, one for each `unit`.
 void require_rows(std::string_view op, Input input, std::int64_t rows, std::string_view unit);
+void require_shape(std::string_view op, Input input, const Dims& shape);
 void require_same_shape(std::string_view op, Input input, Input model);
 void require_mask(std::string_view op, const TensorView* mask, Input model);
 void require_data(std::string_view op, Input input);
@@ -45,22 +46,22 @@ void require_groupable(std::string_view op, std::string_view what, std::int64_t 
 /// The back ends that have kernels for an operator.
 enum class Kernels { kCpuOnly, kCpuAndCuda };
 
-/// Refuses `input` on a GPU, unless `what`, the part of the call that has no kernel there, is
-/// empty.
+/// `what` names a feature of the call that has no CUDA kernel, or is empty. If there is one, this
+/// refuses an `input` that is on a GPU.
 void require_cpu_for(std::string_view op, Input input, std::string_view what);
 
-/// Such a part of an exact sum of floats.
+/// The `what` of `require_cpu_for`, for an exact sum of floats.
 std::string_view exact_sum_without_kernel(DType data, DType result, bool accumulate);
 
 /// The checks that must precede reading `inputs` outside a `Call`. Returns their device.
 Device require_readable(std::string_view op, std::initializer_list<Input> inputs,
                         const Context& context, Kernels kernels = Kernels::kCpuOnly);
 
-/// The largest of the ids that `mask` keeps, or -1 if that is larger. They are readable.
+/// The largest of the ids that `mask` keeps, and at least -1. Call `require_readable` first.
 core::Int128 largest_id(std::string_view op, const TensorView& ids, const TensorView* mask,
                         const Context& context);
 
-/// Whether `device` has so much memory at all.
+/// Whether the total memory of `device`, free or not, is at least `bytes`.
 bool could_fit(std::string_view op, core::Int128 bytes, Device device);
 
 /// Appends an axis to a result's shape.
@@ -77,7 +78,8 @@ class Call {
     std::string_view name = "out";
     /// A second result, of the same shape and int64.
     const MutableTensorView* index = nullptr;
-    /// If the problem can continue from zeros, the most places in the result that it then writes.
+    /// An upper bound on the places in the result that are written, if the problem can accumulate
+    /// into a result of zeros.
     std::optional<std::int64_t> writes = std::nullopt;
   };
 
@@ -85,10 +87,9 @@ class Call {
        const Context& context, Kernels kernels = Kernels::kCpuOnly);
 
   const Dims& shape() const { return result_.shape(); }
-  const Context& context() const { return context_; }
 
-  /// Whether `result` is new and holds zeros that the problem is to continue from. That is so where
-  /// most of its pages will stay unwritten, and so take neither time nor memory.
+  /// Whether `result` is new and zeroed, so that the problem must accumulate into it. This is
+  /// chosen when most of its pages will stay unwritten, as those then take neither time nor memory.
   bool starts_as_zeros(const TensorView& result) const {
     return is_sparse_ && result.data() != nullptr;
   }
@@ -147,7 +148,7 @@ class Call {
   MutableTensorView result_;  // `out`, or else a dense view without data.
   bool has_out_;
   bool is_sparse_;
-  std::string_view null_argument_;  // Empty if all have their data. Only a plan does without.
+  std::string_view null_argument_;  // One whose data is null, which only a plan allows.
 };
 
 // An operator checks its arguments in one function, which ends with `finish(call, make_problem,

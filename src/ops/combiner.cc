@@ -31,8 +31,7 @@ void require_apart(std::string_view op, ops::Input written, std::string_view nam
   fail(ErrorCode::kInvalidValue, {op, written.name}, "must not overlap ", name);
 }
 
-/// Checks that each field can be written without harm to the others or to `inputs`. The `Call` is
-/// that of the first.
+/// Checks that no field overlaps another, or one of `inputs`. Returns the first field's `Call`.
 ops::Call require_writable(std::string_view op, Partial partial, const Dims& shape,
                            std::initializer_list<ops::Input> inputs, const Context& context) {
   const auto call_for = [&](const MutableTensorView& field) {
@@ -47,7 +46,7 @@ ops::Call require_writable(std::string_view op, Partial partial, const Dims& sha
   return call_for(partial[0]);
 }
 
-/// Stands for the inputs of a call that has none.
+/// A `Call` needs an input to take its device from. This serves the methods that have none.
 const TensorView& nothing() {
   static const TensorView empty(nullptr, DType::kInt64, {0});
   return empty;

@@ -13,7 +13,7 @@
 namespace segbin::ops {
 
 inline const std::uint32_t* numbers_of(const TensorView& view) {
-  // An empty order is still an order, which only a pointer that is not null can say.
+  // A null `order` means that there is none, so an empty array needs a pointer that is not null.
   static constexpr std::uint32_t kNone = 0;
   return view.size() > 0 ? static_cast<const std::uint32_t*>(view.data()) : &kNone;
 }
@@ -23,7 +23,7 @@ inline core::Groups groups_of(const TensorView& offsets, const TensorView* order
   return {order != nullptr ? numbers_of(*order) : nullptr, numbers_of(offsets), offsets.size() - 1};
 }
 
-/// An order that is shorter than the neighbours is absent.
+/// A graph whose edges are in order already has an empty `order`.
 inline core::Edges edges_of(const Graph::Grouping& grouping) {
   const bool has_order = grouping.order.size() == grouping.neighbours.size();
   return {groups_of(grouping.offsets, has_order ? &grouping.order : nullptr),
@@ -36,8 +36,8 @@ void require_numbers(std::string_view op, std::string_view name, const TensorVie
 
 void require_shape_of_offsets(std::string_view op, const TensorView& offsets);
 
-/// Checks that the dense int32 `offsets` do not fall, and end at `most` or before. With
-/// `is_from_0`, they must start there.
+/// Checks that the dense int32 `offsets` do not decrease, and end at `most` or before. With
+/// `is_from_0`, they must start at 0.
 void require_offsets(std::string_view op, const TensorView& offsets, std::int64_t most,
                      bool is_from_0);
 
@@ -45,7 +45,7 @@ void require_offsets(std::string_view op, const TensorView& offsets, std::int64_
 void require_below(std::string_view op, std::string_view name, const TensorView& numbers,
                    std::int64_t end, const Context& context);
 
-/// Gives what `make()` does, for a grouping of so many `ids`.
+/// Returns `make()`. If that fails to allocate, it reports a grouping of this many `ids`.
 template <typename Make>
 auto allocate_grouping(std::string_view op, std::int64_t ids, const Make& make) {
   try {

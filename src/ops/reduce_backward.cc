@@ -14,8 +14,7 @@ constexpr std::string_view kOp = "segment_reduce_backward";
 
 /// The least shape of data that the ids fit, and whose reduction has the shape of `grad`.
 Dims infer_data_shape(const TensorView& grad, const SegmentIds& ids, const Axes& axis) {
-  const Dims ids_shape =
-      ids.groups && ids.is_offsets() ? Dims{ids.grouped_rows} : ids.given.shape();
+  const Dims ids_shape = ids.is_offsets() ? Dims{ids.grouped_rows} : ids.given.shape();
   const std::optional<Dims>& listed = axis.listed();
   if (!listed) return ids_shape;
   const int rank = grad.rank() - 1 + listed->size();

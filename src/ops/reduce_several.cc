@@ -1,4 +1,4 @@
-// Several reductions of one data. Those that keep the same state become one problem.
+// Several reductions of the same data. Those that keep the same state share one problem.
 #include <algorithm>
 #include <deque>
 #include <functional>
@@ -118,7 +118,7 @@ class Several {
     all.reserve(results.size());
     for (std::size_t i = 0; i < results.size(); ++i)
       all.push_back(reductions_[i].problem(results[i]));
-    // Larger states go first, as they may serve the smaller.
+    // Larger states go first, because a smaller one can often be read from them.
     for (int fields = reducers::kMaxFields; fields >= 0; --fields) {
       for (const ReduceProblem& own : all) {
         if (own.reducer.fields().count != fields) continue;

@@ -14,26 +14,28 @@ namespace segbin::ops {
 struct Request {
   Request(std::string_view op, DType data, const SegmentReduceOptions& given);
 
-  /// The shape of `out` without any axis of fractions, or null. It may be in `room`.
+  /// The shape of `out` without its axis of quantiles, or null if there is no `out`. The result may
+  /// point into `room`.
   const Dims* shape_of_out(std::optional<Dims>& room) const;
 
   const SegmentReduceOptions& options;
   Recipe recipe;
   std::span<const double> fractions;
   bool has_fraction_axis = false;
-  /// The part of it that has no CUDA kernel, in words, if any.
+  /// Names the feature of the request that has no CUDA kernel, for the error. Empty if there is
+  /// none.
   std::string_view cpu_only_part;
   Kernels kernels;
-  /// Whether it can continue from a result of zeros.
+  /// Whether accumulating into a result of zeros gives the same result as overwriting it.
   bool is_plain_sum;
-  /// If not, its problem is a member of a joint one.
+  /// False for one of several statistics, whose problem is a member of a `JointProblem`.
   bool is_alone = true;
 };
 
 /// The data of a call, cut into segments. All its reductions share it.
 class Source {
  public:
-  /// `request` may tell the number of segments.
+  /// If `ids` has no number of segments, it is taken from the `out` of `request`, or inferred.
   Source(std::string_view op, const TensorView& data, const SegmentIds& ids, const Request& request,
          const Context& context);
 
@@ -53,7 +55,7 @@ class Source {
   const TensorView& rows_;
 };
 
-/// A request of a source, with its result checked.
+/// One `Request` applied to a `Source`, with its result's shape and `out` checked.
 class Reduction {
  public:
   Reduction(const Source& source, const Request& request);
@@ -61,7 +63,7 @@ class Reduction {
 
   const Call& call() const { return call_; }
 
-  /// It lasts as long as this and `result`.
+  /// The problem refers to this object and to `result`, so both must outlive it.
   reducers::ReduceProblem problem(const MutableTensorView& result);
 
  private:

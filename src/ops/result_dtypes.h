@@ -18,17 +18,18 @@ struct RequestedDType {
   std::string_view name;
 };
 
-/// A reduction of one dtype of data, as its reducer's traits and the options make it.
+/// The reducer, dtypes and fill that follow from the data's dtype and a call's options.
 struct Recipe {
   Recipe(std::string_view op, DType data, const SegmentReduceOptions& options);
 
   reducers::Reducer reducer;
   DType result;
-  /// Exact in `result`, and of its kind. None if the reducer's identity serves.
+  /// Already rounded to `result`, and an integer if that is. None if an empty segment gets the
+  /// reducer's identity.
   std::optional<Scalar> fill;
   bool is_precise;
   bool skips_nan;
-  /// Unless it is a sum of integers, which is exact anyway.
+  /// False for an integer result, whose ordinary sum is exact already.
   bool is_exact;
 };
 

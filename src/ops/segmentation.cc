@@ -47,7 +47,7 @@ std::int64_t count_segments(std::string_view op, const TensorView& ids, core::In
 
 bool Segmentation::check_ids(Input data, const AxisList& reduced) const {
   const Dims& shape = data.view->shape();
-  if (ids_.groups && ids_.is_offsets()) {
+  if (ids_.is_offsets()) {
     const std::int64_t end = ids_.grouped_rows;
     if (end <= reduced.product(shape)) return false;
     fail(ErrorCode::kInvalidShape, {op_, data.name}, "must have at least ", end,
@@ -57,7 +57,7 @@ bool Segmentation::check_ids(Input data, const AxisList& reduced) const {
   if (std::ranges::equal(ids_.given.shape(), reduced, {}, {},
                          [&](int axis) { return shape[axis]; }))
     return false;
-  // A grouping is of shared ids.
+  // A `Segments` cannot have an id for each element.
   if (!ids_.groups && broadcasts(ids_.given.shape(), shape)) return true;
   fail(ErrorCode::kInvalidShape, {op_, ids_.input().name}, "must have shape ", reduced.pick(shape),
        ids_.sample != nullptr ? ", one point" : ", one id", " for each row of ", data.name,

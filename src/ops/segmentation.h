@@ -34,9 +34,9 @@ struct SegmentIds {
   std::optional<std::int64_t> num_segments;
   OutOfRange out_of_range;
   std::optional<core::Groups> groups;
-  /// With `groups`, whose arrays the host may not be able to read: `Segments::num_rows`.
+  /// `Segments::num_rows`, kept here because the arrays of `groups` may be on a GPU.
   std::int64_t grouped_rows = 0;
-  /// If the segments are its bins.
+  /// Set if the segments are the bins of a sample.
   Sample* sample = nullptr;
 };
 
@@ -44,8 +44,8 @@ struct SegmentIds {
 /// not along the columns, so each batch has keys and slots of its own.
 class Segmentation {
  public:
-  /// `data` has the shape of what is reduced, and the layout that matters most. Without a number of
-  /// segments, that is the one in `result_shape`, or else the largest id plus one.
+  /// The strides of `data` decide the order of the columns. If `ids` has no number of segments, it
+  /// is taken from `result_shape`, or else is the largest id plus one.
   Segmentation(std::string_view op, Input data, const Axes& axis, const SegmentIds& ids,
                const Dims* result_shape, const Context& context,
                Kernels kernels = Kernels::kCpuOnly);
@@ -54,14 +54,16 @@ class Segmentation {
   const core::Keys& keys() const { return keys_; }
   std::int64_t width() const { return width_; }
 
-  /// That of the data, with one axis of segments, or the axes of a grid of bins, in the place of
-  /// the reduced ones.
+  /// The data's shape, with the reduced axes replaced by one axis of segments, or by the axes of a
+  /// grid of bins.
   const Dims& result_shape() const { return result_shape_; }
 
-  /// Gives an array of the data's shape a row for each key.
+  /// The order of axes that turns an array of the data's shape into a matrix with a row for each
+  /// key.
   const AxisList& rows() const { return data_order_; }
 
-  /// Gives an array of the result's shape a row for each slot.
+  /// The order of axes that turns an array of the result's shape into a matrix with a row for each
+  /// slot.
   const AxisList& slots() const { return result_order_; }
 
   /// For the functions that number the rows and slots of all batches in 32 bits.
@@ -71,7 +73,8 @@ class Segmentation {
   [[noreturn]] void report_bad_id() const;
 
  private:
-  /// Returns whether there is an id for each element, and not one for all along the other axes.
+  /// Checks the shape of the ids. Returns true if each element has its own id, and false if the
+  /// other axes share them.
   bool check_ids(Input data, const AxisList& reduced) const;
 
   std::string_view op_;

@@ -47,10 +47,7 @@ Tensor allocate(std::string_view op, const TensorView& input, const Dims& shape,
 void require_room(std::string_view op, ops::Input room, const Dims& shape, ops::Input input) {
   ops::require_readable(op, {input, room}, {}, kKernels);
   ops::require_numbers(op, room.name, *room.view, kKernels);
-  if (room.view->shape() != shape) {
-    ops::fail(ErrorCode::kInvalidShape, {op, room.name}, "must have shape ", shape, ", got ",
-              room.view->shape());
-  }
+  ops::require_shape(op, room, shape);
   if (core::overlap(*room.view, *input.view)) {
     ops::fail(ErrorCode::kInvalidValue, {op, room.name}, "must not overlap ", input.name);
   }
@@ -77,7 +74,7 @@ Segments::Arrays group(const TensorView& ids, const Segments::Storage& out, OutO
   if (outcome != core::Outcome::kDone) {
     ops::report_bad_id(kOp, {{"segment_ids", &ids}}, {count}, context);
   }
-  // To learn how many rows are kept, the host would have to wait.
+  // On a GPU `order` keeps its full length, as reading the number of kept rows would need a wait.
   if (!is_on_cpu) return {out.offsets, out.segment_ids, out.order};
   keys.ids = &out.segment_ids;
   keys.out_of_range = OutOfRange::kDrop;
@@ -86,7 +83,8 @@ Segments::Arrays group(const TensorView& ids, const Segments::Storage& out, OutO
   return {out.offsets, out.segment_ids, first_of(out.order, arrays.offsets[count])};
 }
 
-/// As `ops::require_offsets`, on any device, and on a GPU for any dtype. Gives the last offset.
+/// Checks as `ops::require_offsets` does, and returns the last offset. On a GPU the offsets may
+/// have any integer dtype.
 std::int64_t checked_end(std::string_view op, const TensorView& offsets, std::int64_t most,
                          bool is_from_0, const Context& context) {
   if (offsets.device() == Device()) {
@@ -97,7 +95,7 @@ std::int64_t checked_end(std::string_view op, const TensorView& offsets, std::in
   const auto [first, last, falls] = cuda::survey_offsets(op, offsets, context);
   if (falls == 0 && first >= 0 && (first == 0 || !is_from_0) && last <= most) return last;
 
-  // The host words the error, from a copy.
+  // The offsets are bad. Copy them to the host, whose check gives the precise error.
   if (op == kFromOffsets) ops::require_below(op, "offsets", offsets, kMostRows + 1, context);
   std::vector<std::int64_t> values(offsets.size());
   cuda::read_integers(op, offsets, {0, offsets.size()}, values.data(), context);
@@ -113,7 +111,7 @@ void require_copyable_offsets(const TensorView& offsets, const Context& context)
   ops::require_readable(kFromOffsets, {input}, context, kKernels);
 }
 
-/// Gives the last one.
+/// Checks the offsets, copies them to `out` as int32, and returns the last one.
 std::int64_t copy_offsets(const TensorView& offsets, const MutableTensorView& out,
                           const Context& context) {
   if (offsets.device() != Device()) {
@@ -205,7 +203,7 @@ Segments Segments::view_of(const Arrays& arrays, const Context& context) {
   ops::require_numbers(kOp, "order", *order, kKernels);
   const Device device = ops::require_readable(
       kOp, {{"offsets", &offsets}, {"segment_ids", &*ids}, {"order", &*order}}, {}, kKernels);
-  // A GPU's scratch memory is planned by the rows.
+  // A GPU sizes its scratch memory by the number of ids, so the groups may hold no more rows.
   const std::int64_t most =
       device == Device() ? order->size() : std::min(order->size(), ids->size());
   const std::int64_t end = checked_end(kOp, offsets, most, true, context);

@@ -1,5 +1,5 @@
-// The true sum of floats. Every double is a whole number of 2^-1074, so a sum of them is one long
-// integer, and such sums merge by integer addition.
+// The exact sum of floats. Every double is a multiple of 2^-1074, so a sum of doubles can be kept
+// as one long integer, and two such sums merge by integer addition.
 #pragma once
 
 #include <bit>
@@ -10,8 +10,9 @@
 
 namespace segbin::reducers {
 
-/// The words of that integer which fewer than 2^63 elements can reach. A state is those words, in
-/// two's complement and the lowest first, then the `NotFinite` flags, and then the count.
+/// Which 64-bit words of that integer a sum of fewer than 2^63 elements of one dtype can reach. A
+/// state is those words, in two's complement with the lowest first, then the `NotFinite` flags, and
+/// then the count.
 struct ExactFormat {
   static constexpr int kMostWords = 34;
   static constexpr int kMostFields = kMostWords + 2;
@@ -32,10 +33,11 @@ struct ExactFormat {
   int words;
 };
 
-/// A sum with both is NaN, so a NaN counts as both.
+/// A sum with both flags is NaN, so adding a NaN sets both.
 enum NotFinite : std::uint64_t { kPlusInfinity = 1, kMinusInfinity = 2 };
 
-/// `value` is a sum of elements of the format's dtype. It is not counted.
+/// Adds `value`, which is an element of the format's dtype or a sum of such. The count is
+/// unchanged.
 constexpr void add_exactly(ExactFormat format, std::uint64_t* state, double value) {
   constexpr std::uint64_t kOne = std::uint64_t{1} << 52;
   const auto bits = std::bit_cast<std::uint64_t>(value);
@@ -71,7 +73,8 @@ constexpr void merge_exactly(ExactFormat format, std::uint64_t* state, const std
   state[format.count_field()] += later[format.count_field()];
 }
 
-/// A true sum as `(nearest + rest) * scale`, which depends on nothing but that sum.
+/// An exact sum as `(nearest + rest) * scale`. Equal sums give equal fields, however they were
+/// added.
 struct RoundedSum {
   /// For a sum of two finite doubles that is far from overflowing.
   static RoundedSum of_pair(double a, double b) {
@@ -87,11 +90,11 @@ struct RoundedSum {
   /// A double that rounds to `dtype` as the true sum does.
   double as(DType dtype) const;
 
-  /// Within little more than half a unit in the last place. `count` is above 0.
+  /// The sum divided by a positive `count`, within little more than half a unit in the last place.
   double over(std::int64_t count) const;
 
   double nearest;
-  /// What that leaves, rounded too. It is 0 only if nothing is left.
+  /// The sum less `nearest`, also rounded. It is 0 only if `nearest` is exact.
   double rest = 0;
   /// 1, unless the sum is finite and too large for a double.
   double scale = 1;

@@ -1,5 +1,5 @@
-// The maximum and the minimum, with and without their position. A NaN goes beyond every number, and
-// of equal values, such as the two zeros, the first stays.
+// The maximum and the minimum, with and without their position. A NaN wins over every number. Of
+// equal values, such as the two zeros, the first wins.
 #pragma once
 
 #include <limits>

@@ -19,8 +19,8 @@ template <typename In, typename T,
           typename = std::make_index_sequence<std::tuple_size_v<typename In::State>>>
 struct WithGaps;
 
-/// The columns of a slot now differ in their counts, so each has one as its last field. In four
-/// bytes a count could wrap, so there it only tells 0 from the rest.
+/// With gaps, the columns of a slot can have different counts, so each cell keeps its own as a last
+/// field. A four-byte count could overflow, so there the field only says whether the count is zero.
 template <typename In, typename T, std::size_t... kField>
 struct WithGaps<In, T, std::index_sequence<kField...>> {
   using Inner = typename In::State;
@@ -30,7 +30,8 @@ struct WithGaps<In, T, std::index_sequence<kField...>> {
 
   static constexpr void add(State& state, Maybe<T> element, Position<T> position) {
     Inner added{std::get<kField>(state)...};
-    // An extreme branches on whether it changes, which a NaN that is left out would make a toss-up.
+    // An extreme branches on whether it changes, and skipped NaNs would make that branch
+    // unpredictable. So they are replaced by the identity.
     if constexpr (requires { In::keeps(added, element.value); }) {
       element.value = pick(element.is_kept, element.value, std::get<0>(In::init()));
     }

@@ -43,8 +43,8 @@ struct LogSumExp {
 
   template <typename T>
   struct In {
-    /// The maximum, and the sum of `exp(x - maximum)` over the other elements. Without the
-    /// maximum's own 1, that keeps its digits where it is tiny.
+    /// The maximum, and the sum of `exp(x - maximum)` over the other elements. The maximum's own
+    /// term, 1, is left out, so that `log1p` keeps the digits of a tiny sum.
     using State = std::tuple<T, T>;
 
     static constexpr State init() { return {-std::numeric_limits<T>::infinity(), 0}; }
@@ -59,7 +59,7 @@ struct LogSumExp {
       const auto rises = mask_of<T>(later_most > most);
       const T higher = pick(rises, later_most, most);
       const T lower = pick(rises, most, later_most);
-      // Equal infinities have no difference.
+      // The difference of equal infinities would be NaN.
       const T scale = exp_of_negative(pick(mask_of<T>(lower == higher), T{0}, lower - higher));
       others = pick(rises, later_others, others) + (pick(rises, others, later_others) + 1) * scale;
       most = higher;

@@ -21,9 +21,9 @@ namespace segbin::reducers {
 struct Output {
   Part part = 0;
   const MutableTensorView* view = nullptr;
-  /// For a cell without elements. Exact in the view's dtype, and of its kind.
+  /// The value of a cell without elements, already rounded to the view's dtype.
   std::optional<Scalar> fill = std::nullopt;
-  /// For `kFinished`: whose `finish` it is, if not that of the problem's own reducer.
+  /// For `kFinished`: the reducer whose `finish` to apply, if it is not the problem's own.
   std::optional<Reduce> finished_as = std::nullopt;
   double ddof = 0;
 };
@@ -60,8 +60,8 @@ struct Gaps {
 /// Makes a sum or a mean exact.
 struct Exactness {
   ExactFormat format;
-  /// If any, an int64 array for each field of the states, to which the sums are added. There is
-  /// then no other output.
+  /// For a `Combiner`: an int64 array for each field of the state, to which the sums are added.
+  /// There is then no other output.
   std::span<const MutableTensorView> partial = {};
 };
 
@@ -72,7 +72,8 @@ struct ReduceProblem {
   std::int64_t width;
   Reducer reducer;
   Outputs outputs;
-  /// For a precise sum, the elements that share one position, from which its parts follow. Else 0.
+  /// For a precise sum, the number of data elements at each position of the reduced axes. It fixes
+  /// how the rows are cut into parts. Otherwise 0.
   std::int64_t precise_width = 0;
   /// Continue from the outputs, which then are the whole state.
   bool accumulate = false;
@@ -82,18 +83,19 @@ struct ReduceProblem {
   bool is_scratch_optional = false;
   /// For a reducer that has gaps.
   Gaps gaps = {};
-  /// For a quantile, whose output has the rows of all slots for each of these in turn.
+  /// The quantiles to compute. The output has a whole table of slots for each in turn.
   std::span<const double> fractions = {};
   std::optional<Exactness> exact = std::nullopt;
 };
 
-/// Problems that differ in their reducers and outputs alone, and continue nothing.
+/// Problems that differ only in their reducers and outputs. None of them accumulates.
 struct JointProblem {
   std::span<const ReduceProblem> members;
 };
 
-/// Takes the state in `earlier`, or else that of no rows; merges `later` with it, if there is one;
-/// and writes `outputs`. All have `size` elements, and each element is a slot.
+/// Starts from the state in `earlier`, or from the empty state if that is null. It merges `later`
+/// into it, if there is one, and writes `outputs`. Every array has `size` elements, one for each
+/// slot.
 struct PartialProblem {
   Reducer reducer;
   std::int64_t size;
@@ -157,7 +159,7 @@ struct AggregateProblem {
   std::optional<core::Groups> divisors = std::nullopt;
   /// Keeps those elements of a message for which the neighbour's row here names the edge.
   const TensorView* index = nullptr;
-  /// If the graph has kept them.
+  /// Absent for a graph that has no `edge_index`.
   std::optional<EdgesInOrder> in_order = std::nullopt;
 };
 

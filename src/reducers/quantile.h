@@ -1,5 +1,5 @@
-// The median and other quantiles, by NumPy's linear method. No state of a fixed size can hold one,
-// so a back end orders each segment's elements, and only the step from those to the result is here.
+// The median and other quantiles, by NumPy's linear method. They have no state of a fixed size, so
+// a back end selects the ranks in each segment. This file only finds those ranks and interpolates.
 #pragma once
 
 #include <cmath>
@@ -30,7 +30,7 @@ struct Rank {
 
   std::int64_t lower;
   std::int64_t upper;
-  /// Of the way from one to the other.
+  /// How far the quantile lies from `lower` towards `upper`, from 0 to 1.
   double share;
 };
 

@@ -73,10 +73,12 @@ struct Traits {
   std::string_view name;
   Part result;
   ResultDType dtype;
-  /// Whether floats must be combined in index order, or if precise, in the parts that the shapes
-  /// fix. If not, and for integers, any runs of rows will do that are merged in order.
+  /// Whether rounding makes the order matter. Floats are then combined in index order, or if
+  /// precise, in parts that depend only on the shapes. Otherwise, and for integers, the rows may be
+  /// cut into any ranges, as long as those are merged in order.
   bool is_ordered = false;
-  /// Whether `init` gives the right result for an empty segment. If not, that is NaN or 0.
+  /// Whether `init` gives the right result for an empty segment. If not, such a segment is filled
+  /// with NaN, or 0 for integers.
   bool has_identity = false;
   /// Whether its one field is the sum of the elements, for which a back end has tuned kernels.
   bool is_sum = false;
@@ -89,7 +91,7 @@ struct Traits {
   bool takes_short_integers = false;
   /// If not, it needs all of a segment's elements at once, and has no `In`.
   bool can_merge = true;
-  /// Another reducer that it differs from in `finish` alone. They share their kernels and tables.
+  /// A reducer that differs from this one only in `finish`. The two share their kernels and tables.
   std::optional<Reduce> state_of = std::nullopt;
 };
 

@@ -72,7 +72,8 @@ constexpr bool works_in(const Traits& traits, DType working, bool has_gaps) {
 
 inline constexpr std::size_t kVariants = 2 * std::tuple_size_v<WorkingTypes>;
 
-/// Gives `make.operator()<reduce, T, has_gaps>()` for each that works, at its `Reducer::index`.
+/// An array with `make.operator()<reduce, T, has_gaps>()` at the `Reducer::index` of each variant
+/// that `works_in` allows. The other entries are empty.
 template <typename Entry, typename Make>
 constexpr auto tabulate(const Make& make) {
   const auto entry = [&]<std::size_t kIndex>() -> Entry {
@@ -90,7 +91,7 @@ constexpr auto tabulate(const Make& make) {
   (std::make_index_sequence<kVariants * kAllTraits.size()>());
 }
 
-/// A variance's, with its count of the elements that are kept.
+/// The largest state is that of a variance with gaps: four fields and a count.
 inline constexpr int kMaxFields = 5;
 
 /// The dtypes of a reducer's fields in one working dtype.
@@ -116,7 +117,8 @@ struct Reducer {
   /// Whether a back end's tuned sums can serve.
   bool is_sum() const { return traits().is_sum && !has_gaps; }
 
-  /// The same in eight bytes, in which a position or a count may pass 2^31.
+  /// The same reducer with an eight-byte working dtype, so that a position or a count may exceed
+  /// 2^31.
   Reducer widened() const {
     if (size_of(working) == 8) return *this;
     return {reduce, core::is_integer(working) ? DType::kInt64 : DType::kFloat64, has_gaps};

@@ -1,4 +1,4 @@
-// Whether any element is nonzero, or all are. A NaN is.
+// Whether any element is nonzero, or all are. A NaN counts as nonzero.
 #pragma once
 
 #include <tuple>

@@ -1,8 +1,8 @@
 // The variance and the standard deviation, in one pass and without cancellation.
 //
-// The update is that of Youngs and Cramer, in which an element waits for no more than an addition
-// of the one before. It is applied to the distances from the first element, so that a large common
-// offset costs no digits, and equal values give exactly 0.
+// The update is that of Youngs and Cramer. Its division does not depend on the previous one, so
+// consecutive elements overlap in the pipeline. It is applied to the distances from the first
+// element, so that a large common offset costs no digits, and equal values give exactly 0.
 #pragma once
 
 #include <cmath>
@@ -32,7 +32,7 @@ struct Variance {
 
     static constexpr void add(State& state, T value, Position<T> /*position*/) {
       auto& [count, origin, total, squares] = state;
-      // The first element's excess is 0, so any divisor but 0 serves for it.
+      // The tiny term avoids 0 / 0 for the first element, whose excess is 0.
       const T pairs = count * (count + 1) + std::numeric_limits<T>::min();
       origin = count == 0 ? value : origin;
       const T distance = value - origin;
@@ -64,10 +64,11 @@ struct Variance {
   };
 };
 
-/// Sums of short integers and of their squares are exact, so those can be subtracted.
+/// For short integers the sum and the sum of squares are exact, so the textbook formula loses
+/// nothing.
 template <>
 struct Variance::In<std::int64_t> {
-  /// It starts with the state of a sum.
+  /// The sum comes first, so that a mean can share this state. Then the sum of squares.
   using State = std::tuple<std::int64_t, std::int64_t>;
 
   static constexpr State init() { return {0, 0}; }

@@ -9,7 +9,7 @@
 
 namespace segbin::reducers {
 
-/// Float weights are the data of a precise or an exact sum. Other counts are no such sum.
+/// A count with float weights is a precise or exact sum of the weights. None for any other count.
 inline std::optional<ReduceProblem> as_sum(const core::BincountProblem& problem) {
   if (problem.weights == nullptr || core::is_integer(problem.weights->dtype())) return std::nullopt;
   ReduceProblem sum{.op = problem.op,

@@ -34,7 +34,7 @@ Value fed_value(const Step& step, std::size_t feed, const std::vector<Tensor>& i
   return value;
 }
 
-Value result_of(const OperatorType& type, const Call& call, Mode mode) {
+Value result_of(const OperatorType& type, const OperatorCall& call, Mode mode) {
   return segbin::cann::in_cann_terms(type.renamings, [&] {
     Value result = type.infer(call);
     if (mode == Mode::kCompute && type.compute) {

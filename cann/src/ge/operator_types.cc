@@ -18,21 +18,21 @@ using segbin::cann::require_within_bincount_limit;
 constexpr int kMaxSegmentSumRank = 8;
 constexpr segbin::cann::Renaming kSegmentSumNames[] = {{"data", "x"}};
 
-Value infer_nothing(const Call&) { return {}; }
+Value infer_nothing(const OperatorCall&) { return {}; }
 
-Value infer_identity(const Call& call) { return call.inputs[0]; }
+Value infer_identity(const OperatorCall& call) { return call.inputs[0]; }
 
-Value infer_const(const Call& call) {
+Value infer_const(const OperatorCall& call) {
   Value value = refer_to(std::get<Tensor>(call.attributes.at("value")), "the attribute value");
   value.origin = Origin::kConstant;
   return value;
 }
 
-std::int64_t bin_count(const Call& call) {
+std::int64_t bin_count(const OperatorCall& call) {
   return segbin::dense_bincount_size(view_of(call.inputs[1]), view_of(call.inputs[0]).dtype());
 }
 
-Value infer_dense_bincount(const Call& call) {
+Value infer_dense_bincount(const OperatorCall& call) {
   segbin::cann::require_product_has_dense_bincount();
   const Value& input = call.inputs[0];
   const Value& size = call.inputs[1];
@@ -53,14 +53,14 @@ Value infer_dense_bincount(const Call& call) {
   return {.type = DT_FLOAT, .shape = plan.shape};
 }
 
-segbin::Tensor compute_dense_bincount(const Call& call) {
+segbin::Tensor compute_dense_bincount(const OperatorCall& call) {
   return segbin::dense_bincount(
       view_of(call.inputs[0]), bin_count(call),
       {.weights = view_of(call.inputs[2]),
        .binary_output = std::get<bool>(call.attributes.at("binary_output"))});
 }
 
-Value infer_segment_sum(const Call& call) {
+Value infer_segment_sum(const OperatorCall& call) {
   const Value& x = call.inputs[0];
   const Value& ids = call.inputs[1];
   require_type(x, {DT_FLOAT16, DT_BF16, DT_FLOAT, DT_INT32, DT_INT64}, "x");
@@ -83,7 +83,7 @@ Value infer_segment_sum(const Call& call) {
   return {.type = x.type, .shape = plan.shape};
 }
 
-segbin::Tensor compute_segment_sum(const Call& call) {
+segbin::Tensor compute_segment_sum(const OperatorCall& call) {
   return segbin::segment_sum(view_of(call.inputs[0]), view_of(call.inputs[1]),
                              read_integer(call.inputs[2], "num_segments").value());
 }

@@ -16,7 +16,7 @@ namespace ge::detail {
 using Attributes = std::map<std::string, Attribute>;
 
 /// One use of an operator. It has every input, and every attribute that the operator defines.
-struct Call {
+struct OperatorCall {
   std::span<const Value> inputs;
   const Attributes& attributes;
 };
@@ -29,9 +29,9 @@ struct OperatorType {
   /// The attributes that it reads, each with its default.
   Attributes defaults;
   /// Checks a call as far as its inputs are known, and says what it gives.
-  Value (*infer)(const Call&);
+  Value (*infer)(const OperatorCall&);
   /// Computes a call that `infer` passed. Null if `infer` itself gives the elements.
-  segbin::Tensor (*compute)(const Call&);
+  segbin::Tensor (*compute)(const OperatorCall&);
   /// For the errors of the segbin function that it calls.
   std::span<const segbin::cann::Renaming> renamings = {};
 };

@@ -14,7 +14,7 @@ namespace {
 using segbin::Dims;
 using segbin::DType;
 
-Value infer(const Call& call) {
+Value infer(const OperatorCall& call) {
   const Value& data = call.inputs[0];
   const Value& ids = call.inputs[1];
   if (data.type == DT_BOOL) fail("data must hold numbers, but is DT_BOOL");
@@ -80,7 +80,7 @@ DType summed_as(DataType type) {
   }
 }
 
-segbin::Tensor compute(const Call& call) {
+segbin::Tensor compute(const OperatorCall& call) {
   const Value& data = call.inputs[0];
   const segbin::TensorView given_ids = view_of(call.inputs[1]);
   const std::int64_t segments = read_integer(call.inputs[2], "num_segments").value();
