@@ -1,5 +1,5 @@
 // As much of CUDA as the back end and its tests use, on the CPU. Where a GPU may forgive a mistake,
-// this does not; docs/reference/cuda.md lists what it catches.
+// this does not; docs/contributing/cuda_testing.md lists what it catches.
 #pragma once
 
 #include <algorithm>
