@@ -43,7 +43,7 @@ TEST(EveryOperator, IsInTheOneList) {
   std::set<std::string> listed;
   for (const TestCall& call : calls_of_size(3, 2)) listed.insert(call.name);
   std::set<std::string> declared = declared_operators();
-  declared.insert({"Graph", "Segments"});
+  declared.insert({"Bins", "Combiner", "Graph", "Segments"});
   EXPECT_EQ(listed, declared);
 }
 
@@ -290,7 +290,7 @@ TEST(EveryOperator, ThatCanDoWithoutScratchMemoryGivesTheSameBitsInAnEmptyWorksp
 }
 
 // Plans need no data, so this reaches sizes and thread counts that no test could run.
-TEST(EveryOperator, StaysWithinTheScratchBoundAtAnySize) {
+TEST(EveryOperator, StaysWithinTheScratchBoundAtRandomSizes) {
   EXPECT_TRUE(holds_for_seeds(50'000, [](Random& random) {
     Views views;
     const Layout layout = random.layout();

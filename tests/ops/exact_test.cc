@@ -131,6 +131,24 @@ TEST(ExactSum, OfLongAndSkewedSegmentsIsRightOnOneToEightThreads) {
   }
 }
 
+TEST(ExactSum, OfRandomWeightsIsRight) {
+  EXPECT_TRUE(is_right_for_seeds(80, [](Random& random) {
+    const int rank = static_cast<int>(random.between(1, 3));
+    const Dims shape = random.shape(rank, 2000);
+    const std::int64_t bins = 1 + random.size(10);
+    Bincount op{.x = random.any_ids(kInt16, shape, bins),
+                .length = bins,
+                .axis = random.axes(rank),
+                .exact = true};
+    op.weights = any_values(random, random.pick(kFloatTypes), shape);
+    if (random.one_in(3)) op.mask = random.mask(kBool, shape);
+    if (random.one_in(3)) op.dtype = random.pick({kFloat32, kFloat64});
+    TestCall call(op);
+    call.groups = op.x.size() + element_count(result_shape(shape, op.axis, bins));
+    return call;
+  }));
+}
+
 TEST(ExactSum, OfWeightsIsRoundedOnceEvenToANarrowerDType) {
   const std::vector<double> weights{1, 0x1p-24, 0x1p-90, 5};
   const std::vector<std::uint8_t> mask{1, 1, 1, 0};
@@ -145,7 +163,7 @@ TEST(ExactSum, OfWeightsIsRoundedOnceEvenToANarrowerDType) {
       expected);
 }
 
-TEST(ExactSum, HasTheBitsOfOneCallFromPiecesInAnyOrder) {
+TEST(ExactSum, HasTheBitsOfOneCallFromRandomPiecesInAnyOrder) {
   EXPECT_TRUE(holds_for_seeds(40, [](Random& random) {
     const DType dtype = random.pick(kFloatTypes);
     const Dims shape{1 + random.size(2000), 1 + random.size(4)};

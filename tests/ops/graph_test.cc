@@ -80,17 +80,15 @@ TEST(Graph, RefusesBadEdges) {
   EXPECT_TRUE(throws(making(edges, 3, kInt32Max + 1), kInvalidValue, {"num_nodes"}));
 }
 
-TEST(Graph, FromOffsetsGivesTheBitsOfItsListOfEdges) {
-  Random random;
-  for (int round = 0; round < 40; ++round) {
-    SCOPED_TRACE(round);
+TEST(Graph, FromRandomOffsetsGivesTheBitsOfItsListOfEdges) {
+  EXPECT_TRUE(holds_for_seeds(40, [](Random& random) {
     const std::int64_t edges = random.size(3000);
     const std::int64_t targets = 1 + random.size(200);
     const Array sources = random.ids(kInt64, {edges}, 20);
     const GraphOffsetOptions options{random.one_in(2),
                                      random.one_in(2) ? std::optional(7) : std::nullopt};
     std::vector<std::int64_t> offsets{0};
-    while (std::ssize(offsets) < targets + (options.includes_end ? 1 : 0)) {
+    while (std::ssize(offsets) < targets + (options.include_last_offset ? 1 : 0)) {
       offsets.push_back(std::min(edges, offsets.back() + random.size(40)));
     }
     Array edge_index(kInt32, {2, edges});
@@ -122,8 +120,10 @@ TEST(Graph, FromOffsetsGivesTheBitsOfItsListOfEdges) {
             to_array(aggregate_weight_backward(view_of(grad), view_of(x), graph, backward))};
       };
       EXPECT_TRUE(results_on(bags) == results_on(listed));
+      EXPECT_TRUE(results_on(Graph::view_of(listed.arrays())) == results_on(listed));
     }
-  }
+    return testing::AssertionResult(!HasFailure());
+  }));
 }
 
 TEST(Graph, FromOffsetsRefusesBadOffsetsAndTheGradientForRows) {
@@ -144,10 +144,8 @@ TEST(Graph, FromOffsetsRefusesBadOffsetsAndTheGradientForRows) {
                      {"graph", "by source"}));
 }
 
-TEST(Graph, ReversedGivesTheGradientOfASum) {
-  Random random;
-  for (int round = 0; round < 40; ++round) {
-    SCOPED_TRACE(round);
+TEST(Graph, OfRandomEdgesGivesTheGradientOfASumWhenReversed) {
+  EXPECT_TRUE(holds_for_seeds(40, [](Random& random) {
     // Of one and of two digits. Some edges are dropped.
     const std::int64_t sources = random.pick({1, 2, 30, 2048, 2049, 70000});
     const std::int64_t edges = random.size(20000);
@@ -174,7 +172,8 @@ TEST(Graph, ReversedGivesTheGradientOfASum) {
     Tensor used(kInt64, {0});
     EXPECT_EQ(aggregate(grad, graph.reversed(&used), {weight}).to_vector<float>(), expected_values);
     EXPECT_EQ(used.to_vector<std::int64_t>(), expected_rows);
-  }
+    return testing::AssertionResult(!HasFailure());
+  }));
 }
 
 TEST(Graph, ReversesOnlyTheSourcesThatAreUsedAndNoView) {

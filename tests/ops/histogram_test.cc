@@ -79,7 +79,7 @@ Array around(const Array& edges, DType dtype) {
 constexpr DType kNumbers[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kFloat64, kInt8,
                               kUInt16,  kInt32,    kUInt32,  kInt64,   kInt64,   kUInt64};
 
-TEST(BinIds, AreRightOnJustAboveAndJustBelowEveryEdge) {
+TEST(BinIds, AreRightOnJustAboveAndJustBelowRandomEdges) {
   EXPECT_TRUE(is_right_for_seeds(500, [](Random& random) {
     const DType dtype = random.pick(kNumbers);
     const DType edge_type = random.one_in(2) ? dtype : random.pick(kNumbers);
@@ -147,6 +147,7 @@ TEST(Histogram, IsRightForRandomCalls) {
     if (random.one_in(2))
       how.weights = random.values(random.pick({kFloat32, kFloat64, kInt16}), shape);
     if (random.one_in(4)) how.mask = random.mask(kBool, shape);
+    how.exact = random.one_in(3);
     return by.count(how);
   }));
 }
@@ -172,7 +173,7 @@ TEST(BinnedReduce, IsRightForRandomCallsOfEveryReducer) {
   }));
 }
 
-TEST(ValueRange, IsTheLeastAndTheGreatestOrNaN) {
+TEST(ValueRange, IsTheLeastAndTheGreatestOfRandomValuesOrNaN) {
   EXPECT_TRUE(holds_for_seeds(150, [](Random& random) {
     const DType dtype = random.pick(kAllNumberTypes);
     Array values = random.values(dtype, {1 + random.size(4000)});

@@ -53,10 +53,20 @@ TEST(Segments, ShowTheGroupsOfRandomIds) {
       offsets.push_back(order.size());
     }
     const PlacedArray placed(ids, random.layout(), Edge::kEnd);
+    const Tensor starts(kInt32, {count + 1});
+    const Tensor copy(kInt32, shape);
+    const Tensor rows(kInt32, {ids.size()});
     const auto check = [&](const Config& config) {
       const Segments segments(placed.view(), count, OutOfRange::kDrop, {config.threads});
       if (segments.segment_ids().shape() != shape) return testing::AssertionFailure() << "reshaped";
-      return shows(segments, longs(counts), longs(offsets), longs(order));
+      const Segments::Storage room{starts, copy, rows};
+      const Segments in_room =
+          Segments::from_ids_into(placed.view(), room, OutOfRange::kDrop, {config.threads});
+      for (const Segments& each : {segments, in_room, Segments::view_of(segments.arrays())}) {
+        if (auto same = shows(each, longs(counts), longs(offsets), longs(order)); !same)
+          return same;
+      }
+      return testing::AssertionSuccess();
     };
     return on_every_config(Family::kGraph, check, Configs::kSample, ids.size());
   }));

@@ -69,6 +69,34 @@ TEST(Quantile, OfAListGivesEachAlongAFirstAxis) {
   }
 }
 
+TEST(Quantile, OfARandomListAgreesWithTheReferenceAtEachFraction) {
+  EXPECT_TRUE(holds_for_seeds(40, [](Random& random) {
+    const Dims shape = random.shape(random.pick({1, 2, 3}), 3000);
+    const Axes axis = random.axes(shape.size());
+    const std::int64_t count = 1 + random.size(10);
+    const Dims ids_shape = random.ids_shape(shape, axis);
+    const ByIds by{.ids = random.any_ids(kInt32, ids_shape, count), .count = count, .axis = axis};
+    const Array data = random.values(random.pick(kAllNumberTypes), shape);
+    std::vector<double> fractions(random.between(1, 5));
+    std::vector<Expected> expected;
+    for (double& q : fractions) {
+      q = static_cast<double>(random.between(0, 16)) / 16;
+      expected.push_back(reduced(by.membership(data), data, {.reduce = Reduce::kQuantile, .q = q}));
+    }
+    const auto check = [&](const Config& config) {
+      const Array all = to_array(segment_reduce(
+          view_of(data), view_of(by.ids), count,
+          {.reduce = Reduce::kQuantile, .axis = axis, .q = fractions}, {config.threads}));
+      for (std::int64_t i = 0; i < std::ssize(fractions); ++i) {
+        auto same = matches(all.rows(i, i + 1).reshaped(by.result_shape(shape)), expected[i]);
+        if (!same) return same << " at " << fractions[i];
+      }
+      return testing::AssertionSuccess();
+    };
+    return on_every_config(Family::kReduce, check, Configs::kSample, data.size());
+  }));
+}
+
 TEST(Quantile, IsRightForEveryLengthOfGroupAndForOrdersThatDefeatPivots) {
   Random random;
   for (std::int64_t rows = 1; rows < 2200; rows += 1 + rows / 8) {

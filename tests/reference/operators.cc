@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reference/membership.h"
+#include "reference/true_sum.h"
 
 namespace segbin::test {
 namespace {
@@ -88,6 +89,20 @@ Expected reference(const Bincount& op) {
   const Membership membership(op.x.shape(), op.x, bins_of(op), op.axis, SegmentAxis::kLast);
   const Array start =
       op.accumulate ? *op.out : Array(op.out ? op.out->dtype() : dtype, membership.result_shape);
+
+  if (op.exact && float_weights) {
+    std::vector<std::vector<Number>> terms(start.size());
+    for (const auto& [element, cell, position] : membership.members) {
+      if (is_kept(op.mask, element)) terms[cell].push_back((*op.weights)[element]);
+    }
+    Array totals = start;
+    for (std::int64_t cell = 0; cell < start.size(); ++cell) {
+      if (terms[cell].empty()) continue;
+      terms[cell].push_back(start[cell]);
+      totals.set(cell, true_sum(terms[cell]));
+    }
+    return Expected(totals);
+  }
 
   std::vector<Sum> sums = sums_from(start);
   for (const auto& [element, cell, position] : membership.members) {

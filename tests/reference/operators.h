@@ -45,6 +45,7 @@ struct Bincount {
   bool accumulate = false;
   bool drop = false;
   Axes axis = -1;
+  bool exact = false;
 };
 
 struct DenseBincount {

@@ -36,5 +36,5 @@ add_test(NAME AddressSpaceCap.WithOpenMPsLargeStacks
 set_tests_properties(AddressSpaceCap.WithOpenMPsLargeStacks
                      PROPERTIES ENVIRONMENT "${on_openmp};OMP_STACKSIZE=64M" LABELS native)
 
-segbin_add_test_program(segbin_large_tests large_test.cc)
+segbin_add_test_program(segbin_large_tests large.cc large_reduce_test.cc large_test.cc)
 gtest_discover_tests(segbin_large_tests ${options} LABELS large RUN_SERIAL ON)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "segbin/segbin.h"
@@ -114,6 +115,28 @@ class AnyMixOfSizes : public testing::Test {
 
 constexpr OutOfRange kDrop = OutOfRange::kDrop;
 
+/// Their results are of one size, so the first plan stands for both.
+const Statistic kBoth[] = {{Reduce::kStd}, {Reduce::kMax}};
+
+void both_by_ids(const TensorView& data, const TensorView& ids, std::int64_t count,
+                 const Context& context) {
+  segment_reduce_several(data, ids, count, kBoth, {.out_of_range = kDrop}, context);
+}
+
+Plan plan_both_by_ids(const TensorView& data, const TensorView& ids, std::int64_t count,
+                      const Context& context) {
+  return plan_segment_reduce_several(data, ids, count, kBoth, {.out_of_range = kDrop}, context)[0];
+}
+
+void both_by_bins(std::span<const Coordinate> x, const TensorView& values, const Context& context) {
+  binned_reduce_several(x, values, kBoth, {}, context);
+}
+
+Plan plan_both_by_bins(std::span<const Coordinate> x, const TensorView& values,
+                       const Context& context) {
+  return plan_binned_reduce_several(x, values, kBoth, {}, context)[0];
+}
+
 TEST_F(AnyMixOfSizes, EndsASegmentFunctionAtOnce) {
   for (const DType dtype : {kFloat16, kFloat32}) {
     const auto rows = [&](std::int64_t count, const Dims& n) {
@@ -132,6 +155,9 @@ TEST_F(AnyMixOfSizes, EndsASegmentFunctionAtOnce) {
                  {.reduce = Reduce::kMax, .axis = 1, .out_of_range = kDrop});
     TRY_EACH_MIX(3, segment_reduce, rows(n[0], n), ids(n), n[2],
                  {.reduce = Reduce::kStd, .out_of_range = kDrop, .skip_nan = true});
+    TRY_EACH_MIX(3, segment_reduce, rows(n[0], n), ids(n), n[2],
+                 {.reduce = Reduce::kQuantile, .out_of_range = kDrop, .q = std::vector{0.1, 0.9}});
+    TRY_EACH_MIX(3, both_by_ids, rows(n[0], n), ids(n), n[2]);
     TRY_EACH_MIX(3, segment_mean, rows(n[0], n), ids(n), n[2], {.out_of_range = kDrop});
     TRY_EACH_MIX(3, segment_mean, rows(n[0], n), ids(n), n[2],
                  {.out_of_range = kDrop, .exact = true});
@@ -161,6 +187,10 @@ TEST_F(AnyMixOfSizes, EndsACountAtOnce) {
     TRY_EACH_MIX(3, bincount, batch(kInt8, n),
                  {.weights = batch(dtype, n), .length = n[2], .out_of_range = kDrop});
   }
+  TRY_EACH_MIX(3, bincount, batch(kInt8, n), {.length = n[2], .out_of_range = kDrop, .axis = 0});
+  TRY_EACH_MIX(
+      3, bincount, batch(kInt8, n),
+      {.weights = batch(kFloat16, n), .length = n[2], .out_of_range = kDrop, .exact = true});
   TRY_EACH_MIX(3, dense_bincount, batch(kInt32, n), n[2], {});
   TRY_EACH_MIX(3, confusion_matrix, batch(kInt8, n), batch(kInt8, n), n[2], {.ignore = 0});
 }
@@ -172,6 +202,12 @@ TEST_F(AnyMixOfSizes, EndsAFunctionOfBinsAtOnce) {
   TRY_EACH_MIX(2, histogram, batch(n), bins, {.weights = batch(n), .axis = 1});
   const auto x = [&](const Dims& n) { return std::vector<Coordinate>(2, {batch({n[0]}), bins}); };
   TRY_EACH_MIX(2, binned_reduce, x(n), batch(n), {.reduce = Reduce::kMean});
+  TRY_EACH_MIX(2, both_by_bins, x(n), batch(n));
+  TRY_EACH_MIX(2, histogramdd, std::vector<Coordinate>(2, {batch(n), bins}), {.axis = 1});
+}
+
+TEST_F(AnyMixOfSizes, EndsAFactorizationAtOnce) {
+  TRY_EACH_MIX(2, factorize, input(kInt8, n), {.sort = true});
 }
 
 TEST_F(AnyMixOfSizes, EndsAnExpSegsumAtOnce) {
@@ -191,6 +227,14 @@ TEST_F(AnyMixOfSizes, EndsAScanAtOnce) {
     };
     TRY_EACH_MIX(5, ssd_scan, inputs(n), {});
     TRY_EACH_MIX(5, ssd_scan_backward, inputs(n).x, inputs(n), {});
+    if (has_a_group_for_each_head) continue;
+    const auto packed = [&](const Dims& n) {
+      SsdScanInputs all = inputs(n);
+      all.seq_idx = input(kInt8, {n[0], n[1]});
+      return all;
+    };
+    TRY_EACH_MIX(5, ssd_scan, packed(n), {});
+    TRY_EACH_MIX(5, ssd_scan_backward, packed(n).x, packed(n), {});
   }
 }
 
@@ -199,6 +243,24 @@ TEST(AbsurdSizes, BesideAnEmptyAxisTakeNoTime) {
   EXPECT_TRUE(takes_under_100_ms([&] { bincount(none); }));
   EXPECT_TRUE(takes_under_100_ms([&] { byte_histogram(none); }));
   EXPECT_TRUE(takes_under_100_ms([&] { compare(none, none); }));
+  EXPECT_TRUE(takes_under_100_ms([&] { value_range(none); }));
+  EXPECT_TRUE(takes_under_100_ms([&] { infer_num_segments(none); }));
+}
+
+TEST(AbsurdSizes, OfPartialResultsAreRefusedAtOnce) {
+  for (const bool exact : {false, true}) {
+    const Combiner combiner = Combiner::for_counts(kFloat32, std::nullopt, exact);
+    std::vector<TensorView> partial;
+    for (const DType dtype : combiner.field_dtypes()) partial.push_back(zeros(dtype, {kAbsurd}));
+    expect_to_throw_at_once([&] { combiner.finish(partial); }, kOutOfMemory);
+  }
+}
+
+TEST(AbsurdSizes, OfBinsAreRefusedAtOnce) {
+  for (const std::int64_t n : {kInt32Max + 1, kAbsurd}) {
+    expect_to_throw_at_once([=] { return Bins(zeros(kInt8, {n})); }, kOutOfMemory);
+    expect_to_throw_at_once([=] { return Bins::equal(n, 0, 1); }, kOutOfMemory);
+  }
 }
 
 TEST(AbsurdSizes, AreRefusedBeforeTheLargestIdIsSought) {
@@ -213,6 +275,15 @@ TEST(AbsurdSizes, OfGroupingsAreRefusedAtOnce) {
     expect_to_throw_at_once([=] { return Segments(zeros(kInt8, {1}), n); }, kInvalidValue);
     expect_to_throw_at_once([=] { return Graph(zeros(kInt8, {2, n}), 1); }, kInvalidValue);
     expect_to_throw_at_once([=] { return Graph(zeros(kInt8, {2, 1}), n); }, kInvalidValue);
+    const TensorView many = zeros(kInt32, {n});
+    const TensorView one = zeros(kInt32, {1});
+    expect_to_throw_at_once([&] { return Segments::from_offsets(many); }, kInvalidValue);
+    expect_to_throw_at_once([&] { return Segments::view_of({many}); }, kInvalidValue);
+    expect_to_throw_at_once([&] { return Graph::from_offsets(many, one, 1); }, kInvalidValue);
+    expect_to_throw_at_once([&] { return Graph::from_offsets(one, many, 1); }, kInvalidValue);
+    expect_to_throw_at_once([&] { return Graph::from_offsets(one, one, n); }, kInvalidValue);
+    const Graph::Grouping both{one, many, many};
+    expect_to_throw_at_once([&] { return Graph::view_of({both, both}); }, kInvalidValue);
   }
 }
 

@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "segbin/segbin.h"
 #include "support/checks.h"
 #include "support/samples.h"
 
@@ -43,6 +45,28 @@ TEST(GuardPages, AreNotTouchedWithAnyNumberOfRows) {
 
 TEST(GuardPages, AreNotTouchedWithRowsOfAnyWidth) {
   for (const std::int64_t width : sizes_around_powers_of_two(256)) expect_to_stay_inside(19, width);
+}
+
+TEST(GuardPages, AreNotTouchedBesideTheMemoryThatSegmentsAreMadeIn) {
+  const ScopedTuning scope;
+  Random random;
+  for (const std::int64_t rows : sizes_around_powers_of_two(4096)) {
+    const std::int64_t count = rows / 3 + 1;
+    const Array given = random.ids(kInt64, {rows}, count);
+    const Segments expected(view_of(given), count);
+    for (const auto& [edge, threads] :
+         {std::pair(Edge::kStart, 1), {Edge::kEnd, 1}, {Edge::kEnd, 3}}) {
+      const PlacedArray offsets(Array(kInt32, {count + 1}, 77), {}, edge);
+      const PlacedArray copy(Array(kInt32, {count + 1}, 77), {}, edge);
+      const PlacedArray ids(Array(kInt32, {rows}, 77), {}, edge);
+      const PlacedArray order(Array(kInt32, {rows}, 77), {}, edge);
+      Segments::from_ids_into(view_of(given), {offsets.view(), ids.view(), order.view()},
+                              OutOfRange::kRaise, {threads});
+      Segments::from_offsets_into(offsets.view(), copy.view(), {threads});
+      ASSERT_TRUE(copy.load() == to_array(expected.arrays().offsets)) << rows;
+      ASSERT_TRUE(order.load().converted(kInt64) == to_array(expected.order())) << rows;
+    }
+  }
 }
 
 }  // namespace

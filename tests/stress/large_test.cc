@@ -1,119 +1,13 @@
-// Inputs and results past 2^31 elements. No reference could keep up, so each input either repeats a
-// small one or is zero but for a few marks, and its result is known exactly.
+// Counts, sums, graphs and scans past 2^31 elements.
+#include "stress/large.h"
+
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
-#include <algorithm>
-#include <cstring>
-#include <functional>
-#include <iostream>
-#include <map>
+#include <limits>
 #include <vector>
-
-#include "core/arithmetic.h"
-#include "segbin/segbin.h"
-#include "support/checks.h"
 
 namespace segbin::test {
 namespace {
-
-constexpr std::int64_t k31 = 1LL << 31;
-constexpr std::int64_t kLong = k31 + 4099;
-
-/// The elements that are not zero, by position.
-using Marks = std::map<std::int64_t, Number>;
-
-class Large : public testing::Test {
-  void TearDown() override {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    const long mebibytes = usage.ru_maxrss >> 10;
-    std::cout << "peak resident size: " << mebibytes << " MiB\n";
-    EXPECT_LT(mebibytes, 15 << 10);  // Leaves the system of a 16 GiB machine its share.
-  }
-};
-
-/// Takes memory only for its marks.
-class Sparse {
- public:
-  Sparse(DType dtype, std::int64_t size, const Marks& marks)
-      : pages_(size * size_of(dtype)),
-        view_(pages_.at(Edge::kEnd, size * size_of(dtype)).data(), dtype, {size}) {
-    // Reading then takes a fault for each 2 MiB, and not for each 4 KiB.
-    madvise(pages_.bytes().data(), pages_.bytes().size(), MADV_HUGEPAGE);
-    for (const auto& [position, value] : marks) {
-      auto* const element = static_cast<std::byte*>(view_.data()) + position * size_of(dtype);
-      std::ranges::copy(Array(dtype, {1}, value).bytes(), element);
-    }
-  }
-
-  operator const TensorView&() const { return view_; }
-
- private:
-  GuardedPages pages_;
-  MutableTensorView view_;
-};
-
-/// Gives up after a hundred.
-Marks marks_of(const TensorView& dense) {
-  Marks marks;
-  const Array blank(dense.dtype(), {4096});
-  const auto* const data = static_cast<const std::byte*>(dense.data());
-  const std::int64_t bytes = size_of(dense.dtype());
-  for (const core::Range block : core::Chunks({0, dense.size()}, blank.size())) {
-    if (std::memcmp(data + block.first * bytes, blank.address(0), block.size * bytes) == 0)
-      continue;
-    const Array values = to_array({data + block.first * bytes, dense.dtype(), {block.size}});
-    for (std::int64_t i = 0; i < block.size; ++i) {
-      if (values[i] != 0) marks[block.first + i] = values[i];
-      if (marks.size() > 100) return marks;
-    }
-  }
-  return marks;
-}
-
-/// `copies` of `array` along its first axis.
-Tensor repeated(const Array& array, std::int64_t copies) {
-  Tensor tensor(array.dtype(), with_first(array.shape(), array.shape()[0] * copies));
-  auto* to = static_cast<std::byte*>(tensor.data());
-  for (std::int64_t i = 0; i < copies; ++i) to = std::ranges::copy(array.bytes(), to).out;
-  return tensor;
-}
-
-/// Copies of the rows of `ids`, each of which names `count` segments or nodes of its own.
-Tensor repeated_ids(const std::vector<std::vector<int>>& ids, int count, std::int64_t copies) {
-  const std::int64_t size = std::ssize(ids[0]) * copies;
-  Tensor tensor(kInt32, ids.size() == 1 ? Dims{size} : Dims{2, size});
-  auto to = tensor.values<int>().begin();
-  for (const std::vector<int>& row : ids) {
-    for (int copy = 0; copy < copies; ++copy) {
-      for (const int id : row) *to++ = copy * count + id;
-    }
-  }
-  return tensor;
-}
-
-using Scalable = std::function<Tensor(const TensorView& input, std::int64_t copies)>;
-
-/// Checks that each function makes of many copies of `small` as many copies of what it makes of
-/// one. `small` has an odd factor in its size, so that an index which wraps meets other values.
-void expect_to_scale(const Array& small, std::int64_t copies,
-                     const std::map<std::string, Scalable>& functions) {
-  const Tensor large = repeated(small, copies);
-  for (const auto& [name, function] : functions) {
-    const Array one = to_array(function(view_of(small), 1));
-    const Tensor all = function(large, copies);
-    ASSERT_GT(std::max(large.size(), all.size()), k31) << name;
-    ASSERT_EQ(all.size(), one.size() * copies) << name;
-    const auto* copy = static_cast<const std::byte*>(all.data());
-    for (std::int64_t i = 0; i < copies; ++i, copy += one.bytes().size()) {
-      ASSERT_EQ(std::memcmp(copy, one.address(0), one.bytes().size()), 0) << name << ", copy " << i;
-    }
-  }
-}
-
-std::int64_t copies_past_31_bits(std::int64_t size) { return k31 / size + 100; }
 
 TEST_F(Large, MoreThan2To32EqualBytes) {
   const Tensor sevens = repeated(Array(kUInt8, {1 << 20}, 7), 4097);
@@ -232,7 +126,17 @@ TEST_F(Large, GraphsOfWideRows) {
       {{"aggregate",
         [&](auto& x, auto n) { return aggregate(x, graph(n), {.reduce = Reduce::kMin}); }},
        {"gradient", [&](auto& x, auto n) { return aggregate_backward(x, graph(n)); }},
+       {"reversed", [&](auto& x, auto n) { return aggregate(x, graph(n).reversed()); }},
        {"weights", [&](auto& x, auto n) { return aggregate_weight_backward(x, x, graph(n)); }}});
+}
+
+TEST_F(Large, BagsOfRowsPast2To31Elements) {
+  constexpr std::int64_t kRows = k31 / 1024 + 5;
+  const Sparse table(kFloat32, kRows * 1024, {{3, 1}, {k31 + 3, 2}, {kRows * 1024 - 1, 4}});
+  const std::vector<std::int64_t> sources{kRows - 1, k31 / 1024, 0};
+  const Graph bags = Graph::from_offsets(sources, std::vector{0, 1, 3}, kRows);
+  EXPECT_EQ(marks_of(aggregate(table.reshaped({kRows, 1024}), bags)),
+            Marks({{1023, 4}, {1027, 3}}));
 }
 
 TEST_F(Large, ManyMatrices) {
@@ -262,11 +166,13 @@ TEST_F(Large, Scans) {
   const Array x = random.uniform(kFloat16, {1, 250, 3, 128}, -1, 1);
   const Array dt = random.uniform(kFloat16, {1, 250, 3}, 0, 1);
   const Array grouped = random.uniform(kFloat16, {1, 250, 1, 2}, -1, 1);
+  const Array documents = random.ids(kInt32, {1, 250}, 3, Ids::kSorted);
   const std::vector<float> A{-0.1F, -0.5F, -1};
   const auto scanning = [&](auto scan) {
     return [&, scan](const TensorView& input, std::int64_t n) -> Tensor {
       const Tensor B = repeated(grouped, n);
-      return scan(SsdScanInputs{input, repeated(dt, n), A, B, B});
+      const Tensor seq_idx = repeated(documents, n);
+      return scan(SsdScanInputs{input, repeated(dt, n), A, B, B, {}, {}, seq_idx});
     };
   };
   expect_to_scale(
@@ -280,6 +186,8 @@ TEST_F(Large, Comparison) {
                                     Sparse(kUInt8, kLong, {{5, 1}, {k31 + 1, 1}}));
   EXPECT_EQ(result.worst_index, Dims{k31 + 1});
   EXPECT_DOUBLE_EQ(result.mere, 3 / (1 + 1e-7) / kLong);
+  const Comparison flawless{0, 0, result.threshold, true, Dims{kLong}};
+  EXPECT_DOUBLE_EQ(merge_comparisons(result, kLong, flawless, 3 * kLong).mere, result.mere / 4);
 }
 
 }  // namespace

@@ -122,10 +122,12 @@ class Attempt {
 };
 
 /// Fails each allocation of each call in turn, with `burst - 1` after it. Returns how they ended.
-std::set<Ending> fail_each_allocation(const std::vector<TestCall>& calls, std::int64_t burst) {
+std::set<Ending> fail_each_allocation(const std::vector<TestCall>& calls, std::int64_t burst,
+                                      bool needs_out = false) {
   std::set<Ending> endings;
   for (const TestCall& call : calls) {
     for (const bool has_out : {true, false}) {
+      if (needs_out && !has_out) continue;
       Attempt attempt(call, has_out);
       attempt.run({.threads = 3});  // So that its threads have started.
       EXPECT_TRUE(attempt.ended_cleanly());
@@ -168,6 +170,64 @@ TEST(FailingAllocation, EndsACallWithinTheCallersParallelRegionCleanly) {
   if (omp_get_thread_num() == 1) expect_clean_failures(calls_of_size(500, 5));
 }
 
+// The rows are few, so those of `out` that they touch are copied to a small table and back.
+TEST(FailingAllocation, EndsACallThatAccumulatesCleanly) {
+  const ScopedTuning scope;
+  Random random;
+  const ByIds by{random.ids(kInt32, {2000}, 200'000), 200'000};
+  const Array x = random.uniform(kFloat16, {2000, 2}, -1, 1);
+  const Array start(kFloat16, by.result_shape(x.shape()), 3);
+  const std::vector<TestCall> calls{
+      by.reduce(x, {.reduce = Reduce::kSum, .start = start}),
+      by.reduce(x, {.reduce = Reduce::kProd, .start = start}),
+      by.reduce(x, {.reduce = Reduce::kSum, .start = start, .exact = true})};
+  std::set<Ending> endings;
+  for (const std::int64_t burst : {1, 3}) endings.merge(fail_each_allocation(calls, burst, true));
+  EXPECT_TRUE(endings.contains(Ending::kError));
+}
+
+TEST(FailingAllocation, LeavesAPartialResultAsItWas) {
+  const ScopedTuning scope;
+  Random random;
+  const Array x = random.values(kFloat32, {3000});
+  const Array ids = random.ids(kInt32, x.shape(), 500);
+  for (const bool exact : {false, true}) {
+    const Combiner combiner = Combiner::for_segment_reduce(kFloat32, {.exact = exact});
+    std::vector<Tensor> fields[2];
+    for (std::vector<Tensor>& own : fields) {
+      for (const DType dtype : combiner.field_dtypes()) own.emplace_back(dtype, Dims{500});
+      const std::vector<MutableTensorView> views(own.begin(), own.end());
+      combiner.start(views);
+      combiner.add(views, view_of(x), view_of(ids), {}, {.threads = 3});
+    }
+    const std::vector<MutableTensorView> partial(fields[0].begin(), fields[0].end());
+    const std::vector<TensorView> later(fields[1].begin(), fields[1].end());
+    const auto contents = [&] {
+      std::vector<Array> arrays(partial.size(), ints({}));
+      std::ranges::transform(partial, arrays.begin(), to_array);
+      return arrays;
+    };
+    const std::function<void()> steps[] = {
+        [&] { combiner.add(partial, view_of(x), view_of(ids), {}, {.threads = 3}); },
+        [&] { combiner.merge(partial, later, {.threads = 3}); }};
+    for (const std::function<void()>& step : steps) {
+      bool has_refused = true;
+      for (std::int64_t granted = 0; has_refused; ++granted) {
+        const std::vector<Array> before = contents();
+        bool has_thrown = false;
+        try {
+          const FailingAllocations failing(granted, kInt64Max);
+          step();
+          has_refused = failing.has_refused();
+        } catch (const std::bad_alloc&) {
+          has_thrown = true;
+        }
+        ASSERT_EQ(contents() == before, has_thrown) << "after " << granted << " allocations";
+      }
+    }
+  }
+}
+
 TEST(FailingAllocation, WhileABadIdIsNamedLeavesOutAsItWas) {
   const std::vector<int> ids{0, 9};
   std::vector<std::int64_t> counts{77, 77};
@@ -196,6 +256,15 @@ TEST(FailingAllocation, CannotStopAFirstCallThatHasOutAndAWorkspace) {
     EXPECT_EQ(attempt.run({.threads = 4, .workspace = workspace.bytes()}), Ending::kResult);
   });
   EXPECT_TRUE(attempt.ended_cleanly());
+}
+
+TEST(ReleaseMemory, ReturnsWhatThePoolKeeps) {
+  empty_the_pool();
+  const std::int64_t before = memory_in_use();
+  EXPECT_NO_THROW(Tensor(kUInt8, {64 * kMiB}));
+  EXPECT_GE(memory_in_use() - before, 64 * kMiB);
+  release_memory();
+  EXPECT_EQ(memory_in_use(), before);
 }
 
 TEST(Overcommit, DoesNotGrantAResultThatCouldNeverBeWritten) {

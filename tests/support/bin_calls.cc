@@ -111,12 +111,15 @@ TestCall ByBins::count(Bincount how) const {
   TestCall call(how);
   call.name = is_line ? "histogram" : "histogramdd";
   call.has_cuda_kernel = false;
+  if (how.exact) {
+    call.groups = how.x.size() + element_count(result_shape(how.x.shape(), axis, cells_of(edges)));
+  }
   call.inputs.erase("x");
   call.inputs.emplace(is_line ? "a" : "sample", is_line ? only_coordinate(sample) : sample);
   const auto calling = [&](auto line, auto grid) {
     return [=, bins = bins_for(edges)](const Views& views, const Context& context) {
-      const HistogramOptions options{views["weights"], views["mask"], how.axis,
-                                     how.dtype,        views.out,     how.accumulate};
+      const HistogramOptions options{views["weights"], views["mask"],  how.axis, how.dtype,
+                                     views.out,        how.accumulate, how.exact};
       if (is_line) return line(*views["a"], bins.get()[0], options, context);
       return grid(Coordinates(*views["sample"], bins.get()), options, context);
     };

@@ -73,7 +73,8 @@ TestCall::TestCall(const Bincount& op)
                                                    .out = views.out,
                                                    .accumulate = o.accumulate,
                                                    .out_of_range = out_of_range(o.drop),
-                                                   .axis = o.axis});
+                                                   .axis = o.axis,
+                                                   .exact = o.exact});
   });
 }
 
