@@ -1,21 +1,21 @@
 import inspect
-import itertools
 import math
 import os
 from pathlib import Path
 
 import dask
 import dask.array as da
-import distributed
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import references
 import segbin
 import segbin.dask
-from exact_sums import hard_case, rounded_sums
+from dask_arrays import assert_lazy_result, chunked, examples
+from dask_arrays import cluster as cluster
+from dask_arrays import one_task_at_a_time as one_task_at_a_time
 from piecewise import cases, every_reduction
 from references import assert_reduction
 from segbin._core import MERGING_REDUCTIONS
@@ -30,34 +30,8 @@ from support import (
     run_python,
 )
 
-examples = settings(max_examples=30)
+pytestmark = pytest.mark.usefixtures("one_task_at_a_time")
 lengths = st.integers(0, 30)
-
-
-@pytest.fixture(autouse=True)
-def _one_task_at_a_time():
-    with dask.config.set(scheduler="synchronous"):
-        yield
-
-
-def chunked(rng, array):
-    """Cut anywhere, also into empty chunks; or now and then left as it is."""
-    if array is None or rng.random() < 0.15:
-        return array
-    cuts = [np.sort(rng.integers(0, n + 1, rng.integers(0, 4))) for n in array.shape]
-    sizes = [np.diff([0, *at, n]).tolist() for at, n in zip(cuts, array.shape, strict=True)]
-    return da.from_array(array, tuple(map(tuple, sizes)))
-
-
-def assert_lazy_result(lazy, expected):
-    """Checks the values, and that the array and each chunk are what they claim to be."""
-    assert isinstance(lazy, da.Array)
-    assert lazy.dtype == expected.dtype
-    whole, *blocks = dask.compute(lazy, *lazy.to_delayed().ravel())
-    assert_same_bits(whole, expected)
-    for block, claimed in zip(blocks, itertools.product(*lazy.chunks), strict=True):
-        assert block.dtype == expected.dtype
-        assert all(math.isnan(c) or c == n for c, n in zip(claimed, block.shape, strict=True))
 
 
 @examples
@@ -418,24 +392,6 @@ def test_the_reduction_is_a_tree_that_no_setting_changes():
     assert max(map(len, lazy.dask.get_all_dependencies().values())) == 8
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    patience = {f"distributed.comm.timeouts.{kind}": "300s" for kind in ("connect", "tcp")}
-    with (
-        dask.config.set(patience),
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            memory_limit=0,
-        ) as workers,
-        distributed.Client(workers, set_as_default=False) as client,
-    ):
-        yield client
-
-
 def test_worker_processes_give_the_same_bits(cluster):
     rng = np.random.default_rng(0)
     data = da.from_array(random_values(rng, (90, 6), np.float64), (10, 6))
@@ -472,62 +428,3 @@ def test_a_worker_lost_in_mid_job_changes_nothing(cluster, tmp_path):
     actual = cluster.compute(segbin.dask.segment_sum(risky, ids, 5)).result(timeout=600)
     assert len(set((tmp_path / "20").read_text().split())) == 2
     assert_same_bits(actual, segbin.dask.segment_sum(data, ids, 5).compute())
-
-
-@examples
-@given(generators, st.sampled_from([None, 0, -1]), st.sampled_from([None, np.float32, np.int16]))
-def test_a_histogram_does_not_depend_on_the_chunks(rng, axis, dtype):
-    a = rng.standard_normal((rng.integers(0, 9), 20), np.float32).round(1)
-    weights = quarters(rng, a.shape, dtype)
-    for bins in (8, (-2, 2), False), ([-1, 0, 0.3, 2], None, True):
-        with np.errstate(all="ignore"):
-            expected, edges = segbin.histogram(a, *bins, weights, axis=axis)
-            lazy = segbin.dask.histogram(chunked(rng, a), *bins, chunked(rng, weights), axis=axis)
-            assert (lazy[0].shape, lazy[0].dtype) == (expected.shape, expected.dtype)
-            np.testing.assert_array_equal(lazy[0].compute(), expected, strict=True)
-        assert_same_bits(lazy[1], edges)
-
-
-@examples
-@given(generators, st.booleans())
-def test_a_histogram_of_points_is_numpys(rng, as_columns):
-    points, weights = rng.standard_normal((30, 2)).round(1), quarters(rng, 30, np.float64)
-    sample = [chunked(rng, c) for c in points.T] if as_columns else chunked(rng, points)
-    bins = (4, [-1, 0, 2]), [(-2, 2), None], False
-    lazy, _ = segbin.dask.histogramdd(sample, *bins, chunked(rng, weights))
-    assert_same_bits(lazy.compute(), np.histogramdd(points, *bins, weights)[0])
-
-
-def test_a_histogram_takes_chunks_of_unknown_size_but_never_computes_a_range():
-    values = da.arange(10, chunks=3)
-    assert segbin.dask.histogram(values[values > 3], 2, (0, 10))[0].compute().tolist() == [1, 5]
-    counts, edges = segbin.dask.histogram(values, 2, (values.min(), values.max()))
-    assert (counts.compute().tolist(), type(edges)) == ([5, 5], np.ndarray)
-    for function in segbin.dask.histogram, segbin.dask.histogramdd:
-        with pytest.raises(ValueError, match="range must be given"):
-            function(values)
-
-
-@pytest.mark.parametrize("dtype", FLOATS)
-def test_exact_sums_have_the_same_bits_for_any_chunks_on_a_cluster(cluster, dtype):
-    values, ids = hard_case(np.random.default_rng(0), 120, 3, dtype)
-    table = np.stack([values, values])
-    for chunks in 120, 50, 13:
-        data, keys = da.from_array(values, chunks), da.from_array(ids, 40)
-        rows = da.from_array(table, (1, chunks)), np.stack([ids, ids])
-        mean, *sums = da.compute(
-            *segbin.dask.segment_reduce(data, keys, 3, ("mean", "sum"), exact=True),
-            segbin.dask.segment_sum(data, keys, exact=True),
-            segbin.dask.bincount(rows[1].T, rows[0].T, axis=0, length=3, exact=True)[1],
-            segbin.dask.histogram(keys, 3, (0, 3), weights=data, exact=True)[0],
-            scheduler=cluster,
-        )
-        assert_same_bits(mean, segbin.segment_mean(values, ids, exact=True))
-        for result in sums:
-            assert_same_bits(result, rounded_sums(values, ids, 3))
-
-
-def test_an_exact_bincount_names_a_bad_id():
-    ids = da.from_array([0, 1, 7], 2)
-    with pytest.raises(ValueError, match=r"^bincount: x\[2\] .* got 7"):
-        segbin.dask.bincount(ids, np.ones(3), length=2, exact=True).compute()
