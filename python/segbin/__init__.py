@@ -1,16 +1,23 @@
-"""Fast, reproducible binning and segment reductions.
+"""Fast, reproducible segment reductions, counts and histograms for NumPy and PyTorch.
 
-Every function takes NumPy arrays, torch tensors, other DLPack producers, buffers, objects with
-``__array__``, and lists, with any strides and without copying them. The result is a tensor if an
-input is one, and a NumPy array otherwise. It has the same bits at every thread count.
-
-A wrong dtype raises ``TypeError``, a wrong shape or value ``ValueError``, and a result too large to
-allocate ``MemoryError``. Each has the parts of its message as ``function``, ``argument``,
-``position`` and ``problem``. A call that raises leaves ``out`` as it was.
+A *segment* is the set of elements that share an integer id. A segment reduction gives one value
+for each segment, such as its sum:
 
 >>> import segbin
 >>> segbin.segment_sum([1.0, 2.0, 4.0], [1, 0, 1], num_segments=2)
 array([2., 5.])
+
+**Inputs.** An array argument may be a NumPy array, a torch tensor, another DLPack producer, a
+buffer, an object with ``__array__``, or a list. Arrays may have any strides, and are read without
+being copied.
+
+**Results.** The result is a torch tensor if any input is one, and a NumPy array otherwise. It is
+the same, bit for bit, whatever the number of threads.
+
+**Errors.** An unsupported dtype raises ``TypeError``, a wrong shape or value raises ``ValueError``,
+and a result that is too large to allocate raises ``MemoryError``. The parts of the message are also
+the error's attributes ``function``, ``argument``, ``position`` and ``problem``. A call that raises
+leaves ``out`` unchanged.
 """
 
 from segbin import _openmp  # noqa: F401 (chooses the OpenMP runtime before _core needs one)
@@ -79,6 +86,6 @@ __all__ = [
     "unsorted_segment_sum",
 ]
 
-# A pickle names a class by its module, and must outlive any move of the private ones.
+# A pickle stores a class's module. Naming the public one lets the private modules be moved.
 for _class in (Comparison, Graph, Info, Segments, SsdScanGradients):
     _class.__module__ = __name__

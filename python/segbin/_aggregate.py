@@ -14,22 +14,30 @@ def aggregate(
     return_index: bool = False,
     out: Array | None = None,
 ) -> Any:
-    """Pass messages along the edges of a graph, without an array of the messages.
+    """Combine the features of each node's neighbours in a graph (message passing).
 
-    Each target reduces ``weight[e] * x[source[e]]`` over its edges ``e``, in their order, and is
-    zero if it has none. The arithmetic is float32 unless ``x`` is float64.
+    Each edge ``e`` sends the message ``weight[e] * x[source[e]]`` to its target node, which reduces
+    its messages in the order of the edges. A target without edges gets zeros. The messages are
+    never stored as an array. The arithmetic is float32, or float64 if ``x`` is float64.
 
     Args:
-        x: float16, bfloat16, float32 or float64, with a row for each source.
-        graph: The edges.
-        weight: Floats of shape ``(E,)`` or ``(E, 1)``, or ``(E, H)`` for ``x`` of ``(N, H, F)``.
-        reduce: ``"sum"``, ``"mean"``, ``"max"`` or ``"min"``. The mean divides by the edge count.
-        return_index: For ``"max"`` and ``"min"``, also return the first edge that gives each
-            extreme, as int64, or -1 for a target without edges. That edge receives the gradient.
-        out: Receives the result. It may be strided.
+        x: The features, with a row for each source node. float16, bfloat16, float32 or float64.
+        graph: The ``E`` edges, as a ``Graph``.
+        weight: A float factor for each edge, of shape ``(E,)`` or ``(E, 1)``. If ``x`` has the
+            shape ``(N, H, F)``, it may also be ``(E, H)``, with a factor for each of ``H`` heads.
+        reduce: ``"sum"``, ``"mean"``, ``"max"`` or ``"min"``. The mean divides by the number of
+            edges, not by their total weight.
+        return_index: For ``"max"`` and ``"min"``, also return the number of the first edge that
+            gives each value, or -1 for a target without edges. That edge receives the gradient.
+        out: An existing array to write the result to. It may be strided.
 
     Returns:
-        The result, with ``x``'s dtype and a row for each target, or ``(result, index)``.
+        An array of ``x``'s dtype with a row for each target node. With ``return_index=True``, the
+        pair of that array and an int64 index of the same shape.
+
+    Raises:
+        TypeError: An array has an unsupported dtype, or ``graph`` is not a ``Graph``.
+        ValueError: The shapes do not match the graph, or an option is invalid.
 
     Example:
         >>> graph = segbin.Graph([[0, 1, 2], [1, 2, 1]], num_nodes=3)
@@ -48,13 +56,25 @@ def aggregate_backward(
     index: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Compute the gradient of ``aggregate`` for ``x``. torch's autograd calls this by itself.
+    """Compute the gradient of ``aggregate`` with respect to ``x``.
+
+    With torch tensors you do not need to call this, because autograd computes the gradient.
 
     Args:
-        grad: The gradient for the result, with a row for each target.
-        graph: As in the forward call, like ``weight`` and ``reduce``.
-        index: What ``return_index`` gave. ``"max"`` and ``"min"`` need it.
-        out: Receives the result. It may be strided.
+        grad: The gradient with respect to the result, with a row for each target node.
+        graph: The graph that was given to ``aggregate``.
+        weight: The weights that were given to ``aggregate``.
+        reduce: The reduction that was given to ``aggregate``.
+        index: The index that ``aggregate`` returned with ``return_index=True``. It is required for
+            ``"max"`` and ``"min"``.
+        out: An existing array to write the result to. It may be strided.
+
+    Returns:
+        An array of ``grad``'s dtype with a row for each source node.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, or an option is invalid.
 
     Example:
         >>> graph = segbin.Graph([[0, 1, 2], [1, 2, 1]], num_nodes=3)
@@ -76,16 +96,28 @@ def aggregate_weight_backward(
     index: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Compute the gradient of ``aggregate`` for ``weight``. torch's autograd calls this by itself.
+    """Compute the gradient of ``aggregate`` with respect to ``weight``.
 
     For ``"sum"`` it is the dot product of ``grad[target[e]]`` and ``x[source[e]]`` for each edge.
+    With torch tensors you do not need to call this, because autograd computes the gradient.
 
     Args:
-        grad: The gradient for the result, with a row for each target and the dtype of ``x``.
-        x: As in the forward call, like ``graph`` and ``reduce``.
-        per_head: Whether ``weight`` had shape ``(E, H)`` and not ``(E,)``, as the result then does.
-        index: What ``return_index`` gave. ``"max"`` and ``"min"`` need it.
-        out: Receives the result. It may be strided.
+        grad: The gradient with respect to the result, with a row for each target node and the
+            dtype of ``x``.
+        x: The features that were given to ``aggregate``.
+        graph: The graph that was given to ``aggregate``.
+        reduce: The reduction that was given to ``aggregate``.
+        per_head: Pass true if ``weight`` had the shape ``(E, H)``, with a factor for each head.
+        index: The index that ``aggregate`` returned with ``return_index=True``. It is required for
+            ``"max"`` and ``"min"``.
+        out: An existing array to write the result to. It may be strided.
+
+    Returns:
+        An array of ``x``'s dtype and of shape ``(E,)``, or ``(E, H)`` with ``per_head=True``.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, or an option is invalid.
 
     Example:
         >>> graph = segbin.Graph([[0, 1, 2], [1, 2, 1]], num_nodes=3)

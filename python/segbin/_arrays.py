@@ -1,7 +1,8 @@
-"""Turns the rarer forms of array into one that ``_core`` reads: NumPy's, or a DLPack capsule.
+"""Converts less common array types to what ``_core`` reads: a NumPy array or a DLPack capsule.
 
-NumPy's conversion drops masks, and changes dtypes to make room for nulls and large integers. What
-it would misread is refused here. Each function first takes the names that its errors give.
+NumPy's own conversion drops masks, and changes dtypes to make room for nulls and large integers.
+Inputs that it would misread in those ways raise an error here. The parameters ``function`` and
+``name`` are the public function and the argument, for error messages.
 """
 
 import sys
@@ -17,7 +18,7 @@ from segbin import _columns
 from segbin._refusal import refusal
 
 ListKind: TypeAlias = Literal["any", "ids", "mask", "float", "float32", "bytes"]
-"""What an argument requires, which decides the dtype of a list given for it."""
+"""What kind of values an argument holds. It decides the dtype that a Python list is given."""
 
 _DLPACK_CPU = 1
 _DLPACK_HOST_DEVICES = (_DLPACK_CPU, 3, 11)  # The others are the pinned memory of CUDA and ROCm.
@@ -30,7 +31,7 @@ _SKIPPING = tuple(f"segment_{name}" for name in ("reduce", "sum", "mean", "max",
 
 
 def as_input(function: str, name: str, value: Any, kind: ListKind) -> object:
-    """Returns a NumPy array or a DLPack capsule that holds the elements of ``value``."""
+    """Returns a NumPy array or a DLPack capsule with ``value``'s elements. ``_core`` calls this."""
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return as_numpy(function, name, value, kind)
     require_host_memory(function, name, value)
@@ -44,7 +45,7 @@ def as_input(function: str, name: str, value: Any, kind: ListKind) -> object:
 
 
 def as_numpy(function: str, name: str, value: Any, kind: ListKind) -> NDArray[Any]:
-    """Shares the memory of ``value``, if it has any to share."""
+    """Converts ``value`` to a NumPy array, without a copy where that is possible."""
     if isinstance(value, np.ndarray):
         return _without_subclass(function, name, value)
     if isinstance(value, bytes) or not hasattr(value, "__array__"):
@@ -67,9 +68,11 @@ def as_numpy(function: str, name: str, value: Any, kind: ListKind) -> NDArray[An
 def split_missing(
     function: str, name: str, value: Any, axes: int = _MOST_AXES
 ) -> tuple[Any, NDArray[Any] | None]:
-    """Gives ``value`` without a mask or nulls, and where those were if it had any.
+    """Separates the values of a masked array or a nullable column from its missing elements.
 
-    A masked array is not copied. A null float may become NaN instead.
+    Returns the plain values, and a bool array that marks the missing ones, or None if there are
+    none. A masked array is not copied. A null float may become NaN instead of being marked.
+    ``axes`` limits how deeply nested lists are searched.
     """
     if hasattr(value, "__dask_graph__"):
         value = value.compute()
@@ -107,12 +110,12 @@ def _split_each(
 
 
 def has_items(value: Any) -> bool:
-    """Whether an argument that may be one number or several is several."""
+    """Whether an argument such as ``q`` is a sequence of numbers rather than one number."""
     return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
 
 
 def as_output(function: str, value: Any) -> NDArray[Any]:
-    """Never copies, as the caller would not see what was written to a copy."""
+    """Views ``out`` as a NumPy array, for ``_core``. It never copies, as results would be lost."""
     if isinstance(value, np.ndarray):
         return _without_subclass(function, "out", value)
     array = _from_buffer(value)
@@ -123,7 +126,7 @@ def as_output(function: str, value: Any) -> NDArray[Any]:
 
 
 def require_host_memory(function: str, name: str, producer: Any) -> None:
-    """Only for its own tensors does torch say which stream to use, and lend memory."""
+    """Raises for a DLPack array on a GPU, since only torch gives segbin a stream and memory."""
     _refuse_tracer(function, name, producer)
     try:
         device, _ = producer.__dlpack_device__()
@@ -164,7 +167,7 @@ def _without_subclass(function: str, name: str, array: NDArray[Any]) -> NDArray[
 def _from_columnar(
     function: str, name: str, value: Any, array: NDArray[Any], kind: ListKind
 ) -> NDArray[Any]:
-    """``array`` is NumPy's conversion, whose floats or objects may once have been integers."""
+    """Checks ``array``, NumPy's conversion of a column, which may have made floats of integers."""
     columns = _columns.columns_of(value) if array.ndim == 2 else None
     if columns is None:
         if not _columns.holds_integers(value):
@@ -188,7 +191,7 @@ def _from_columnar(
 def _require_unrounded(
     function: str, name: str, table: NDArray[Any], integers: dict[int, NDArray[Any]]
 ) -> None:
-    """``integers`` are the columns of ``table`` that were of integers, by their numbers."""
+    """Raises if ``table`` has rounded one of ``integers``, its original columns by number."""
     if table.dtype.kind == "f":
         for i, column in integers.items():
             for row in _rounded_places(column, table[:, i])[:1]:
@@ -205,7 +208,7 @@ def _from_buffer(value: Any) -> NDArray[Any] | None:
 
 
 def _is_sequence(value: Any) -> bool:
-    """Whether NumPy reads ``value`` item by item, as it does most that have a length and items."""
+    """Whether NumPy would convert ``value`` item by item, as it does a list."""
     if isinstance(value, (str, bytes, *_NUMBERS)) or any(
         hasattr(value, protocol) for protocol in _ARRAY_PROTOCOLS
     ):
@@ -257,7 +260,7 @@ def _checked_items(function: str, name: str, values: Any, kind: ListKind, axes: 
 
 
 def _holds_only_numbers(values: Any) -> bool:
-    """In lists or tuples. It takes a whole level at a time, as a call for each row is slow."""
+    """Whether nested lists or tuples hold only numbers. It checks a level at a time, for speed."""
     rows = [values]
     for _ in range(_MOST_AXES):
         types = set(map(type, chain.from_iterable(rows)))
@@ -270,7 +273,7 @@ def _holds_only_numbers(values: Any) -> bool:
 def _without_promotion(
     function: str, name: str, values: Any, array: NDArray[Any], kind: ListKind
 ) -> NDArray[Any]:
-    """NumPy makes floats of uint64 and signed integers. They stay so where that does no harm."""
+    """NumPy turns a mix of uint64 and signed integers into floats. Undoes that where it matters."""
     if kind == "any" and not _rounded_places(values, array):
         return array
     given = np.asarray(values, dtype=object).ravel()
@@ -284,7 +287,7 @@ def _without_promotion(
 
 
 def _rounded_places(values: Any, floats: NDArray[Any]) -> list[int]:
-    """The flat indices of the integers in ``values`` that are other numbers in ``floats``."""
+    """The flat indices of the integers in ``values`` that were rounded to make ``floats``."""
     places = np.flatnonzero(abs(floats) >= 2 ** (np.finfo(floats.dtype).nmant + 1))
     if places.size == 0:
         return []

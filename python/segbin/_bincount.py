@@ -18,27 +18,37 @@ def bincount(
     accumulate: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Count each value along ``axis`` of ``x``, or sum its weights.
+    """Count how often each integer occurs along an axis, or sum the weights of its occurrences.
+
+    Bin ``i`` of the result is for the value ``i``.
 
     Args:
-        x: Integers or bools, with at least one axis.
-        weights: Added in place of ones; of ``x``'s shape. Floats are summed in float64 and rounded
-            once, integers and bools exactly.
-        minlength: The least number of bins.
-        axis: The axis or axes to count along, or None for all.
-        length: The number of bins. By default ``out``'s last axis, or else
+        x: The values, as integers or bools with at least one axis.
+        weights: A number for each element of ``x``, to add instead of 1. Floats are summed in
+            float64 and rounded once. Integers and bools are summed exactly.
+        minlength: The minimum number of bins.
+        axis: The axis or axes to count along, or None for all of them.
+        length: The number of bins. The default is the length of ``out``'s last axis, or else
             ``max(x.max() + 1, minlength)``.
-        mask: Bool or uint8, of ``x``'s shape. Where it is zero, ``x`` is neither counted nor
+        mask: A bool or uint8 array of ``x``'s shape. Where it is zero, ``x`` is neither counted nor
             checked.
-        dtype: int32, int64, float32 or float64. By default that of float weights, or else int64. A
-            count that does not fit raises ``ValueError``.
-        exact: Give the true sum of float weights, rounded once, so that their order cannot matter.
-        out: Receives the result, and sets its dtype. It may be strided.
-        accumulate: Continue from the values in ``out``.
-        out_of_range: Whether a value that names no bin raises ``ValueError`` or is dropped.
+        dtype: The dtype of the result, which may be int32, int64, float32 or float64. The default
+            is the dtype of ``weights`` if they are floats, and int64 otherwise.
+        exact: If true, round the true sum of float weights once, so that the result does not
+            depend on their order.
+        out: An existing array to write the result to. It may be strided. If it is given, the result
+            has its dtype.
+        accumulate: If true, add to the values already in ``out`` instead of overwriting them.
+        out_of_range: What to do with a value that is negative or has no bin. ``"raise"`` raises
+            ``ValueError``, and ``"drop"`` leaves it out.
 
     Returns:
-        ``out``, or a new array with the other axes of ``x`` and then the bins.
+        The counts. They have the axes of ``x`` that were not counted, and then an axis of bins.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, a value is out of range, or a
+            count does not fit an integer result.
 
     Example:
         >>> segbin.bincount([[0, 2, 2], [1, 1, 1]])
@@ -62,23 +72,27 @@ def dense_bincount(
     binary_output: bool = False,
     out: Array | None = None,
 ) -> Array:
-    """Count as CANN's DenseBincount does. New code should prefer ``bincount``.
+    """Count integers by the rules of CANN's DenseBincount. New code should prefer ``bincount``.
 
-    Values from ``size`` up are ignored, as are negative values in 1-D input. In 2-D input, a
-    negative ``v`` in row ``r`` counts in row ``r - 1``, bin ``v + size``, unless that row or bin is
-    negative too.
+    Each row of a 2-D input is counted separately. Values of ``size`` or more are ignored, and so
+    are negative values in 1-D input. In 2-D input, a negative ``v`` in row ``r`` is counted in row
+    ``r - 1``, bin ``v + size``, unless that row or bin is negative too.
 
     Args:
-        input: int32 or int64, with one or two axes.
-        size: The number of bins: an ``int``, or a scalar or one-element 1-D array of ``input``'s
-            dtype.
-        weights: float32, with at most two axes and as many elements as ``input``, matched in
-            row-major order. With no elements, it is as if absent.
-        binary_output: Give 1 for each value that occurs, and do not read the weights.
-        out: Receives the result. It may be strided.
+        input: The values, as int32 or int64 with one or two axes.
+        size: The number of bins. It is an ``int``, or a scalar or one-element 1-D array of
+            ``input``'s dtype.
+        weights: float32 numbers to add instead of 1. They have at most two axes and as many
+            elements as ``input``, matched in row-major order. An empty array means no weights.
+        binary_output: If true, give 1 for each value that occurs, and do not read the weights.
+        out: An existing array to write the result to. It may be strided.
 
     Returns:
-        ``out``, or a new float32 array of shape ``(*input.shape[:-1], size)``.
+        A float32 array of shape ``(*input.shape[:-1], size)``.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, or ``size`` is negative.
 
     Example:
         >>> segbin.dense_bincount([[0, 1, 1], [2, -1, 0]], 4)
@@ -98,20 +112,24 @@ def confusion_matrix(
     accumulate: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Count each pair of true and predicted class.
+    """Count how often each true class was predicted as each class.
 
     Args:
-        target: The true classes: integers or bools, of any shape.
+        target: The true classes, as integers or bools of any shape.
         prediction: The predicted classes, of ``target``'s shape.
-        num_classes: The length of both axes of the result.
-        ignore: Skip the pairs whose target has this value.
-        out: Receives the result. It may be strided.
-        accumulate: Continue from the values in ``out``.
-        out_of_range: Whether a class outside ``[0, num_classes)`` raises ``ValueError``, or its
-            pair is dropped.
+        num_classes: The number of classes, which are numbered from 0.
+        ignore: A value of ``target``, such as 255, whose elements are not counted.
+        out: An existing array to write the result to. It may be strided.
+        accumulate: If true, add to the values already in ``out`` instead of overwriting them.
+        out_of_range: What to do with a class outside ``[0, num_classes)``. ``"raise"`` raises
+            ``ValueError``, and ``"drop"`` leaves that element out.
 
     Returns:
-        ``out``, or a new int64 matrix, indexed ``[target, prediction]``.
+        An int64 matrix of shape ``(num_classes, num_classes)``, indexed ``[target, prediction]``.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or a class is out of range.
 
     Example:
         >>> segbin.confusion_matrix([0, 0, 1, 255], [0, 1, 1, 0], 2, ignore=255)

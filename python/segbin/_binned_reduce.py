@@ -6,23 +6,28 @@ from segbin._arrays import has_items
 from segbin._histogram import Range
 from segbin._refusal import refusal
 from segbin._route import needs_torch, route
-from segbin._sample import as_coordinate, binnings_for, columns_of, grid_ids, is_coordinates
+from segbin._sample import as_coordinate, binnings_for, coordinates_of, grid_ids, is_coordinates
 from segbin._segment_reduce import Reduce, check_several, segment_reduce
 from segbin._types import Array, ArrayLike, DTypeLike
 
 
 def bin_ids(x: ArrayLike, edges: ArrayLike, *, out: Array | None = None) -> Array:
-    """Find the bin of each value, to use as a segment id or an index.
+    """Find the number of the bin that each value falls in, to use as a segment id or an index.
 
-    A bin includes its lower edge, and the last bin its upper edge too, as in ``histogram``.
+    As in ``histogram``, a bin includes its lower edge, and the last bin includes both edges.
 
     Args:
-        x: Bools, integers, or floats of 16 bits or more, of any shape.
-        edges: They may repeat or be infinite, but not fall.
-        out: Receives the result. It may be strided.
+        x: The values, of any shape, as bools, integers, or floats of 16 bits or more.
+        edges: The edges of the bins, one more than there are bins. They may repeat or be infinite,
+            but must not decrease.
+        out: An existing array to write the result to. It may be strided.
 
     Returns:
-        ``out``, or a new int64 array of ``x``'s shape. A value in no bin, or a NaN, gets -1.
+        An int64 array of ``x``'s shape. It holds -1 for a NaN and for a value outside all bins.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: ``edges`` does not have one axis, or it decreases or holds a NaN.
 
     Example:
         >>> segbin.bin_ids([0.5, 1.0, 2.0, 7.0], [0, 1, 2])
@@ -49,20 +54,39 @@ def binned_reduce(
     exact: bool = False,
     out: Array | None = None,
 ) -> tuple[Any, Any]:
-    """Reduce the values whose points fall in the same bin. Points in no bin are dropped.
+    """Compute a statistic of ``values`` for each bin of a histogram of ``x``.
 
-    This is ``segment_reduce`` with bins for segments, and it has the same options and bits.
+    This is ``segment_reduce`` with the bins as segments. It has the same reductions and options,
+    and gives the same results bit for bit. Points outside all bins are left out.
 
     Args:
-        x: The points: of shape ``(N,)`` or ``(N, D)``, or a sequence of ``D`` coordinates.
-        values: With ``N`` entries along ``axis``.
-        reduce: A name of ``segment_reduce``'s, or a tuple of them.
-        bins: As for ``histogram`` if ``x`` has one axis, and otherwise as for ``histogramdd``.
-        range: Likewise.
+        x: The ``N`` points to put into bins. It has the shape ``(N,)`` or ``(N, D)``, or is a
+            sequence of ``D`` arrays of shape ``(N,)``.
+        values: The values to reduce, with one entry for each point along ``axis``.
+        reduce: The name of one of ``segment_reduce``'s reductions, or a tuple of names.
+        bins: The number of equal bins, or their edges. It is read as by ``histogram`` if ``x`` has
+            one axis, and as by ``histogramdd`` otherwise.
+        range: The two ends of equal bins, read in the same way as ``bins``.
+        axis: The axis of ``values`` that runs over the points.
+        skip_nan: If true, leave out the NaNs and the masked or null elements of ``values``.
+        mask: A bool or uint8 array that broadcasts to ``values``. Elements where it is zero are
+            left out.
+        fill: The result for an empty bin. The default depends on the reduction.
+        ddof: For ``"var"`` and ``"std"``, the divisor is the count minus ``ddof``.
+        q: For ``"quantile"``, a number from 0 to 1, or a sequence of them.
+        dtype: The dtype of the result, for the reductions that offer a choice.
+        precise: If true, combine floats in float64.
+        exact: If true, compute a sum or a mean from the true sum, rounded once.
+        out: An existing array to write the result of a single reduction to.
 
     Returns:
-        The result, or a tuple of results, with an axis of bins for each dimension in the place of
-        ``axis``; and the edges, or a list of them unless ``x`` has one axis.
+        The pair ``(result, edges)``. The result has an axis of bins for each dimension of ``x``, in
+        the place of ``axis``, and is a tuple if ``reduce`` is one. ``edges`` is one array if ``x``
+        has one axis, and otherwise a list with an array for each dimension.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, or the bins or an option are invalid.
 
     Example:
         >>> segbin.binned_reduce([0.1, 0.4, 1.5], [10, 20, 7], "mean", bins=[0, 1, 2, 3])
@@ -73,7 +97,7 @@ def binned_reduce(
         check_several(function, reduce, out)
     if not is_coordinates(x):
         x = as_coordinate(function, "x", x)
-    columns = columns_of(function, "x", x)
+    columns = coordinates_of(function, "x", x)
     is_grid = is_coordinates(x) or x.ndim == 2
     binnings = binnings_for(function, "x", columns, bins, range, is_grid=is_grid, beside=values)
     bounds = [binning.bounds for binning in binnings]

@@ -16,10 +16,10 @@ def origin_of(box: Box) -> Shape:
 
 
 def steps_within(extents: Sequence[int], limit: int, order: Sequence[int] | None = None) -> Shape:
-    """The extents of a box of at most ``limit`` elements.
+    """The extents of a box within ``extents`` that has at most ``limit`` elements.
 
-    ``order`` lists the axes from the slowest to the fastest, which is filled first. By default it
-    is row-major.
+    ``order`` lists the axes from the slowest to the fastest, and the box grows along the fastest
+    first. The default is row-major order.
     """
     steps = [1] * len(extents)
     for axis in reversed(range(len(extents)) if order is None else order):
@@ -29,7 +29,7 @@ def steps_within(extents: Sequence[int], limit: int, order: Sequence[int] | None
 
 
 def boxes(shape: Shape, limit: int, order: Sequence[int] | None = None) -> Iterator[Box]:
-    """Boxes of ``steps_within``, one after the other in that order. There is at least one."""
+    """Covers ``shape`` with boxes of at most ``limit`` elements. There is always at least one."""
     axes = list(range(len(shape)) if order is None else order)
     steps = steps_within(shape, limit, axes)
     sides = [

@@ -9,16 +9,20 @@ def byte_histogram(
     out: Array | None = None,
     accumulate: bool = False,
 ) -> Array:
-    """Count each byte value in the whole of ``data``.
+    """Count how often each of the 256 byte values occurs in ``data``.
 
     Args:
         data: A uint8 array of any shape, or an object such as ``bytes`` or ``mmap``.
-        mask: Bool or uint8, of ``data``'s shape. Bytes where it is zero are not counted.
-        out: Receives the result. It may be strided.
-        accumulate: Continue from the values in ``out``.
+        mask: A bool or uint8 array of ``data``'s shape. Bytes where it is zero are not counted.
+        out: An existing array to write the result to. It may be strided.
+        accumulate: If true, add to the values already in ``out`` instead of overwriting them.
 
     Returns:
-        ``out``, or a new array of 256 int64 counts.
+        An int64 array of 256 counts.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, or an option is invalid.
 
     Example:
         >>> counts = segbin.byte_histogram(b"hello")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 NULL_ID = -(2**63) + 0x6E756C6C
-"""Stands for a null among ids. It is out of every range, and not a number that marks padding."""
+"""Replaces a null id. It is always out of range, and unlikely to be a user's padding value."""
 
 _METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "isna")
 
@@ -17,7 +17,7 @@ def is_columnar(cls: type) -> bool:
 
 
 def columns_of(value: Any) -> list[Any] | None:
-    """None unless ``value``, which has two axes, is a table."""
+    """The columns of ``value``, which has two axes, or None if it is not a table."""
     if hasattr(type(value), "arr") and hasattr(value.dtype, "inner"):  # Polars' fixed arrays.
         value = value.arr.to_struct()
     if hasattr(type(value), "struct") and hasattr(value.dtype, "fields"):  # Polars' records.
@@ -30,12 +30,12 @@ def columns_of(value: Any) -> list[Any] | None:
 
 
 def holds_integers(column: Any) -> bool:
-    """Or bools. With no rows there are no nulls, so the conversion has the true dtype."""
+    """Whether it holds integers or bools. An empty slice has no nulls, so shows the true dtype."""
     return np.asarray(column[:0]).dtype.kind in "biu"
 
 
 def split_nulls(column: Any) -> tuple[Any, NDArray[Any] | None]:
-    """The values in the column's own dtype, with 0 for each null; and where those are, if any."""
+    """Returns the values in the column's dtype, with 0 for nulls, and any mask of the nulls."""
     find = getattr(type(column), "is_null", None) or getattr(type(column), "isna", None)
     if find is None:
         return column, None  # Any null is then refused.
@@ -53,7 +53,10 @@ def _taken(column: Any, places: NDArray[Any]) -> NDArray[Any]:
 
 
 def with_null_ids(column: Any, converted: NDArray[Any]) -> NDArray[Any]:
-    """``converted`` shows where the nulls are, but may have rounded the other ids."""
+    """Returns the ids, with ``NULL_ID`` for each null.
+
+    NumPy's conversion, ``converted``, is used only to find the nulls, as it may have rounded ids.
+    """
     if converted.dtype.kind == "f":
         kept = np.flatnonzero(~np.isnan(converted))
     else:

@@ -6,14 +6,16 @@ from segbin._types import ArrayLike, DTypeLike
 
 @dataclass(frozen=True)
 class Comparison:
-    """What ``compare`` found. It is true if it passed.
+    """The result of ``compare``. As a condition, it is true if the comparison passed.
 
     Attributes:
         mere: The mean relative error.
         mare: The maximum relative error.
-        threshold: The standard's T; 0 where elements must be equal.
-        passed: Whether ``mere < T`` and ``mare < 10 * T``, or all elements are equal if T is 0.
-        worst_index: The first element with the largest error; None for empty arrays.
+        threshold: The standard's threshold for the dtype, or 0 if the elements must be equal.
+        passed: Whether ``mere < threshold`` and ``mare < 10 * threshold``. With a threshold of 0,
+            whether all elements are equal.
+        worst_index: The index of the first element with the largest error, or None if the arrays
+            are empty.
     """
 
     mere: float
@@ -28,16 +30,24 @@ class Comparison:
 
 
 def compare(actual: ArrayLike, golden: ArrayLike, *, dtype: DTypeLike | None = None) -> Comparison:
-    """Check ``actual`` against ``golden`` by CANN's precision standard.
+    """Check a result against a reference by CANN's precision standard.
 
-    An element's relative error is ``|actual - golden| / (|golden| + 1e-7)``. Integers must be
-    equal, unless ``dtype`` is given. NaN matches only NaN, and an infinity only itself.
+    An element's relative error is ``abs(actual - golden) / (abs(golden) + 1e-7)``. The mean and the
+    maximum of these errors are held to a threshold that depends on the dtype. Integers must be
+    equal, unless ``dtype`` is given. A NaN matches only a NaN, and an infinity only itself.
 
     Args:
         actual: The result to check.
         golden: The reference, of ``actual``'s shape and any dtype.
-        dtype: The float dtype, or ``"hifloat32"``, whose threshold applies. By default
-            ``actual``'s.
+        dtype: The float dtype, or ``"hifloat32"``, whose threshold applies. The default is
+            ``actual``'s dtype.
+
+    Returns:
+        A ``Comparison``, which is true if the check passed. A failed check does not raise.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match.
 
     Example:
         >>> golden = np.array([1.0, 0.1])

@@ -1,4 +1,4 @@
-"""The steps from binned coordinates to a histogram, which pieces of an input take too."""
+"""Counts points into known bins. Shared by the histograms of arrays, Dask chunks and files."""
 
 import math
 import sys
@@ -22,7 +22,7 @@ def count(
     mask: Any = None,
     exact: bool = False,
 ) -> Any:
-    """Gives the other axes, and then the bins. The options are as for ``bincount``."""
+    """Returns counts with the other axes first and the bins last. Options are ``bincount``'s."""
     bounds = [binning.bounds for binning in binnings]
     if not needs_torch(*columns, *bounds, weights):
         return _core.count_bins(function, columns, bounds, weights, mask, axis, dtype, exact)
@@ -37,11 +37,11 @@ def count(
 
 
 def as_density(counts: Any, binnings: list[Binning]) -> Any:
-    """Divides by the bins' sizes and then by the total, in NumPy's order and so with its bits."""
+    """Divides by the bins' sizes and then by the total. NumPy's order gives NumPy's rounding."""
     rank = len(binnings)
     total = counts.sum(tuple(range(-rank, 0)), keepdims=True)
     for i, (edges, _) in enumerate(binnings):
-        if name_of(edges.dtype) in ("bool", "uint16", "uint32"):  # They cannot all be subtracted.
+        if name_of(edges.dtype) in ("bool", "uint16", "uint32"):  # Not all have a subtraction.
             edges = cast(edges, "int64")
         widths = cast(edges[1:] - edges[:-1], "float64")
         counts = counts / widths[(slice(None), *[None] * (rank - 1 - i))]

@@ -16,7 +16,7 @@ from segbin._refusal import refusal
 from segbin._route import is_tensor
 
 FindExtremes: TypeAlias = Callable[[], NDArray[Any]]
-"""Gives the least and the greatest value, or an empty array. It may have to read all the data."""
+"""Returns the data's minimum and maximum, or an empty array. It may have to read all the data."""
 
 _BYTES_PER_EDGE = 48  # With NumPy's temporary arrays and the library's tables.
 _MOST_BINS = 2**31 - 2
@@ -26,8 +26,9 @@ class Binning(NamedTuple):
     """How one coordinate is cut into bins.
 
     Attributes:
-        edges: What the user is told.
-        bounds: The edges that give NumPy's counts when they are compared exactly.
+        edges: The edges that are returned to the user, as NumPy would return them.
+        bounds: The edges that the kernels compare with. They differ from ``edges`` only where that
+            is needed to get NumPy's counts.
     """
 
     edges: Any
@@ -35,7 +36,7 @@ class Binning(NamedTuple):
 
 
 class NoKernelError(TypeError):
-    """For edges that NumPy takes, and the library does not."""
+    """The edges are valid for NumPy but not for the kernels, so a caller may fall back to NumPy."""
 
 
 def has_kernel(dtype: np.dtype[Any]) -> bool:
@@ -43,13 +44,13 @@ def has_kernel(dtype: np.dtype[Any]) -> bool:
 
 
 def name_of(dtype: Any) -> str:
-    """For a dtype of NumPy's or of torch's, or a name."""
+    """The name of a NumPy or torch dtype, such as ``float32``. A name is returned unchanged."""
     return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
 
 @cache
 def dtype_for_edges(dtype: Any) -> np.dtype[Any]:
-    """The dtype as which NumPy's rules take data of ``dtype``, which may be torch's."""
+    """The NumPy dtype to use in NumPy's rules for edges. ``dtype`` may be torch's."""
     name = name_of(dtype)
     return np.dtype({"bool": "uint8", "bfloat16": "float32"}.get(name, name))
 
@@ -58,7 +59,7 @@ def dtype_for_edges(dtype: Any) -> np.dtype[Any]:
 def with_numpy_errors(
     function: str, argument: str | None = None, position: tuple[int] | None = None
 ) -> Iterator[None]:
-    """Programs that were written for NumPy may look for its words, so they are kept."""
+    """Gives NumPy's errors segbin's fields. Their wording is kept, as programs may match it."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -78,7 +79,7 @@ def _as_count(bins: Any) -> int | None:
 
 
 def _require_room(function: str, counts: Sequence[int | None]) -> None:
-    """Comes before the edges are made, which could take minutes and all the memory."""
+    """Raises for too many bins before the edges are made, which could exhaust the memory."""
     sizes = [max(count or 1, 1) for count in counts]
     needed = 8 * math.prod(sizes) + _BYTES_PER_EDGE * sum(sizes)
     if needed < 64 << 20:
@@ -92,7 +93,7 @@ def _checked(function: str, edges: NDArray[Any], dtype: np.dtype[Any]) -> Binnin
     if not has_kernel(edges.dtype):
         problem = f"must give edges of bools, integers or floats up to 64 bits, got {edges.dtype}"
     elif edges.size == 0 or edges[0] != edges[0] or not (edges[:-1] <= edges[1:]).all():
-        # Equal bins that are narrower than the least float may come out so.
+        # Equal bins can fail this too, if they are narrower than the smallest float.
         problem = "must give at least one edge, and none that is NaN or falls"
     else:
         # NumPy compares uint64 with signed integers as floats.
@@ -101,7 +102,7 @@ def _checked(function: str, edges: NDArray[Any], dtype: np.dtype[Any]) -> Binnin
 
 
 def _plain_range(function: str, range: Any, position: tuple[int] | None = None) -> Any:
-    """An end that is a tensor or a lazy array becomes a NumPy number of the same dtype."""
+    """Checks a range, and converts ends that are tensors or lazy arrays to NumPy scalars."""
 
     def plain(end: Any) -> Any:
         if is_tensor(end):
@@ -133,14 +134,14 @@ def _equal(
 
 @lru_cache(maxsize=32, typed=True)
 def _remembered(function: str, dtype: np.dtype[Any], count: int, low: Any, high: Any) -> Binning:
-    """Making the edges takes longer than counting some thousands of values."""
+    """Caches equal bins, since making the edges takes longer than counting thousands of values."""
     return _equal(function, dtype, count, np.empty(0, dtype), (low, high))
 
 
 def along_line(
     function: str, dtype: np.dtype[Any], find_extremes: FindExtremes, bins: Any, range: Any
 ) -> Binning:
-    """By the rules of ``numpy.histogram``. ``bins`` is not the name of an estimator."""
+    """Makes bins as ``numpy.histogram`` does. ``bins`` must not be the name of an estimator."""
     count = _as_count(bins)
     if count is None:
         if is_tensor(bins):
@@ -185,7 +186,7 @@ def _one_of_grid(
 
 
 def _for_each_dimension(function: str, name: str, given: Any, dimensions: int) -> list[Any]:
-    """``given`` has an item for each dimension, or stands for them all."""
+    """Returns an item for each dimension. A scalar ``given`` is repeated."""
     if not hasattr(given, "__len__") or getattr(given, "ndim", 1) == 0:
         return [given] * dimensions
     if len(given) != dimensions:
@@ -197,7 +198,7 @@ def _for_each_dimension(function: str, name: str, given: Any, dimensions: int) -
 def along_grid(
     function: str, dtype: np.dtype[Any], finders: Sequence[FindExtremes], bins: Any, range: Any
 ) -> list[Binning]:
-    """By the rules of ``numpy.histogramdd``. ``dtype`` is common to all the coordinates."""
+    """Makes bins as ``numpy.histogramdd`` does. ``dtype`` is common to all the coordinates."""
     all_bins = _for_each_dimension(function, "bins", bins, len(finders))
     ranges = _for_each_dimension(function, "range", range, len(finders))
     counts = [_as_count(each) for each in all_bins]

@@ -11,16 +11,17 @@ from segbin._refusal import refusal
 
 
 def fields_of(error: BaseException) -> dict[str, Any]:
-    """As ``refusal`` takes them. All are None for an error that is not an operator's."""
+    """The error's fields, named as ``refusal``'s parameters. All are None for a foreign error."""
     names = ("function", "argument", "problem", "position")
     return {name: getattr(error, name, None) for name in names}
 
 
 @contextlib.contextmanager
 def restated(function: str, origins: Mapping[str, Sequence[float]]) -> Iterator[None]:
-    """Makes an error about a piece one about the whole call of ``function``.
+    """Rewrites an error about one piece of the input as an error about the whole call.
 
-    ``origins`` says where each argument's piece starts. Where that is NaN, the message has a
+    The error then names ``function``, and its position counts in the whole argument. ``origins``
+    says where each argument's piece starts. Where that is unknown (NaN), the message shows a
     question mark, and the error has no ``position``.
     """
     try:
@@ -40,7 +41,7 @@ def restated(function: str, origins: Mapping[str, Sequence[float]]) -> Iterator[
 
 
 class NamingNulls:
-    """The functions of ``operators``, whose errors say so where an id is a null."""
+    """Wraps the functions of ``operators``, so that an error about a null id calls it a null."""
 
     def __init__(self, operators: Any) -> None:
         self._operators = operators

@@ -3,15 +3,21 @@ from segbin._types import Array, ArrayLike
 
 
 def factorize(keys: ArrayLike, *, sort: bool = False) -> tuple[Array, Array]:
-    """Number the distinct keys from 0, which makes segment ids of them.
+    """Turn arbitrary integer keys into segment ids, by numbering the distinct keys from 0.
 
     Args:
-        keys: Integers or bools, of shape ``(N,)``; or ``(N, K)``, whose rows are compared whole.
-        sort: Number them in ascending order, and rows in lexicographic order. Otherwise they are
-            numbered in order of first appearance.
+        keys: Integers or bools of shape ``(N,)`` or ``(N, K)``. With two axes, each row is one key,
+            such as the coordinates of a voxel.
+        sort: If true, number the keys in ascending order, which for rows is lexicographic order.
+            Otherwise they are numbered in the order in which they first appear.
 
     Returns:
-        The ids, as int64, and each distinct key once. ``uniques[ids]`` equals ``keys``.
+        The pair ``(ids, uniques)``. ``ids`` has an int64 for each key, and ``uniques`` has each
+        distinct key once, so that ``uniques[ids]`` equals ``keys``.
+
+    Raises:
+        TypeError: The keys are not integers or bools.
+        ValueError: ``keys`` does not have one or two axes.
 
     Example:
         >>> segbin.factorize([70, -3, 70])

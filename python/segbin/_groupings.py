@@ -12,11 +12,11 @@ from segbin._types import Array, ArrayLike, OutOfRange
 _G = TypeVar("_G", bound="_Grouping")
 
 _ON_GPU: "WeakValueDictionary[tuple[Any, ...], _Grouping]" = WeakValueDictionary()
-"""The checked groupings there, by their memory. To check one again would wait for the GPU."""
+"""The checked groupings on a GPU, by their memory. Checking one again would wait for the GPU."""
 
 
 def shared_with_torch(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Ordinary tensors over ``arrays``, which no mode that is in force sees being made."""
+    """Makes plain tensors that share the memory of ``arrays``, unseen by torch's active modes."""
     torch = sys.modules["torch"]
     if torch.is_inference_mode_enabled():
         with torch.inference_mode(False):
@@ -36,18 +36,20 @@ def _on_host(array: Any) -> Any:
 
 
 class _Grouping:
-    """It never changes, and is nothing but some int32 arrays.
+    """The base of ``Segments`` and ``Graph``: a few int32 arrays that never change.
 
-    They are NumPy arrays over the memory of ``_checked``, the library's own object. On a GPU they
-    are tensors, to which ``_checked`` refers. Where they have passed through a torch operator they
-    are tensors, ``_checked`` is None, and each call checks them, unless ``_checked_before``
-    spares it.
+    It is in one of three states:
+
+    - On the CPU, ``_arrays`` are NumPy views of the memory of ``_checked``, the C++ object.
+    - On a GPU, ``_arrays`` are tensors, and ``_checked`` refers to their memory.
+    - After passing through a torch operator, ``_arrays`` are tensors and ``_checked`` is None. Each
+      call then checks the arrays, unless ``_checked_before`` finds the original.
     """
 
     _checked: object
     _arrays: tuple[Any, ...]
     _tensors: tuple[Any, ...] | None = None
-    """The same memory for torch's compilers, which do not keep a NumPy array as a constant."""
+    """``_arrays`` as tensors, for torch's compilers, which keep no NumPy array as a constant."""
     _is_on_gpu = False
 
     @classmethod
@@ -58,7 +60,7 @@ class _Grouping:
 
     @classmethod
     def _for_eager_calls(cls: type[_G], checked: object, arrays: tuple[Any, ...]) -> _G:
-        """Without the tensors that compilers need, which take longer to make than the rest."""
+        """Like ``_of``, but skips the tensors that only compilers need, which are slow to make."""
         grouping = cls.__new__(cls)
         grouping._checked, grouping._arrays = checked, arrays
         return grouping
@@ -75,7 +77,7 @@ class _Grouping:
             self._tensors = shared_with_torch(arrays)
 
     def _checked_before(self) -> object:
-        """For tensors on a GPU: the ``_checked`` of their own grouping, if it still exists."""
+        """For tensors on a GPU, finds the C++ object that they came from. ``_core`` calls this."""
         original = _ON_GPU.get(_memory_of(self._arrays))
         return None if original is None else original._checked
 
@@ -87,18 +89,26 @@ class _Grouping:
 
 
 class Segments(_Grouping):
-    """Segment ids that have been checked and grouped once, for any number of calls.
+    """Segment ids that are checked and grouped once, to be used in any number of calls.
 
-    It stands in for both ``segment_ids`` and ``num_segments`` in every segment function. It keeps a
-    copy of the ids, so later changes to them do not reach it. ``counts``, ``offsets`` and ``order``
-    are new int64 arrays, which are tensors if it was made from a tensor. Made from a CUDA tensor,
-    it stays on that device.
+    Pass it as ``segment_ids`` to any segment function, and leave ``num_segments`` out. It keeps a
+    copy of the ids, so later changes to them have no effect on it. If it is made from a CUDA
+    tensor, it stays on that device.
+
+    ``counts``, ``offsets`` and ``order`` each return a new int64 array. That is a tensor if the ids
+    were a tensor, and a NumPy array otherwise.
 
     Args:
-        segment_ids: Integers or bools in any order, in the shape of the axes that calls reduce.
-        num_segments: Below 2**31, as is the number of ids. By default the largest id plus one.
-        out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError`` here, or its
-            row is dropped in every call.
+        segment_ids: Integers or bools in any order. They have the shape of the axes that will be
+            reduced, and there must be fewer than ``2**31`` of them.
+        num_segments: The number of segments, below ``2**31``. The default is the largest id plus
+            one.
+        out_of_range: What to do with an id outside ``[0, num_segments)``. ``"raise"`` raises
+            ``ValueError`` here, and ``"drop"`` leaves its row out of every call.
+
+    Raises:
+        TypeError: The ids are not integers or bools.
+        ValueError: An id is out of range, or an option is invalid.
 
     Example:
         >>> segments = segbin.Segments([1, 0, 1])
@@ -123,11 +133,21 @@ class Segments(_Grouping):
 
     @classmethod
     def from_offsets(cls, offsets: ArrayLike) -> "Segments":
-        """Make segment ``s`` the rows from ``offsets[s]`` up to ``offsets[s + 1]``, with no sort.
+        """Describe segments whose rows are already next to each other. Nothing is sorted.
+
+        Segment ``s`` is the rows from ``offsets[s]`` up to, but not including, ``offsets[s + 1]``.
+        Rows before the first offset, and from the last one on, belong to no segment.
 
         Args:
-            offsets: Integers in ``[0, 2**31)`` that do not fall. Rows that they leave out are
-                dropped, so data may have more rows than the last offset.
+            offsets: Integers in ``[0, 2**31)`` that do not decrease, one more than there are
+                segments.
+
+        Returns:
+            The new ``Segments``.
+
+        Raises:
+            TypeError: The offsets are not integers.
+            ValueError: The offsets decrease, are out of range, or do not have one axis.
 
         Example:
             >>> segbin.segment_sum([1, 2, 4, 8], segbin.Segments.from_offsets([0, 2, 2, 3]))
@@ -141,12 +161,13 @@ class Segments(_Grouping):
 
     @property
     def num_rows(self) -> int:
-        """The number of ids, the dropped ones included. After ``from_offsets``, the last offset."""
+        """The number of ids, including dropped ones. For ``from_offsets``, the last offset."""
         rows: int = self._offsets[-1].item() if self._ids is None else len(self._ids.reshape(-1))
         return rows
 
     @property
     def num_segments(self) -> int:
+        """The number of segments, including empty ones."""
         count: int = self._offsets.shape[0] - 1
         return count
 
@@ -157,12 +178,15 @@ class Segments(_Grouping):
 
     @property
     def offsets(self) -> Array:
-        """Segment ``s`` is the rows ``order[offsets[s]:offsets[s + 1]]``, so these start at 0."""
+        """Where each segment starts in ``order``, and then where the last one ends.
+
+        Segment ``s`` is the rows ``order[offsets[s]:offsets[s + 1]]``. The first offset is 0.
+        """
         return self._shown(self._offsets - self._offsets[:1])
 
     @property
     def order(self) -> Array:
-        """The rows that are kept, sorted stably by id."""
+        """The numbers of the rows that belong to a segment, sorted stably by id."""
         first, end = self._offsets[0].item(), self._offsets[-1].item()
         if self._ids is not None:
             return self._shown(self._arrays[2][:end])
@@ -172,12 +196,12 @@ class Segments(_Grouping):
 
     @property
     def _offsets(self) -> Any:
-        """After ``from_offsets``, as they were given."""
+        """The stored offsets. After ``from_offsets`` they need not start at 0."""
         return self._arrays[0]
 
     @property
     def _ids(self) -> Any:
-        """With -1 for each that was dropped. None after ``from_offsets``."""
+        """The ids, with -1 for each dropped one. None after ``from_offsets``."""
         return self._arrays[1]
 
     def _shown(self, array: Any) -> Any:
@@ -206,16 +230,25 @@ class Segments(_Grouping):
 
 
 class Graph(_Grouping):
-    """Directed edges that have been checked once, and grouped both by target and by source.
+    """The directed edges of a graph, checked and grouped once for use with ``aggregate``.
 
-    It keeps a copy of the edges, so later changes to them do not reach it. Duplicate edges, self
-    loops, isolated nodes and no edges at all are valid.
+    It keeps a copy of the edges, grouped both by target and by source, so later changes to
+    ``edge_index`` have no effect on it. Duplicate edges, self loops, isolated nodes and a graph
+    without edges are all valid.
 
     Args:
-        edge_index: Integers of shape ``(2, num_edges)``: the sources, then the targets.
-        num_nodes: A count below 2**31, or ``(num_sources, num_targets)`` for a bipartite graph.
-        out_of_range: Whether an edge with an end that names no node raises ``ValueError``, or is
-            dropped, as for padding of -1. A dropped edge keeps its number and its weight's place.
+        edge_index: Integers of shape ``(2, num_edges)``. Row 0 has the source node of each edge,
+            and row 1 has its target node.
+        num_nodes: The number of nodes, below ``2**31``. For a bipartite graph, the pair
+            ``(num_sources, num_targets)``.
+        out_of_range: What to do with an edge whose source or target is not a valid node.
+            ``"raise"`` raises ``ValueError``. ``"drop"`` ignores the edge, which suits padding of
+            -1. A dropped edge keeps its number, and its place among the weights.
+
+    Raises:
+        TypeError: ``edge_index`` does not hold integers.
+        ValueError: ``edge_index`` has the wrong shape, a node is out of range, or an option is
+            invalid.
 
     Example:
         >>> segbin.Graph([[0, 1, 2], [1, 0, 1]], num_nodes=(3, 2))
@@ -239,22 +272,25 @@ class Graph(_Grouping):
 
     @property
     def num_edges(self) -> int:
+        """The number of edges, including dropped ones."""
         count: int = self._edge_index.shape[1]
         return count
 
     @property
     def num_sources(self) -> int:
+        """The number of source nodes, which is the number of rows that ``aggregate`` takes."""
         count: int = self._arrays[0].shape[0] - 1
         return count
 
     @property
     def num_targets(self) -> int:
+        """The number of target nodes, which is the number of rows that ``aggregate`` returns."""
         count: int = self._arrays[3].shape[0] - 1
         return count
 
     @property
     def _edge_index(self) -> Any:
-        """It follows the offsets, order and neighbours by source, and then those by target."""
+        """The last array. Before it are the offsets, order and ends by source, then by target."""
         return self._arrays[6]
 
     def __repr__(self) -> str:

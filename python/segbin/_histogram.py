@@ -8,7 +8,7 @@ import numpy as np
 from segbin import _counting, _edges
 from segbin._refusal import refusal
 from segbin._route import has_tensor, is_tensor
-from segbin._sample import as_array, as_coordinate, binnings_for, cast, columns_of
+from segbin._sample import as_array, as_coordinate, binnings_for, cast, coordinates_of
 from segbin._types import Array, ArrayLike, Axis
 
 Range: TypeAlias = Any
@@ -18,7 +18,7 @@ _MOST_DIMENSIONS = 16
 
 
 def _overrides_numpy(*arguments: Any) -> bool:
-    """Whether one gives NumPy's functions a meaning of its own, as a quantity with units does."""
+    """Whether an argument overrides NumPy's functions, as a quantity with units does."""
     for value in arguments:
         if value is None or type(value) in (np.ndarray, int, float, str) or is_tensor(value):
             continue
@@ -35,7 +35,7 @@ def _overrides_numpy(*arguments: Any) -> bool:
 
 
 def _options(bins: Any, range: Range, density: bool | None, weights: Any) -> dict[str, Any]:
-    """Those that are not the defaults, as a class that overrides NumPy may lack the others."""
+    """Only the options that were set, as a class that overrides NumPy may not accept the others."""
     given = {"bins": bins, "range": range, "density": density or None, "weights": weights}
     if type(bins) is int and bins == 10:
         del given["bins"]
@@ -43,7 +43,7 @@ def _options(bins: Any, range: Range, density: bool | None, weights: Any) -> dic
 
 
 def _lacks_kernel(*arrays: Any) -> bool:
-    """Tensors are left for the library to refuse."""
+    """Whether NumPy must make the histogram. Never for tensors, which get the library's error."""
     if has_tensor(*arrays):
         return False
     return not all(
@@ -67,26 +67,36 @@ def histogram(
     axis: Axis = None,
     exact: bool = False,
 ) -> tuple[Array, Array]:
-    """Count the values in each bin, with the edges, counts and dtypes of ``numpy.histogram``.
+    """Count the values that fall in each bin. It is a faster replacement for ``numpy.histogram``.
 
-    A bin includes its lower edge, and the last bin its upper edge too. Other values, and NaNs, are
-    dropped. Dtypes without a kernel, such as datetimes and complex weights, are passed to NumPy.
+    The edges, counts and dtypes are the same as NumPy's. A bin includes its lower edge, and the
+    last bin includes both edges. NaNs and values outside all bins are not counted. Dtypes that
+    segbin does not support, such as datetimes and complex weights, are passed on to NumPy.
 
     Args:
         a: The values, of any shape.
-        bins: The number of equal bins; or edges, which may repeat or be infinite but not fall; or
-            the name of an estimator of ``numpy.histogram_bin_edges``, such as ``"auto"``.
-        range: The two ends of equal bins. By default the least and the greatest of all values,
-            which takes one more pass.
-        density: Divide each count by its bin's width and by the total.
-        weights: Added in place of ones; of ``a``'s shape. The result has their dtype. Floats are
-            summed in float64 and rounded once.
-        axis: The axis or axes to count along, or None for all. Each index of the other axes gets a
-            histogram of its own, over the same edges.
-        exact: Give the true sum of float weights, rounded once, so that their order cannot matter.
+        bins: The number of equal bins, or their edges, or the name of one of the estimators of
+            ``numpy.histogram_bin_edges``, such as ``"auto"``. Edges may repeat or be infinite, but
+            must not decrease.
+        range: The lower and upper end of equal bins. The default is the minimum and maximum of all
+            of ``a``, which takes one more pass over it.
+        density: If true, divide each count by its bin's width and by the total count.
+        weights: A number for each element of ``a``, to add instead of 1. Floats are summed in
+            float64 and rounded once.
+        axis: The axis or axes to count along, or None for all of them. Each index of the other
+            axes gets its own histogram, over the same edges.
+        exact: If true, round the true sum of float weights once, so that the result does not
+            depend on their order.
 
     Returns:
-        The counts, with the bins last, and the edges.
+        The pair ``(counts, edges)``. The last axis of ``counts`` runs over the bins. Unless
+        ``density`` is true, its dtype is int64, or that of ``weights`` if they are given.
+
+    Raises:
+        TypeError: An argument has a type that NumPy would refuse too, or an array has masked
+            elements or null integers.
+        ValueError: The shapes do not match, the edges decrease, or the range is not finite.
+        MemoryError: The bins would not fit in memory.
 
     Example:
         >>> segbin.histogram([0.5, 1.0, 2.0, 7.0], bins=2, range=(0, 2))
@@ -96,7 +106,7 @@ def histogram(
                [0, 3]])
     """
     function = "histogram"
-    may_pass_on = axis is None and exact is False  # NumPy has neither.
+    may_pass_on = axis is None and exact is False  # NumPy has neither option.
     if may_pass_on and _overrides_numpy(a, bins, weights):
         return np.histogram(a, **_options(bins, range, density, weights))
     a = as_coordinate(function, "a", a)
@@ -124,7 +134,7 @@ def histogram(
 def _of_grid(
     function: str, name: str, sample: Any, bins: Any, range: Range, density: Any, weights: Any
 ) -> tuple[Array, list[Array]]:
-    columns = columns_of(function, name, sample)
+    columns = coordinates_of(function, name, sample)
     weights = None if weights is None else as_array(function, "weights", weights)
     require_weights_like(function, "a coordinate", weights, columns[0].shape)
     for_torch = has_tensor(*columns, weights)
@@ -151,17 +161,27 @@ def histogramdd(
     density: bool | None = False,
     weights: ArrayLike | None = None,
 ) -> tuple[Array, list[Array]]:
-    """Count the points in each cell of a grid, with the results of ``numpy.histogramdd``.
+    """Count the points that fall in each cell of a grid, as ``numpy.histogramdd`` does.
 
     Args:
-        sample: An array of shape ``(N, D)``, or a sequence of ``D`` arrays of shape ``(N,)``.
-        bins: The number of equal bins in every dimension, or for each a number or its edges.
-        range: For each dimension, the two ends of its equal bins, or None for the data's.
-        density: Divide each count by its cell's volume and by the total.
-        weights: Added in place of ones, in float64; of shape ``(N,)``.
+        sample: ``N`` points of ``D`` dimensions, as an array of shape ``(N, D)`` or as a sequence
+            of ``D`` arrays of shape ``(N,)``.
+        bins: The number of equal bins in every dimension, or a sequence with a number or an array
+            of edges for each dimension.
+        range: For each dimension, the lower and upper end of its equal bins, or None to use the
+            minimum and maximum of the data.
+        density: If true, divide each count by its cell's volume and by the total count.
+        weights: A number for each point, to add instead of 1. They are summed in float64.
 
     Returns:
-        The counts as float64, with an axis for each dimension, and a list of the edges of each.
+        The pair ``(counts, edges)``. ``counts`` is float64 and has an axis for each dimension.
+        ``edges`` is a list with the edges of each dimension.
+
+    Raises:
+        TypeError: An argument has a type that NumPy would refuse too, or an array has masked
+            elements or null integers.
+        ValueError: The shapes do not match, the edges decrease, or the range is not finite.
+        MemoryError: The bins would not fit in memory.
 
     Example:
         >>> points = np.array([[0.0, 0.0], [0.2, 0.9], [1.0, 1.0]])
@@ -183,12 +203,26 @@ def histogram2d(
     density: bool | None = False,
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array, Array]:
-    """``histogramdd([x, y])``, with the arguments and results of ``numpy.histogram2d``.
+    """Count the points that fall in each cell of a 2-D grid, as ``numpy.histogram2d`` does.
 
-    ``bins`` may also be one array of edges for both dimensions.
+    Args:
+        x: The first coordinate of each point, of shape ``(N,)``.
+        y: The second coordinate of each point, of shape ``(N,)``.
+        bins: The number of equal bins, or an array of edges, for both dimensions. A pair gives a
+            number or edges for each dimension separately.
+        range: The ends of equal bins, as ``((x_min, x_max), (y_min, y_max))``. The default is the
+            minimum and maximum of the data.
+        density: If true, divide each count by its cell's area and by the total count.
+        weights: A number for each point, to add instead of 1. They are summed in float64.
 
     Returns:
-        The counts as float64, indexed ``[x, y]``; the edges along ``x``; and those along ``y``.
+        The tuple ``(counts, x_edges, y_edges)``. ``counts`` is float64, indexed ``[x, y]``.
+
+    Raises:
+        TypeError: An argument has a type that NumPy would refuse too, or an array has masked
+            elements or null integers.
+        ValueError: The shapes do not match, the edges decrease, or the range is not finite.
+        MemoryError: The bins would not fit in memory.
 
     Example:
         >>> segbin.histogram2d([0.5, 0.5, 1.5], [0.5, 1.5, 1.5], bins=[0, 1, 2])[0]

@@ -1,8 +1,9 @@
-"""Where ``numpy.histogram`` with equal bins does not follow the edges that it returns.
+"""Reproduces the cases in which ``numpy.histogram`` with equal bins disagrees with its own edges.
 
-It drops values by comparing them with the ends of the range, and not with the outer edges. It also
-estimates each bin in the edges' dtype, and corrects that by one bin at most. Either shows only
-where rounding is coarse: for float16, for integers past 2**53, or for bins a few floats wide.
+NumPy drops values by comparing them with the ends of the range, and not with the outer edges. It
+also estimates each value's bin in the edges' dtype, and corrects that by at most one bin. Both
+matter only where rounding is coarse: for float16, for integers past 2**53, and for bins that are a
+few floats wide. There, this module finds other edges that give NumPy's counts.
 """
 
 from numbers import Integral
@@ -20,9 +21,10 @@ def _drops_at(edge: Any, end: Any, dtype: np.dtype[Any]) -> bool:
 
 
 def _estimates_well(edges: NDArray[Any], low: Any, high: Any) -> bool:
-    """Whether the roundings in an estimate and in an edge must come to less than a bin.
+    """Whether the rounding errors of NumPy's estimate and of an edge are surely less than a bin.
 
-    Six of them are each half an epsilon of the range's width at most, and three of its larger end.
+    Six of the roundings are each at most half an epsilon times the range's width, and three are at
+    most half an epsilon times its larger end.
     """
     dtypes = [getattr(each, "dtype", edges.dtype) for each in (edges, low, high)]
     coarsest = np.finfo(min((d for d in dtypes if d.kind == "f"), key=lambda d: d.itemsize))
@@ -32,7 +34,7 @@ def _estimates_well(edges: NDArray[Any], low: Any, high: Any) -> bool:
 
 
 def _least_from(floats: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """For each float, the least value of ``dtype`` that is not below it, or else the greatest."""
+    """For each float, the smallest value of ``dtype`` that is not below it, or else the largest."""
     floats = floats.astype(np.float64)
     if dtype.kind == "f":
         nearest = floats.astype(dtype)
@@ -77,9 +79,9 @@ def _flipped(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _bins_of(values: NDArray[Any], count: int, low: Any, high: Any) -> NDArray[Any]:
-    """NumPy's bin for each of some values that it keeps.
+    """The bin into which NumPy puts each value. All of them must be within the range.
 
-    A larger value never has a lower bin, so the histogram tells whose bin is whose.
+    A larger value never has a lower bin, so the bins follow from the counts and the sorted order.
     """
     bins = np.empty(len(values), np.int64)
     counts = np.histogram(values, count, (low, high))[0]
@@ -88,7 +90,7 @@ def _bins_of(values: NDArray[Any], count: int, low: Any, high: Any) -> NDArray[A
 
 
 def _follow_estimates(bounds: NDArray[Any], low: Any, high: Any) -> None:
-    """Moves each inner bound to the least value for which NumPy reaches its bin."""
+    """Moves each inner bound, by bisection, to the smallest value that NumPy puts in its bin."""
     dtype, count = bounds.dtype, len(bounds) - 1
 
     def reaches(places: NDArray[Any], bins: NDArray[Any]) -> NDArray[Any]:
@@ -111,7 +113,7 @@ def bounds_for(
 ) -> NDArray[Any] | None:
     """The edges that give NumPy's counts when values of ``dtype`` are compared with them exactly.
 
-    It gives None where ``edges`` will do, and where the last bin can hold no value or NumPy fails.
+    Returns None if ``edges`` already do so, if the last bin can hold no value, or if NumPy fails.
     """
     estimates_well = _estimates_well(edges, low, high)
     if estimates_well and _drops_at(edges[0], low, dtype) and _drops_at(edges[-1], high, dtype):

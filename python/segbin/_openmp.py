@@ -17,15 +17,15 @@ def _copies_in_torch() -> list[Path]:
     """Looks into torch's folder without importing it."""
     try:
         spec = importlib.util.find_spec("torch")
-    except ValueError:  # A stand-in for torch is in sys.modules.
+    except ValueError:  # sys.modules holds a mock of torch.
         return []
     folders = (spec and spec.submodule_search_locations) or []
     return [copy for folder in folders for copy in Path(folder, "lib").glob("libgomp*.so*")]
 
 
 def _load() -> None:
-    # torch's comes first even before torch is imported: older releases of torch take no other, and
-    # newer ones may need more than the system's has. The wheel's own is for machines with none.
+    # torch's copy is preferred even before torch is imported: older releases of torch load no
+    # other, and newer ones may need symbols that the system's lacks. The wheel's is a last resort.
     candidates = [
         (_NAME, os.RTLD_NOLOAD),
         *((copy, os.RTLD_LOCAL) for copy in _copies_in_torch()),

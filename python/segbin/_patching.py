@@ -13,7 +13,7 @@ Function: TypeAlias = Callable[..., Any]
 
 
 def signature_of(function: Function) -> str:
-    """The parameters and their defaults. The kernels package wraps a function in a module."""
+    """The parameters and defaults, as text. The kernels package wraps a function in a module."""
     parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
     return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
 
@@ -22,11 +22,12 @@ class Target(NamedTuple):
     """A function to replace.
 
     Attributes:
-        name: Its name in ``module``, as in ``Class.method`` for a method.
-        replacement: Takes the original, and gives what stands in for it.
-        signatures: ``signature_of`` must give one of them, or else the package is not recognised.
-            None suits a replacement that only passes its arguments on.
-        is_optional: Whether to leave it alone where it is not recognised, and replace the others.
+        module: The name of the module that holds it.
+        name: Its name there, as in ``Class.method`` for a method.
+        replacement: Takes the original function, and returns the one to use instead.
+        signatures: The known results of ``signature_of`` for the original. With any other, the
+            package is not recognised. None skips the check.
+        is_optional: If it is not recognised, skip it and still replace the other targets.
     """
 
     module: str
@@ -38,7 +39,7 @@ class Target(NamedTuple):
 
 @dataclass(kw_only=True)
 class Patch:
-    """What ``enable`` and ``disable`` of ``segbin.<extra>`` do."""
+    """Implements ``enable`` and ``disable`` for the module ``segbin.<extra>``."""
 
     extra: str
     package: str

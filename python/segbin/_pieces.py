@@ -1,7 +1,7 @@
-"""One call of an operator, laid out to be computed from pieces of its input.
+"""Computes one call of an operator from pieces of its input.
 
-The command line, Dask and torch.distributed choose the pieces and move the partial results. What
-a partial result holds, and how it merges and finishes, only the library's ``Combiner`` knows.
+The command line, Dask and torch.distributed choose the pieces and move the partial results. Only
+the C++ ``Combiner`` knows what a partial result holds, and how to merge and finish it.
 """
 
 import functools
@@ -27,7 +27,7 @@ from segbin._stand_ins import Described, have_one_shape, stand_in, stand_ins
 from segbin._table import REQUIRED, TABLE
 
 Partial = list[Any]
-"""A partial result: the fields of each combiner in turn, all of the result's shape."""
+"""A partial result: an array of the result's shape for each field of each combiner, in order."""
 
 Piece = dict[str, Any]
 """The same part of each input, by the input's name."""
@@ -36,7 +36,7 @@ T = TypeVar("T")
 
 
 def allocate(function: str, shape: Shape, dtype: Any) -> Any:
-    """A NumPy array, or a tensor for a ``torch.dtype``."""
+    """An uninitialised NumPy array, or a tensor if ``dtype`` is torch's."""
     library = np if isinstance(dtype, np.dtype) else sys.modules["torch"]
     try:
         return library.empty(shape, dtype=dtype)
@@ -47,18 +47,18 @@ def allocate(function: str, shape: Shape, dtype: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Piecewise(ABC):
-    """A call that has been checked. It holds no arrays. Axes count in its first input.
+    """The plan of a checked call. It holds no arrays. Its axes are those of the first input.
 
     Attributes:
         function: The operator's name.
-        inputs: For each array that is read, the axis that each of its own axes runs along, or None
-            where it is broadcast.
+        inputs: For each input array, the axis of the first input that each of its own axes matches,
+            or None where it is broadcast.
         reduced: The axes that the result does not keep, in ascending order.
         place: The axis before which the result has its axes of slots.
-        slots: The extents of those: the number of segments, bins or classes.
-        is_open: Whether the keys decide the number of slots, so that ``slots`` is only the least.
-        dtypes: One for each result: NumPy's, or torch's for tensors.
-        options: What the operator and its combiners need besides.
+        slots: The extents of the axes of slots: the number of segments, bins or classes.
+        is_open: Whether the number of slots depends on the keys. ``slots`` is then a minimum.
+        dtypes: The dtype of each result. They are torch's if the inputs are tensors.
+        options: The other arguments that the operator and its combiners need.
     """
 
     function: str
@@ -75,25 +75,25 @@ class Piecewise(ABC):
     is_ordered: ClassVar[bool] = False
     """Whether pieces must come in index order to give the bits of a single call."""
     rows_above: ClassVar[int] = 0
-    """How many rows of the result, above its own, a piece adds to."""
+    """How many rows above its own a piece adds to, as DenseBincount's negative values do."""
 
     @classmethod
     @abstractmethod
     def checked(
         cls, function: str, arrays: dict[str, Any], options: dict[str, Any], *, wide: bool
     ) -> "Piecewise":
-        """As ``plan``, with the arrays that were given apart from the other arguments."""
+        """Does the work of ``plan``, with the arrays separated from the other arguments."""
 
     @abstractmethod
     def _combiners(self) -> list[_core.Combiner]:
-        """One for each result."""
+        """A combiner for each result."""
 
     @abstractmethod
     def _add(self, combiner: _core.Combiner, fields: Partial, piece: Piece, position: int) -> None:
-        """``position`` is where the piece starts in the index order."""
+        """Adds a piece, which starts at ``position`` in index order, to one combiner's fields."""
 
     def slots_for(self, piece: Piece) -> Shape:
-        """As many as this piece needs."""
+        """The number of slots that this piece needs."""
         return self.slots
 
     def _with_fields(self, *partials: Partial) -> Iterator[tuple[Any, ...]]:
@@ -105,6 +105,7 @@ class Piecewise(ABC):
 
     @property
     def first(self) -> str:
+        """The name of the first input."""
         return next(iter(self.inputs))
 
     @property
@@ -133,11 +134,11 @@ class Piecewise(ABC):
         return self.place - sum(axis < self.place for axis in self.reduced)
 
     def for_input(self, name: str, sides: Sequence[T], broadcast: T) -> tuple[T, ...]:
-        """Takes something for each axis of the first input, and gives it for those of this one."""
+        """Maps ``sides``, an item for each axis of the first input, to the axes of ``name``."""
         return tuple(broadcast if axis is None else sides[axis] for axis in self.inputs[name])
 
     def for_result(self, sides: Sequence[T], slots: Sequence[T]) -> tuple[T, ...]:
-        """The same for the axes of the result."""
+        """Maps ``sides`` to the axes of the result, with ``slots`` for its axes of slots."""
         kept = [side for axis, side in enumerate(sides) if axis not in self.reduced]
         return (*kept[: self.slot_axis], *slots, *kept[self.slot_axis :])
 
@@ -147,7 +148,7 @@ class Piecewise(ABC):
         return self._started((first + self.rows_above, *others), 0)
 
     def _started(self, shape: Shape, first_slot: int) -> Partial:
-        """The slots before ``first_slot`` are left for the caller to write."""
+        """Allocates a partial result, and initialises the slots from ``first_slot`` on."""
         partial = [allocate(self.function, shape, dtype) for dtype in self.field_dtypes]
         for combiner, fields in self._with_fields(self.in_slots(partial, first_slot, None)):
             combiner.start(fields)
@@ -156,14 +157,18 @@ class Piecewise(ABC):
     def add(
         self, partial: Partial, piece: Piece, origin: Sequence[float], position: int = 0
     ) -> None:
-        """``origin``, which is NaN where it is not known, places a bad id in the whole input."""
+        """Adds a piece to ``partial``.
+
+        ``origin`` is where the piece starts in the first input, or NaN where that is unknown. It
+        lets an error give the position of a bad id in the whole input.
+        """
         origins = {name: self.for_input(name, origin, 0) for name in self.inputs}
         with restated(self.function, origins):
             for combiner, fields in self._with_fields(partial):
                 self._add(combiner, fields, piece, position)
 
     def partial_of(self, piece: Piece, origin: Sequence[float]) -> Partial:
-        """For this piece alone, with positions that count in it."""
+        """The partial result of one piece. Its positions count from the start of that piece."""
         partial = self.start(tuple(piece[self.first].shape), self.slots_for(piece))
         self.add(partial, piece, origin)
         return partial
@@ -177,7 +182,7 @@ class Piecewise(ABC):
                 positions[is_set] = move(positions[is_set])
 
     def in_slots(self, partial: Partial, start: int, stop: int | None) -> Partial:
-        """Views of these slots."""
+        """Views of the slots from ``start`` up to ``stop``."""
         return [field[(*[slice(None)] * self.slot_axis, slice(start, stop))] for field in partial]
 
     def widened(self, partial: Partial, count: int) -> Partial:
@@ -253,7 +258,7 @@ class _Segments(Piecewise):
     def _combiners(self) -> list[_core.Combiner]:
         data, fill, precise, wide = (self.options[k] for k in ("data", "fill", "precise", "wide"))
         gaps = self.options["skip_nan"], "mask" in self.inputs
-        # A result of float64 is computed in float64 anyway, and then keeps the order of a call.
+        # A float64 result is computed in float64 anyway. Without `precise` it keeps index order.
         with restated(self.function, {}):
             return [
                 _core.Combiner.for_segment_reduce(
@@ -278,7 +283,7 @@ class _Segments(Piecewise):
         except ValueError as error:
             if not self.is_open or (at := fields_of(error)["position"]) is None:
                 raise
-            # The combiner names the slots of this partial result, which are no limit for the call.
+            # The combiner's message gives this piece's slots as the limit, but the call has none.
             problem = f"must not be negative, got {int(ids[at])}"
             raise refusal(ValueError, self.function, "segment_ids", problem, at) from None
 
@@ -290,14 +295,14 @@ class _Segments(Piecewise):
 
 
 def _axes_of_ids(data: Shape, ids: Shape, reduced: Shape) -> tuple[int | None, ...] | None:
-    """None unless the ids are shared, or one for each element."""
+    """The axis of the data that each axis of the ids matches, or None if the shapes do not fit."""
     if ids == tuple(data[axis] for axis in reduced):
         return reduced
     return _axes_of_broadcast(data, ids) if len(ids) == len(data) else None
 
 
 def _axes_of_broadcast(data: Shape, other: Shape) -> tuple[int | None, ...] | None:
-    """One for each axis of the data, or None unless ``other`` broadcasts to it."""
+    """Like ``_axes_of_ids``, for an array that must broadcast to the data."""
     other = (1,) * (len(data) - len(other)) + other
     if len(other) == len(data) and all(n in (1, data[axis]) for axis, n in enumerate(other)):
         return tuple(axis if n == data[axis] else None for axis, n in enumerate(other))
@@ -367,7 +372,7 @@ class _Bins(Piecewise):
         if not self.is_exact:
             count(**piece, out=fields[0], accumulate=True, axis=self.reduced)
             return
-        # These are sums by segment, which would check the ids under the mask too.
+        # Exact totals are segment sums, which would check masked ids too. So bincount checks them.
         if policy == "raise":
             count(x, mask=mask, axis=None)
         library = np if isinstance(fields[0], np.ndarray) else sys.modules["torch"]
@@ -451,7 +456,7 @@ def _ungrouped(function: str, arguments: dict[str, Any]) -> dict[str, Any]:
         raise refusal(
             TypeError, function, "num_segments", "must be left out where Segments are given"
         )
-    # The only stray ids left are those that were to be dropped.
+    # A Segments holds -1 for each id that it dropped, and no other id that is out of range.
     policy = "drop" if arguments["out_of_range"] == "raise" else arguments["out_of_range"]
     plain = {"num_segments": segments.num_segments, "out_of_range": policy}
     if segments._ids is not None:
@@ -469,13 +474,14 @@ def _ungrouped(function: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def plan(function: str, arguments: dict[str, Any], *, wide: bool = False) -> Piecewise:
-    """Checks a whole call before any data is read.
+    """Checks a whole call before any data is read, and returns its plan.
 
     Args:
-        function: The name of an operator whose row says how its pieces merge.
-        arguments: All of the operator's, but for ``out`` and ``accumulate``. An array needs only a
-            ``shape`` and a ``dtype``.
-        wide: Carry floats in float64, as pieces that are merged cannot keep a call's bits anyway.
+        function: The name of an operator whose row in the table has ``merging``.
+        arguments: All of the operator's arguments except ``out`` and ``accumulate``. An array needs
+            only a ``shape`` and a ``dtype``.
+        wide: Keep partial results of floats in float64. It suits pieces that are merged, since
+            those cannot give the bits of a single call anyway.
     """
     kinds = array_kinds(function)
     arrays = {name: arguments[name] for name in kinds if arguments[name] is not None}

@@ -1,3 +1,5 @@
+"""Makes the errors that segbin raises for bad arguments."""
+
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -24,7 +26,7 @@ def refusal(
 
 
 def reworded(error: Any, function: str, names: Mapping[str, str]) -> Any:
-    """A refusal as the ``function`` that made the call would put it, with its own ``names``."""
+    """Rewrites an error as one from ``function``. ``names`` maps argument names to its own."""
     if not hasattr(error, "problem"):
         return error
     problem = " ".join(names.get(word, word) for word in error.problem.split(" "))

@@ -11,14 +11,15 @@ from segbin._columns import is_columnar
 from segbin._errors import NamingNulls
 
 _quickest: dict[int, Any] = {0: _core}
-"""For what ``_core.torch_needs`` gives where there are only tensors and groupings."""
+"""The route for each result of ``_core.torch_needs`` that needs no further checks."""
 
 
 def route(*arrays: Any) -> Any:
-    """Returns ``_core`` or a counterpart, whose functions take the same arguments.
+    """Returns ``_core``, or an object with the same functions that goes through torch.
 
-    torch's operators cost several times more than a small call, so they are used only where torch
-    has more to do than to record a gradient: to trace, or to apply a transform or a subclass.
+    A call through torch's dispatcher costs several times as much as a small computation. So it is
+    used only for tracing, transforms and tensor subclasses. A call that only needs a gradient goes
+    to a recorder, which bypasses the dispatcher.
     """
     chosen: Any = _core
     for array in arrays:
@@ -60,7 +61,7 @@ def _load_registry() -> Any:
 
 @lru_cache
 def _may_hold_nulls(cls: type) -> bool:
-    """A column may, and so may a sequence of them."""
+    """Whether the class is a column, or a sequence that could contain columns."""
     return is_columnar(cls) or (hasattr(cls, "__getitem__") and not hasattr(cls, "__array__"))
 
 
@@ -89,9 +90,9 @@ def needs_torch(*arrays: Any) -> bool:
 
 
 def route_for_grouping(ids: Any) -> tuple[Any, Any]:
-    """Returns what is to group ``ids``, and the ids as it takes them.
+    """Returns the module that is to group ``ids``, and the ids in the form that it takes.
 
-    That is ``_core`` wherever the ids can be read, as only then is a grouping checked just once.
+    It is ``_core`` whenever the ids can be read, since only then is the grouping checked just once.
     """
     if not hasattr(sys.modules.get("torch"), "compiler"):
         return NamingNulls(_core), ids

@@ -5,7 +5,16 @@ from segbin import _core
 
 
 class Info(TypedDict):
-    """What ``info`` returns."""
+    """The dictionary that ``info`` returns.
+
+    Attributes:
+        version: The version of segbin.
+        isa: The instruction set in use, such as ``"avx2"``. It is the best available one, unless
+            the environment variable ``SEGBIN_ISA`` names another.
+        available_isas: The instruction sets that this build can use on this processor, best first.
+        threads: The maximum number of threads that a call uses.
+        cuda: Whether this build includes the CUDA kernels.
+    """
 
     version: str
     isa: str
@@ -15,12 +24,11 @@ class Info(TypedDict):
 
 
 def info() -> Info:
-    """Describe this build and how it runs here.
+    """Describe this build of segbin and how it runs on this machine.
 
     Returns:
-        A dict with the ``version``; the ``available_isas``, best first; the ``isa`` in use, which
-        is the best unless the environment variable ``SEGBIN_ISA`` names another; the number of
-        ``threads``; and whether the build has a ``cuda`` back end.
+        An ``Info`` dictionary, with the keys ``version``, ``isa``, ``available_isas``, ``threads``
+        and ``cuda``.
 
     Example:
         >>> "portable" in segbin.info()["available_isas"]
@@ -30,7 +38,16 @@ def info() -> Info:
 
 
 def set_num_threads(n: SupportsIndex) -> None:
-    """Set the most threads that a call uses, for segbin alone and in the whole process.
+    """Set the maximum number of threads that a call uses.
+
+    The setting holds for the whole process, and does not affect other libraries.
+
+    Args:
+        n: The number of threads, from 1 to 1024.
+
+    Raises:
+        TypeError: ``n`` is not an integer.
+        ValueError: ``n`` is out of range.
 
     Example:
         >>> segbin.set_num_threads(3)
@@ -41,10 +58,11 @@ def set_num_threads(n: SupportsIndex) -> None:
 
 
 def get_num_threads() -> int:
-    """Return the most threads that a call uses.
+    """Return the maximum number of threads that a call uses.
 
-    Until ``set_num_threads`` is called this is OpenMP's current setting, which follows
-    ``OMP_NUM_THREADS``, the CPU affinity and ``torch.set_num_threads``. In a forked child it is 1.
+    Until ``set_num_threads`` is called, this is OpenMP's current setting, which follows
+    ``OMP_NUM_THREADS``, the CPU affinity and ``torch.set_num_threads``. In a child process made by
+    ``fork`` it is 1.
 
     Example:
         >>> segbin.get_num_threads() >= 1
@@ -54,12 +72,15 @@ def get_num_threads() -> int:
 
 
 def release_memory() -> None:
-    """Return to the system the large blocks that segbin keeps for later calls.
+    """Free the memory that segbin keeps for later calls.
+
+    segbin keeps a few freed blocks of 4 MiB or more, because reusing one is faster than getting new
+    memory from the system. Results that are still in use are not affected.
 
     Example:
         >>> segbin.release_memory()
     """
     _core.release_memory()
-    # It is imported with the first tensor, perhaps just now by another thread.
+    # The pool is imported with the first tensor, and another thread may be importing it right now.
     if release := getattr(sys.modules.get("segbin._tensor_pool"), "release", None):
         release()

@@ -27,19 +27,19 @@ def as_array(function: str, name: str, value: Any) -> Any:
 
 
 def as_coordinate(function: str, name: str, value: Any) -> Any:
-    """A bin has no derivative, so torch need not record the call for this value's sake."""
+    """Like ``as_array``, but detaches a tensor, since a value's bin has no gradient."""
     return value.detach() if is_tensor(value) else as_array(function, name, value)
 
 
 def cast(array: Any, dtype: Any) -> Any:
-    """``dtype`` is a name, or a dtype of either library."""
+    """Converts an array or a tensor. ``dtype`` is a name, or a dtype of NumPy or torch."""
     if is_tensor(array):
         return array.to(getattr(sys.modules["torch"], _edges.name_of(dtype)))
     return array.astype(np.dtype(dtype).newbyteorder("="), copy=False)
 
 
-def columns_of(function: str, name: str, sample: Any) -> list[Any]:
-    """``sample`` has a row for each point, unless it is a sequence of coordinates."""
+def coordinates_of(function: str, name: str, sample: Any) -> list[Any]:
+    """An array for each dimension, from a table of points or a sequence of coordinates."""
     if is_coordinates(sample):
         columns = [as_coordinate(function, name, each) for each in sample]
     else:
@@ -62,7 +62,7 @@ def is_coordinates(sample: Any) -> bool:
 
 
 def _shown(function: str, argument: str, values: Any) -> Any:
-    """The same values, such that they can be read."""
+    """Returns ``values`` in a form whose elements can be read, or raises if torch hides them."""
     if not is_tensor(values):
         return values
     chosen, values = route_for_grouping(values)
@@ -73,7 +73,7 @@ def _shown(function: str, argument: str, values: Any) -> Any:
 
 
 def extremes_of(function: str, name: str, values: Any) -> NDArray[Any]:
-    """As ``_edges.FindExtremes`` gives them."""
+    """The minimum and the maximum, or an empty array if there are no values."""
     ends: NDArray[Any] = _core.value_range(function, name, _shown(function, "range", values))
     return ends
 
@@ -122,7 +122,7 @@ def binnings_for(
     is_grid: bool,
     beside: Any = None,
 ) -> list[Binning]:
-    """Their arrays are tensors if one of ``columns`` is, or the array ``beside`` them."""
+    """A ``Binning`` for each column. They hold tensors if a column, edges or ``beside`` is one."""
     given = bins if is_grid and isinstance(bins, (list, tuple)) else [bins]
     if len(given) == len(columns) and False not in [is_tensor(e) and e.ndim == 1 for e in given]:
         return [Binning(edges, edges) for edges in given]
@@ -134,10 +134,11 @@ def binnings_for(
 
 
 def grid_ids(columns: list[Any], binnings: list[Binning]) -> Any:
-    """The place of each point in the grid, or -1. Through these, torch finds every derivative."""
+    """Each point's flat index in the grid, or -1. These ids let torch differentiate a call."""
     ids: Any = None
     for values, binning in zip(columns, binnings, strict=True):
         bins = route(values, binning.bounds).bin_ids(values, binning.bounds, None)
         size = len(binning.bounds) - 1
+        # The shift gives -1, all bits set, if the point is outside the bins in either.
         ids = bins if ids is None else (ids * size + bins) | (ids | bins) >> 63
     return ids

@@ -52,55 +52,71 @@ def segment_reduce(
     out_of_range: OutOfRange = "raise",
     exact: bool = False,
 ) -> Any:
-    """Reduce the elements of ``data`` that share an id.
+    """Compute a statistic of each segment, which is the set of elements that share an id.
 
-    The reduced axes become one axis of segments, in the place of the first of them. Elements are
-    taken in index order, which is row-major order over those axes, and a position counts in it.
+    The reduced axes of ``data`` are replaced by one axis of segments, in the place of the first of
+    them. Elements are taken in *index order*, which is row-major order over the reduced axes. A
+    *position* is an element's number in that order.
 
-    ========================  =====================================  ===================
-    ``reduce``                Result                                 Empty segment
-    ========================  =====================================  ===================
-    ``sum``                   As ``segment_sum``                     0
-    ``prod``                  In the order and dtypes of a sum       1
-    ``count``                 Of the elements kept, as int64         0
-    ``mean``                  As ``segment_mean``                    NaN
-    ``var``, ``std``          In the dtypes of a mean                NaN
-    ``max``, ``min``          NaN if there is one                    NaN; 0 for integers
-    ``first``, ``last``       In index order                         NaN; 0 for integers
-    ``argmax``, ``argmin``    The first position, as int64           -1
-    ``any``, ``all``          Whether elements are nonzero           False, True
-    ``logsumexp``             In the dtypes of a mean                -inf
-    ``median``, ``quantile``  By NumPy's linear method, as a mean    NaN
-    ========================  =====================================  ===================
+    ========================  ==========================================  =====================
+    ``reduce``                Result                                      Empty segment
+    ========================  ==========================================  =====================
+    ``sum``, ``prod``         The sum or product; integers wrap around    0, 1
+    ``count``                 The number of elements that are kept        0
+    ``mean``                  The mean                                    NaN
+    ``var``, ``std``          The variance or standard deviation          NaN
+    ``max``, ``min``          The extreme, or NaN if an element is NaN    NaN, or 0 if integer
+    ``first``, ``last``       The first or last element in index order    NaN, or 0 if integer
+    ``argmax``, ``argmin``    The position of the first extreme           -1
+    ``any``, ``all``          Whether any or all elements are nonzero     False, True
+    ``logsumexp``             ``log(sum(exp(x)))``, without overflow      -inf
+    ``median``, ``quantile``  The quantile, by NumPy's linear method      NaN
+    ========================  ==========================================  =====================
+
+    Sums and products have the dtypes of ``segment_sum``. Counts and positions are int64, and
+    ``any`` and ``all`` give bools. ``max``, ``min``, ``first`` and ``last`` keep the dtype of
+    ``data``. The others keep a float dtype, and give float64 for integers.
 
     Args:
-        data: Bools, integers, or floats of 16 bits or more.
-        segment_ids: Integers or bools. They are either shared, and have the shape of the reduced
-            axes, or one for each element: of ``data``'s rank, and broadcastable to it. A
-            ``Segments`` stands in for shared ids.
-        num_segments: By default as many as ``out`` has, or else the largest id plus one. Left out
-            with a ``Segments``.
-        reduce: A name, or a tuple of names, to each of which all the options apply. A tuple reads
-            the data once where the reductions allow, and gives the same bits.
-        axis: The axis or axes to reduce, or None for all.
-        skip_nan: Leave out NaNs, which otherwise propagate, and the masked or null elements of a
-            masked array or a column, which are otherwise refused.
-        mask: Bool or uint8, and broadcastable to ``data``. Only the elements where it is nonzero
-            are kept. A segment with nothing kept is empty.
-        fill: Replaces the value of an empty segment. An integer result, and int64, must be able
-            to hold it.
-        ddof: A variance divides by the count less this, and is NaN unless that is above 0.
-        q: For ``"quantile"``, a number from 0 to 1. A sequence of them adds a first axis.
-        dtype: The result's dtype, where the reduction offers a choice.
-        precise: Combine floats in float64. A mean, and what has its dtypes, always does.
-        out: Receives the result of a single name. It may be strided.
-        out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its
-            elements are dropped.
-        exact: For a sum or a mean: take the true sum and round it once, so that the order of the
-            values cannot matter. A count is always exact, and may stand beside them.
+        data: The values, as bools, integers, or floats of 16 bits or more.
+        segment_ids: The segment of each element, as integers or bools. *Shared* ids have exactly
+            the shape of the reduced axes, and apply to all other axes alike. A ``Segments`` may be
+            given instead of them. Ids *for each element* have as many axes as ``data``, and
+            broadcast to its shape.
+        num_segments: The number of segments. The default is the number that ``out`` has, or else
+            the largest id plus one. Leave it out if ``segment_ids`` is a ``Segments``.
+        reduce: A name from the table, or a tuple of names. A tuple gives the same results as
+            separate calls with the same options, but reads the data only once where it can.
+        axis: The axis or axes of ``data`` to reduce, or None for all of them.
+        skip_nan: If true, leave out NaNs, the masked elements of a masked array, and the nulls of a
+            pandas, Polars or Arrow column.
+            Otherwise NaNs propagate, and masked elements and null integers raise ``TypeError``.
+        mask: A bool or uint8 array that broadcasts to ``data``. Elements where it is zero are left
+            out. A segment with no elements left is empty.
+        fill: The result for an empty segment, instead of the one in the table. For an integer
+            result it must be an integer that fits both the result's dtype and int64.
+        ddof: For ``"var"`` and ``"std"``, the divisor is the count minus ``ddof``. The result is
+            NaN where that is not positive.
+        q: For ``"quantile"``, a number from 0 to 1. A sequence of them adds a first axis to the
+            result.
+        dtype: The dtype of the result. A sum or product may have a wider dtype of the same kind.
+            The reductions that give float64 for integers may have any float dtype.
+        precise: If true, add or multiply floats in float64. A mean, variance, ``logsumexp`` or
+            quantile always uses float64.
+        out: An existing array to write the result to. It may be strided. It cannot be used with a
+            tuple of names.
+        out_of_range: What to do with an id outside ``[0, num_segments)``. ``"raise"`` raises
+            ``ValueError``. ``"drop"`` leaves its elements out, which suits padding ids of -1.
+        exact: If true, compute a sum or a mean from the true sum, rounded once, so that the result
+            does not depend on the order of the values. The only other name allowed is ``"count"``.
 
     Returns:
-        ``out`` or a new array, or a tuple of new arrays for a tuple of names.
+        An array with one entry for each segment, or a tuple of such arrays if ``reduce`` is a
+        tuple.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_reduce([1.0, 2.0, 4.0], [2, 0, 2], reduce=("mean", "argmax"))

@@ -19,24 +19,35 @@ def segment_mean(
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Average the rows of ``data`` by segment.
+    """Average the rows of ``data`` that share an id.
 
-    It adds in float64, divides, and rounds once to the result.
+    The values are added in float64, and the mean is rounded once to the result's dtype.
 
     Args:
-        data: Bools, integers, or floats of 16 bits or more.
-        segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
-        num_segments: By default as many as ``out`` has, or else the largest id plus one.
-        axis: The axis or axes to reduce, or None for all.
-        skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
-        fill: The value of an empty segment.
-        dtype: Any float dtype. By default ``data``'s, or float64 for integers.
-        exact: Divide the true sum, so that the order of the values cannot matter.
-        out: Receives the result, and sets its dtype. It may be strided.
-        out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
+        data: The values, as bools, integers, or floats of 16 bits or more.
+        segment_ids: The segment of each row of ``data``, as integers or bools in any order, or a
+            ``Segments``. See ``segment_reduce`` for the shapes that ids may have.
+        num_segments: The number of segments. The default is the number that ``out`` has, or else
+            the largest id plus one. Leave it out if ``segment_ids`` is a ``Segments``.
+        axis: The axis or axes of ``data`` to reduce, or None for all of them.
+        skip_nan: If true, leave out NaNs, the masked elements of a masked array, and the nulls of a
+            pandas, Polars or Arrow column.
+        fill: The result for an empty segment.
+        dtype: The dtype of the result, which may be any float dtype. The default is ``data``'s, or
+            float64 for integers.
+        exact: If true, divide the true sum by the count, so that the result does not depend on the
+            order of the values.
+        out: An existing array to write the result to. It may be strided. If it is given, the result
+            has its dtype.
+        out_of_range: What to do with an id outside ``[0, num_segments)``. ``"raise"`` raises
+            ``ValueError``. ``"drop"`` leaves its elements out, which suits padding ids of -1.
 
     Returns:
-        ``out``, or a new array with the segments in the place of the reduced axes.
+        The means, with one axis of segments in the place of the reduced axes.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_mean([1.0, 2.0, 4.0], [2, 0, 2], 3, fill=np.nan)
@@ -59,22 +70,33 @@ def segment_max(
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Any:
-    """Find the largest value in each segment and column, or NaN if there is one among them.
+    """Find the largest value among the rows of ``data`` that share an id, in each column.
+
+    If one of the values is NaN, the maximum is NaN, unless ``skip_nan`` is true.
 
     Args:
-        data: Bools, integers, or floats of 16 bits or more.
-        segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
-        num_segments: By default as many as ``out`` has, or else the largest id plus one.
-        axis: The axis or axes to reduce, or None for all.
-        skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
-        fill: The value of an empty segment. Integer data must be able to hold it exactly.
-        return_index: Also return the first position of each maximum, as int64, or -1 for an empty
-            segment. The element there receives the gradient.
-        out: Receives the maxima. It may be strided.
-        out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
+        data: The values, as bools, integers, or floats of 16 bits or more.
+        segment_ids: The segment of each row of ``data``, as integers or bools in any order, or a
+            ``Segments``. See ``segment_reduce`` for the shapes that ids may have.
+        num_segments: The number of segments. The default is the number that ``out`` has, or else
+            the largest id plus one. Leave it out if ``segment_ids`` is a ``Segments``.
+        axis: The axis or axes of ``data`` to reduce, or None for all of them.
+        skip_nan: If true, leave out NaNs, the masked elements of a masked array, and the nulls of a
+            pandas, Polars or Arrow column.
+        fill: The result for an empty segment. An integer dtype must be able to hold it exactly.
+        return_index: If true, also return the position of the first element that gives each
+            maximum, or -1 for an empty segment. That element receives the gradient.
+        out: An existing array to write the maxima to. It may be strided.
+        out_of_range: What to do with an id outside ``[0, num_segments)``. ``"raise"`` raises
+            ``ValueError``. ``"drop"`` leaves its elements out, which suits padding ids of -1.
 
     Returns:
-        The maxima, with the segments in the place of the reduced axes, or ``(maxima, index)``.
+        The maxima, of ``data``'s dtype, with one axis of segments in the place of the reduced axes.
+        With ``return_index=True``, the pair of the maxima and their int64 positions.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_max([-3, -7, 5, 5], [0, 0, 2, 2], 3, return_index=True)
@@ -97,7 +119,10 @@ def segment_min(
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Any:
-    """As ``segment_max``, for the smallest value.
+    """Find the smallest value among the rows of ``data`` that share an id, in each column.
+
+    The parameters, the result and the errors are those of ``segment_max``, with minima in the place
+    of maxima.
 
     Example:
         >>> segbin.segment_min([3.0, 7.0, 5.0], [0, 0, 2], 3, fill=np.inf)
@@ -120,21 +145,31 @@ def segment_reduce_backward(
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Compute the gradient for ``data`` of a segment sum, mean, maximum or minimum.
+    """Compute the gradient of a segment sum, mean, maximum or minimum with respect to ``data``.
 
-    torch's autograd needs no call of this.
+    With torch tensors you do not need to call this, because autograd computes the gradient.
 
     Args:
-        grad: The gradient for the result, as floats.
-        segment_ids: As in the forward call, like ``num_segments``, ``axis`` and ``out_of_range``.
-        reduce: Which function that was.
-        index: What ``return_index`` gave. ``"max"`` and ``"min"`` need it.
-        shape: That of ``data``. By default ``out``'s, or else the least that the ids fit, which is
-            too small if they were broadcast along a reduced axis or their offsets end early.
-        out: Receives the result. It may be strided.
+        grad: The gradient with respect to the result of the forward call, as floats.
+        segment_ids: The ids or the ``Segments`` of the forward call.
+        num_segments: The number of segments, as in the forward call.
+        axis: The axis or axes of ``data`` that the forward call reduced.
+        reduce: The reduction of the forward call, which is ``"sum"``, ``"mean"``, ``"max"`` or
+            ``"min"``.
+        index: The positions that the forward call returned with ``return_index=True``. They are
+            required for ``"max"`` and ``"min"``.
+        shape: The shape of ``data``. The default is ``out``'s shape, or else the smallest shape
+            that fits the ids. Give it if the ids were broadcast along a reduced axis, or are
+            offsets that end before the last row.
+        out: An existing array to write the result to. It may be strided.
+        out_of_range: ``"raise"`` or ``"drop"``, as in the forward call.
 
     Returns:
-        ``out``, or a new array of ``data``'s shape. A dropped element gets zero.
+        An array of ``data``'s shape and ``grad``'s dtype. It is zero for dropped elements.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_reduce_backward([10.0, 20.0], [1, 0, 1], 2, reduce="mean")
@@ -154,20 +189,27 @@ def segment_softmax(
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Compute the softmax over the rows of each segment, column by column.
+    """Compute the softmax over the rows of ``data`` that share an id, in each column.
 
-    A dropped row gives zeros, as does a segment of nothing but ``-inf``.
+    A dropped row gives zeros, and so does a segment that holds only ``-inf``.
 
     Args:
-        data: float16, bfloat16, float32 or float64.
-        segment_ids: Ids or a ``Segments``, as for ``segment_reduce``.
-        num_segments: By default the largest id plus one.
-        axis: The axis or axes that the segments lie along, or None for all.
-        out: Receives the result. It may be strided.
-        out_of_range: Whether an id outside ``[0, num_segments)`` raises, or its row is dropped.
+        data: The scores, as float16, bfloat16, float32 or float64.
+        segment_ids: The segment of each row of ``data``, as integers or bools in any order, or a
+            ``Segments``. See ``segment_reduce`` for the shapes that ids may have.
+        num_segments: The number of segments. The default is the largest id plus one. Leave it out
+            if ``segment_ids`` is a ``Segments``.
+        axis: The axis or axes that the segments lie along, or None for all of them.
+        out: An existing array to write the result to. It may be strided.
+        out_of_range: What to do with an id outside ``[0, num_segments)``. ``"raise"`` raises
+            ``ValueError``. ``"drop"`` leaves its elements out, which suits padding ids of -1.
 
     Returns:
-        ``out``, or a new array of ``data``'s shape and dtype.
+        An array of ``data``'s shape and dtype.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_softmax(np.log([1, 5, 3]), [0, 1, 0], 2)
@@ -188,16 +230,26 @@ def segment_softmax_backward(
     out: Array | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Compute the gradient of ``segment_softmax`` for ``data``.
+    """Compute the gradient of ``segment_softmax`` with respect to ``data``.
 
-    That is ``y * (grad - s)``, where ``s`` is the segment's sum of ``grad * y``. torch's autograd
-    calls this by itself.
+    It is ``y * (grad - s)``, where ``s`` is the sum of ``grad * y`` over the element's segment.
+    With torch tensors you do not need to call this, because autograd computes the gradient.
 
     Args:
-        grad: The gradient for ``y``, of its shape and dtype.
-        y: What ``segment_softmax`` returned.
-        segment_ids: As in that call, like ``num_segments``, ``axis`` and ``out_of_range``.
-        out: Receives the result. It may be strided.
+        grad: The gradient with respect to ``y``, of the same shape and dtype.
+        y: The result of ``segment_softmax``.
+        segment_ids: The ids or the ``Segments`` of the forward call.
+        num_segments: The number of segments, as in the forward call.
+        axis: The axis or axes that the segments lie along, as in the forward call.
+        out: An existing array to write the result to. It may be strided.
+        out_of_range: ``"raise"`` or ``"drop"``, as in the forward call.
+
+    Returns:
+        An array of ``y``'s shape and dtype.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_softmax_backward([1.0, 1.0, 0.0], [0.25, 1, 0.75], [0, 1, 0], 2)

@@ -22,30 +22,41 @@ def segment_sum(
     skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> Array:
-    """Sum the rows of ``data`` by segment.
+    """Sum the rows of ``data`` that share an id.
 
-    ``y[s]`` is the sum of the rows ``data[j]`` with ``segment_ids[j] == s``, and zero where there
-    are none. Floats are added in index order, in float32 unless the result is float64, and rounded
-    once. Integers wrap. Also available as ``unsorted_segment_sum``.
+    Row ``s`` of the result is the sum of the rows ``data[j]`` with ``segment_ids[j] == s``, or zero
+    if there are none. Floats are added in the order of the rows, in float32 unless the result is
+    float64, and then rounded to the result's dtype. Integer sums wrap around on overflow.
+
+    ``unsorted_segment_sum`` is another name for this function.
 
     Args:
-        data: Bools, integers, or floats of 16 bits or more.
-        segment_ids: One integer or bool for each row of ``data``, in any order, or a ``Segments``.
-            ``segment_reduce`` says how ids go with other axes.
-        num_segments: By default as many as ``out`` has, or else the largest id plus one.
-        axis: The axis or axes to reduce, or None for all.
-        dtype: The result's dtype: ``data``'s, or a wider one of the same kind. Bools and narrow
-            or unsigned integers give int64, but uint64 stays.
-        out: Receives the result, and sets its dtype. It may be strided.
-        accumulate: Continue from the values in ``out``.
-        precise: Add floats in float64, which comes closer to the true sum.
-        exact: Take the true sum and round it once, so that the order of the values cannot matter.
-        skip_nan: Leave out NaNs, and masked or null elements, as ``segment_reduce`` does.
-        out_of_range: Whether an id outside ``[0, num_segments)`` raises ``ValueError``, or its row
-            is dropped, as for padding ids of -1.
+        data: The values, as bools, integers, or floats of 16 bits or more.
+        segment_ids: The segment of each row of ``data``, as integers or bools in any order, or a
+            ``Segments``. See ``segment_reduce`` for the shapes that ids may have.
+        num_segments: The number of segments. The default is the number that ``out`` has, or else
+            the largest id plus one. Leave it out if ``segment_ids`` is a ``Segments``.
+        axis: The axis or axes of ``data`` to reduce, or None for all of them.
+        dtype: The dtype of the result, which may be wider than ``data``'s but of the same kind. The
+            default is ``data``'s dtype, except that bools, int8, int16 and unsigned integers of up
+            to 32 bits give int64.
+        out: An existing array to write the result to. It may be strided. If it is given, the result
+            has its dtype.
+        accumulate: If true, add to the values already in ``out`` instead of overwriting them.
+        precise: If true, add floats in float64, which comes closer to the true sum.
+        exact: If true, round the true sum once, so that the result does not depend on the order of
+            the values.
+        skip_nan: If true, leave out NaNs, the masked elements of a masked array, and the nulls of a
+            pandas, Polars or Arrow column.
+        out_of_range: What to do with an id outside ``[0, num_segments)``. ``"raise"`` raises
+            ``ValueError``. ``"drop"`` leaves its elements out, which suits padding ids of -1.
 
     Returns:
-        ``out``, or a new array with the segments in the place of the reduced axes.
+        The sums, with one axis of segments in the place of the reduced axes.
+
+    Raises:
+        TypeError: An array has an unsupported dtype.
+        ValueError: The shapes do not match, an option is invalid, or an id is out of range.
 
     Example:
         >>> segbin.segment_sum([[1, 2], [10, 20], [100, 200]], [2, 0, 2], 3)

@@ -28,7 +28,7 @@ def without_axes(shape: Sequence[Any], axes: Sequence[int]) -> Shape:
 
 
 def reduced_shape(a: Arguments) -> Shape:
-    """``data``'s, with one axis of segments in the place of the first reduced axis."""
+    """The shape of ``data``, with one axis of segments in the place of the reduced axes."""
     axes = axes_of(a.axis, len(a.data.shape))
     kept, first = without_axes(a.data.shape, axes), min(axes, default=0)
     count = a.segment_ids.num_segments if isinstance(a.segment_ids, Segments) else a.num_segments
@@ -42,7 +42,7 @@ def ids_shape(segment_ids: Any) -> Shape:
 
 
 def data_rank(a: Arguments) -> int:
-    """The rank that ``axis`` counts in: the first argument's, unless that is a reduced ``grad``."""
+    """The rank of the data that ``axis`` refers to. A backward function must infer it."""
     if not hasattr(a, "shape"):
         return len(next(iter(vars(a).values())).shape)
     if a.shape is not None:
@@ -53,7 +53,7 @@ def data_rank(a: Arguments) -> int:
 
 
 def spread_shape(a: Arguments) -> Shape:
-    """The shape of the data that ``grad`` was reduced from."""
+    """The shape of the data whose reduction has the gradient ``grad``."""
     if a.shape is not None:
         return tuple(a.shape)
     ids, axes = ids_shape(a.segment_ids), axes_of(a.axis, data_rank(a))

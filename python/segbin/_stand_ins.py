@@ -1,6 +1,6 @@
-"""Arrays that take no memory, on which an operator checks a call whose data is not at hand.
+"""Placeholder arrays that take no memory, for checking a call whose data is not loaded.
 
-That way the rules and their messages stay the operator's own.
+Calling the operator on them applies its own rules, and raises its own errors.
 """
 
 import sys
@@ -12,18 +12,18 @@ from segbin._boxes import Shape
 
 
 class Described(NamedTuple):
-    """What is known of an array. A negative extent is not known, and agrees only with itself."""
+    """An array's shape and dtype. An unknown extent is negative, and matches only its equal."""
 
     shape: Shape
     dtype: Any
 
 
 class UnknownExtentError(ValueError):
-    """Shapes disagree, and the operator cannot say how, as an extent is not known."""
+    """Shapes do not match, and the operator cannot report how, because an extent is unknown."""
 
 
 def stand_in(shape: Shape, dtype: Any) -> Any:
-    """Zeros: a NumPy array, or a tensor for a ``torch.dtype``."""
+    """A broadcast zero of this shape. It is a tensor if ``dtype`` is torch's."""
     if any(extent < 0 for extent in shape):
         raise UnknownExtentError
     if isinstance(dtype, np.dtype):
@@ -32,9 +32,10 @@ def stand_in(shape: Shape, dtype: Any) -> Any:
 
 
 def stand_ins(arrays: dict[str, Any], *, agree: bool, extent: int = 0) -> dict[str, Any]:
-    """Tiny arrays of the same ranks and dtypes, if the shapes agree.
+    """Placeholders with the ranks and dtypes of ``arrays``.
 
-    Otherwise they have the true shapes, which the operator refuses before it starts any work.
+    If the shapes ``agree``, every axis has ``extent`` elements, so that the call does no real work.
+    Otherwise they keep the true shapes, so that the operator raises its error about them.
     """
     return {
         name: stand_in((extent,) * len(array.shape) if agree else array.shape, array.dtype)

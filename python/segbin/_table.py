@@ -1,8 +1,8 @@
-"""One row for each operator. The front ends are driven from it.
+"""The table of operators, with one row for each. It drives all the front ends.
 
-A row's name is that of a public function and of a function of ``_core``, which takes the row's
-parameters in their order and then ``out`` and ``accumulate``, if the row has them. A new parameter
-goes last, because a released torch schema is the start of its row.
+A row has the name of a public function and of a function in ``_core``. The one in ``_core`` takes
+the row's parameters in order, and then ``out`` and ``accumulate`` if the row has them. Add new
+parameters last, because a released torch schema must stay a prefix of its row.
 """
 
 from collections.abc import Callable
@@ -50,24 +50,29 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Result:
-    """``is_given`` says whether a call has this result at all."""
+    """One result of an operator.
 
-    name: str
+    Attributes:
+        shape: Works out its shape from the arguments of a call.
+        is_given: Whether a call with these arguments returns this result at all.
+    """
+
     shape: Callable[[Arguments], Shape]
     is_given: Callable[[Arguments], bool] = lambda a: True
 
 
 @dataclass(frozen=True)
 class Batching:
-    """Says that an operator takes a whole batch as one more axis of some of its arrays.
+    """Describes how ``vmap`` can run a whole batch in one call, as one more axis of some arrays.
 
     Attributes:
-        arrays: Those that get the axis. A batch of any other takes one call for each sample.
-        layout: How their axes become the result's. Under ``"leading"`` the first axes pass through.
-            The others are for segments: the arrays are ``"reduced"`` to them, ``"spread"`` from
-            them, or ``"kept"`` in their shape.
-        least_rank: The axes that a sample must have, for want of which the batch would be misread.
-        axis: Where the batch goes, for an operator that has no ``axis`` of its own.
+        arrays: The arrays that get the axis. If another is batched, each sample takes its own call.
+        layout: How their axes map to the result's. With ``"leading"``, the first axes pass through
+            unchanged. The others are for segment functions, whose arrays are ``"reduced"`` to
+            segments, ``"spread"`` back from segments, or ``"kept"`` in their shape.
+        least_rank: The minimum rank of a sample. With fewer axes, the operator would mistake the
+            batch's axis for one of the sample's.
+        axis: Where the batch's axis goes, for an operator without an ``axis`` parameter.
     """
 
     arrays: tuple[str, ...]
@@ -78,15 +83,15 @@ class Batching:
 
 @dataclass(frozen=True)
 class Row:
-    """What a front end needs to know of an operator. ``_core`` checks arguments and gives dtypes.
+    """What the front ends need to know of an operator. Its checks and dtypes come from ``_core``.
 
     Attributes:
-        batching: Without it, a batch takes one call for each sample.
-        takes_out: Whether ``out`` can receive the first result.
+        batching: How ``vmap`` batches it. With None, each sample takes its own call.
+        takes_out: Whether it takes ``out``, for its first result.
         accumulates: Whether it takes ``accumulate``.
         may_synchronise: Whether some arguments make the host wait for a GPU.
-        reduce: For a function that is ``segment_reduce`` with one reduction, the name of that.
-        merging: How ``_pieces`` lays out a call, if it can be computed from pieces that merge.
+        reduce: If it is ``segment_reduce`` with a fixed reduction, the name of that reduction.
+        merging: Which plan of ``_pieces`` computes it in pieces, if any can.
     """
 
     name: str
@@ -101,16 +106,8 @@ class Row:
 
     @property
     def no_destination(self) -> tuple[Any, ...]:
-        """The ``out`` and ``accumulate`` that it takes, for a result that is to be new."""
+        """The values of ``out`` and ``accumulate``, if it takes them, that ask for a new result."""
         return (None, False)[: self.takes_out + self.accumulates]
-
-    def bind(self, **given: Any) -> Arguments:
-        """The arguments of a call, with defaults for those that are not given."""
-        return Arguments(**{p.name: p.default for p in self.parameters} | given)
-
-    def shape(self, arguments: Arguments) -> Shape:
-        """The first result's."""
-        return self.results[0].shape(arguments)
 
 
 def _array(name: str, list_kind: ListKind = "any", default: Any = REQUIRED) -> Parameter:
@@ -122,17 +119,15 @@ def _flag(name: str) -> Parameter:
 
 
 def _one(shape: Callable[[Arguments], Shape]) -> tuple[Result]:
-    return (Result("result", shape),)
+    return (Result(shape),)
 
 
 def _with_index(shape: Callable[[Arguments], Shape]) -> tuple[Result, Result]:
-    return Result("result", shape), Result("index", shape, lambda a: a.reduce in INDEXED)
+    return Result(shape), Result(shape, lambda a: a.reduce in INDEXED)
 
 
 def _gradient_for(name: str) -> Result:
-    return Result(
-        f"grad_{name}", lambda a: getattr(a, name).shape, lambda a: getattr(a, name) is not None
-    )
+    return Result(lambda a: getattr(a, name).shape, lambda a: getattr(a, name) is not None)
 
 
 _DATA, _FLOAT_DATA, _GRAD = _array("data"), _array("data", "float"), _array("grad", "float")
@@ -313,8 +308,8 @@ _ROWS = (
         "factorize",
         (_array("keys", "ids"), _flag("sort")),
         (
-            Result("ids", lambda a: a.keys.shape[:1]),
-            Result("uniques", lambda a: (None, *a.keys.shape[1:])),
+            Result(lambda a: a.keys.shape[:1]),  # The ids.
+            Result(lambda a: (None, *a.keys.shape[1:])),  # The distinct keys.
         ),
         takes_out=False,
     ),
@@ -334,9 +329,8 @@ _ROWS = (
         "ssd_scan",
         (*_SCAN, _flag("return_final_state"), _SEQ_IDX),
         (
-            Result("y", lambda a: a.x.shape),
-            Result(
-                "final_state",
+            Result(lambda a: a.x.shape),
+            Result(  # The final state.
                 lambda a: (a.x.shape[0], *a.x.shape[2:], a.B.shape[3]),
                 lambda a: a.return_final_state,
             ),

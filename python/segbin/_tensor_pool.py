@@ -1,8 +1,9 @@
-"""Uses the memory of large torch results again, once they are gone.
+"""Reuses the memory of large torch results that are no longer referenced.
 
-torch maps each large tensor afresh, and clearing those pages takes longer than computing a result.
-A tensor over the library's own memory could not be resized. So torch allocates each result, and its
-storage is kept here, to serve a later result of about its size when nothing else refers to it.
+torch gets new pages from the system for each large tensor, and clearing them takes longer than
+computing a result. A tensor over the C++ library's pooled memory could not be resized. So torch
+allocates each result, and its storage is kept here. Once nothing else refers to the storage, it
+serves a later result of about the same size. ``_core`` calls ``take`` and ``keep``.
 """
 
 import os
@@ -18,17 +19,17 @@ from segbin import _torch_internals
 
 _MOST_UNUSED = 8
 
-# Whoever finds it taken does without the pool, so a forked child does not hang.
+# A thread that finds the lock taken skips the pool, so a forked child cannot hang on it.
 _lock = threading.Lock()
 _kept: list[Any] = []  # The latest first.
 
 
 def _capacity() -> int:
-    # The system cannot take back addresses, and others may need them.
+    # Under a limit on the address space, kept storages could make other allocations fail.
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         return 0
     setting = os.environ.get("SEGBIN_POOL_MIB") or "1024"
-    return int(setting) << 20 if setting.isdecimal() else 0  # The library refuses any other.
+    return int(setting) << 20 if setting.isdecimal() else 0  # `_core` reports a bad one.
 
 
 def _references(storages: list[Any], i: int) -> int:
@@ -58,7 +59,7 @@ def _trim() -> None:
 
 
 def _enter() -> bool:
-    """Takes the lock, if the pool is to be used. A profiler is to see each result come and go."""
+    """Takes the lock if the pool can be used. It is off for a profiler, to show each allocation."""
     is_wanted = _torch_internals.CAN_COUNT_USERS and not _torch_internals.is_profiled()
     return is_wanted and _lock.acquire(blocking=False)
 

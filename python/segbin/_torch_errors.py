@@ -2,4 +2,4 @@ import torch
 
 
 class OutOfMemoryError(MemoryError, torch.OutOfMemoryError):
-    """torch's allocator has too little memory on a GPU. Handlers of either base catch it."""
+    """torch's allocator ran out of memory on a GPU. A handler for either base class catches it."""

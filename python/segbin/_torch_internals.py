@@ -1,7 +1,8 @@
-"""The one place that knows private names of torch.
+"""The only module that uses private names of torch.
 
-Any release of torch may drop one. So each is probed, and has a public route behind it that gives
-the same values. That route costs time, and for ``AUTOGRAD`` some kinds of derivative.
+Any release of torch may remove one, so each is looked up with a fallback that gives the same
+values through public functions. The fallbacks are slower. Without ``AUTOGRAD``, forward mode and
+the derivatives of ``torch.func`` are not available. ``_core`` reads several of the names here.
 """
 
 import contextlib
@@ -24,7 +25,7 @@ def _probe(module: str, name: str, default: Any = None) -> Any:
 
 
 def _probe_all(**places: tuple[str, str]) -> Any:
-    """Gives None unless all are there."""
+    """Looks up several names, and returns None unless all of them exist."""
     found = {name: _probe(*place) for name, place in places.items()}
     return None if any(value is None for value in found.values()) else SimpleNamespace(**found)
 
@@ -40,13 +41,13 @@ _has_dispatch_mode = _probe("torch._C", "_len_torch_dispatch_stack", _assume_so)
 _is_jit_tracing = _probe("torch._C", "_is_tracing", _assume_so)
 
 OBSERVERS = (is_transformed, _has_function_mode, _has_dispatch_mode, _is_jit_tracing)
-"""Each tells whether something wants to see every operator."""
+"""If one of these returns true, a transform, mode or tracer needs to see every operator."""
 
 empty_on_cpu = _probe("torch._C._dynamo.guards", "_empty_strided_cpu")
 """Takes sizes, strides and a dtype, and makes a tensor without the dispatcher. It may be None."""
 
 forward_level: Callable[[], int] = functools.partial(getattr, forward_ad, "_current_level", 0)
-"""Is negative if no tensor can have a tangent."""
+"""Returns a negative number while forward mode is off, so that no tensor can have a tangent."""
 
 AUTOGRAD = _probe_all(
     function=("torch.autograd.function", "_SingleLevelFunction"),
@@ -57,13 +58,13 @@ AUTOGRAD = _probe_all(
     below=("torch._C", "_AutoDispatchBelowAutograd"),
     keys_below=("torch._C", "_after_autograd_keyset"),
 )
-"""What an autograd kernel takes that is to act as those of torch's own operators do."""
+"""The names needed to write an autograd kernel that behaves like torch's built-in ones, or None."""
 
 
 def autograd_function(forward: Any, backward: Any) -> Any:
-    """The ``apply`` of a function that shows in a graph as ``SegbinBackward``.
+    """Makes an autograd function, shown in graphs as ``SegbinBackward``, and returns its ``apply``.
 
-    It needs ``AUTOGRAD``, and a ``backward`` that is bound as a method is.
+    It needs ``AUTOGRAD``. ``backward`` must bind to its first argument as a method does.
     """
     passes = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     function: Any = type("Segbin", (AUTOGRAD.function,), passes)
@@ -82,12 +83,12 @@ outside_transforms = _probe("torch._C", "_DisableFuncTorch", contextlib.nullcont
 
 
 def is_traced() -> bool:
-    """Whether something may be recording the operators, and would take all else for constant."""
+    """Whether a tracer may be recording operators. It would treat other work as a constant."""
     if torch.compiler.is_compiling() or _is_jit_tracing() or _has_dispatch_mode():
         return True
     if outside_transforms is contextlib.nullcontext and is_transformed():
         return True
-    if not _has_function_mode():  # A trace above autograd has only such a mode.
+    if not _has_function_mode():  # A trace before autograd shows only as a function mode.
         return False
     from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
@@ -95,7 +96,7 @@ def is_traced() -> bool:
 
 
 def unwrapped(ids: Any) -> Any:
-    """``torch.func`` wraps even integers to track gradients, and a wrapper has no memory."""
+    """Removes the gradient wrappers that ``torch.func`` puts even on ids, and that hide memory."""
     if _FUNCTORCH and isinstance(ids, torch.Tensor) and not torch.compiler.is_compiling():
         while _FUNCTORCH.tracks_gradient(ids):
             ids = _FUNCTORCH.unwrap(ids)
@@ -120,7 +121,7 @@ _unsafe_view = _probe("torch", "ops.aten._unsafe_view")
 
 
 def reshaped_as_new(tensor: torch.Tensor, shape: tuple[int, ...]) -> Any:
-    """Autograd restricts what can be done to a view, and does not take this for one.
+    """Reshapes so that autograd sees a new tensor, since it restricts in-place changes to a view.
 
     Nothing else may use ``tensor`` afterwards, and it must not be saved for a backward pass.
     """
@@ -130,7 +131,7 @@ def reshaped_as_new(tensor: torch.Tensor, shape: tuple[int, ...]) -> Any:
 
 
 def with_zeros_stored(tensor: torch.Tensor) -> torch.Tensor:
-    """Autograd has tensors that stand for zeros, and have no memory until they are copied."""
+    """Gives real memory to autograd's "zero tensors", which have none until they are copied."""
     return tensor.clone() if getattr(tensor, "_is_zerotensor", bool)() else tensor
 
 
@@ -150,7 +151,7 @@ def current_stream(device_index: int) -> int:
 
 
 def count_of_changes(tensor: torch.Tensor) -> int | None:
-    """Gives None if torch does not count them."""
+    """The number of in-place changes to the tensor, or None if torch does not count them."""
     return None if tensor.is_inference() else getattr(tensor, "_version", None)
 
 
@@ -160,7 +161,7 @@ def has_hooks(module: Any) -> bool:
 
 
 def spare_gradients_of_integers(ctx: Any) -> None:
-    """An index needs no array of zeros for a gradient. A torch without this setting ignores it."""
+    """Stops autograd making a zero gradient for an index, if this torch has the setting."""
     ctx._materialize_non_diff_grads = False
 
 
@@ -170,7 +171,7 @@ _SPARSE = _probe_all(
 
 
 def mark_coalesced(tensor: torch.Tensor | None, rows: torch.Tensor) -> None:
-    """Marks it if its indices are the very memory of ``rows``. Else optimisers coalesce it."""
+    """Marks a sparse gradient as coalesced if its indices are ``rows``, so optimisers skip that."""
     if _SPARSE is None or tensor is None or not tensor.is_sparse:
         return
     indices = _SPARSE.indices(tensor)

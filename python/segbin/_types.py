@@ -1,4 +1,4 @@
-"""The names that signatures use."""
+"""The type aliases that the public signatures use."""
 
 from typing import Any, Literal, SupportsIndex, TypeAlias
 

@@ -49,7 +49,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def _drop_unwritten_output() -> None:
-    """What could not be printed is still buffered. It would fail again at exit, with status 120."""
+    """Discards output that could not be written, which would fail again at exit with status 120."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

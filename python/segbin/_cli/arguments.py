@@ -57,7 +57,7 @@ def _reductions(text: str) -> tuple[str, ...]:
 
 
 def _number(text: str) -> float:
-    """An integer stays one, as a float cannot hold every int64."""
+    """Keeps an integer as an ``int``, since a float cannot hold every int64."""
     try:
         return int(text) if text.lstrip("+-").isdigit() else float(text)
     except ValueError:
@@ -239,7 +239,7 @@ def _add_histogram(choices: Any) -> None:
         help="the ends of those bins; saves a pass over FILE (default: its extremes)",
     )
     add("--file-dtype", type=_dtype, metavar="DTYPE", help="of the values, if FILE is raw binary")
-    add("--file-shape", type=_shape, metavar="SHAPE", help="likewise")
+    add("--file-shape", type=_shape, metavar="SHAPE", help="of the values, if FILE is raw binary")
     # argparse would take an end such as -1e-3 for an option.
     vars(command)["_negative_number_matcher"] = re.compile(r"-(\.?\d|inf)")
     _add_outputs(command, is_histogram=True)

@@ -49,7 +49,7 @@ class ArrayFile:
         )
 
     def read(self, box: Box) -> NDArray[Any]:
-        """The memory is released with the array."""
+        """Returns the elements in ``box``. Their memory is released when the array is."""
         if 0 in shape_of(box):
             return np.empty(shape_of(box), self.dtype)
         if self._span(box) <= PIECE_BYTES:
@@ -107,7 +107,10 @@ def is_regular(file: BinaryIO) -> bool:
 
 
 def inspect(file: BinaryIO, stated: Stated, likely_shape: Shape | None = None) -> ArrayFile:
-    """Raw binary with no stated shape has ``likely_shape`` if that fits, and otherwise one axis."""
+    """Works out a file's dtype and shape.
+
+    Raw binary with no stated shape gets ``likely_shape`` if that fits, and otherwise one axis.
+    """
     try:
         if not is_regular(file):
             raise ValueError("must be a regular file, not a pipe or a device")
@@ -128,7 +131,7 @@ def inspect(file: BinaryIO, stated: Stated, likely_shape: Shape | None = None) -
 
 
 def _raw_dtype(name: str, start: bytes, stated: Stated) -> np.dtype[Any]:
-    """Refuses a file unless it is said to be raw binary, and nothing speaks against that."""
+    """Returns the stated dtype. Raises if there is none, or the file looks like another format."""
     container, is_text = formats.container_of(start), formats.is_text(name, start)
     seems_raw = not (container or is_text or name.lower().endswith((".npy", ".npz")))
     if stated.dtype is not None and (seems_raw or formats.is_named_raw(name)):
@@ -139,7 +142,7 @@ def _raw_dtype(name: str, start: bytes, stated: Stated) -> np.dtype[Any]:
         problem = f"it seems to be {container}; save the array that it holds with numpy.save"
     elif is_text:
         kind = "float" if re.search(rb"\d\.\d", start) else "int"
-        # Beside semicolons, a comma is a decimal mark.
+        # Semicolons come first, since in a file that has them a comma is a decimal mark.
         delimiter = next((mark for mark in ";,|" if mark.encode() in start), None)
         load = f"numpy.loadtxt({name!r}, {kind}, delimiter={delimiter!r})"
         problem = f"it is text; convert it, as with numpy.save('{stated.name}.npy', {load})"

@@ -16,7 +16,10 @@ from segbin._stand_ins import have_one_shape, stand_ins
 
 @dataclass(frozen=True)
 class Findings:
-    """An element fails by itself if its error is at least ``bound``. ``ranges`` hold those."""
+    """The result of comparing two files.
+
+    An element fails by itself if its error is at least ``bound``. ``ranges`` cover those elements.
+    """
 
     whole: segbin.Comparison
     bound: float
@@ -35,7 +38,7 @@ def compare(
     whole = segbin.compare(**stand_ins(files, agree=have_one_shape(files)), dtype=dtype)
     bound, ranges, seen = _core.comparison_bound(astuple(whole)), ErrorRanges(actual.shape), 0
     element_bytes = actual.dtype.itemsize + golden.dtype.itemsize
-    # An error, and a failing element's indices and cell, with as many temporaries, at 8 bytes each.
+    # An element needs 8 bytes for its error, its cell and each index, and as much for temporaries.
     examined_at_once = array_file.PIECE_BYTES // (16 * (len(actual.shape) + 2))
     for box in walk.over("comparing", actual.shape, element_bytes, actual.order):
         first, second = actual.read(box), golden.read(box)

@@ -17,7 +17,7 @@ def _worst_elements(found: Findings, *arrays: ArrayFile) -> list[NDArray[Any]]:
 
 
 def _as_index(part: Range) -> str:
-    """In Python's notation, so that it can be pasted after the array's name."""
+    """Writes a range in Python's notation, so that it can be pasted after the array's name."""
     sides = zip(part.start, part.stop, strict=True)
     return f"[{', '.join(str(a) if b == a + 1 else f'{a}:{b}' for a, b in sides)}]"
 

@@ -16,7 +16,7 @@ NAMES = [*_NUMPY_NAMES, *_ML_NAMES]
 
 
 def is_known(name: str) -> bool:
-    """Leaves out ``float`` and ``int``, which have 32 bits in C and 64 in NumPy."""
+    """Rejects ``float`` and ``int``, which are ambiguous: 32 bits in C, but 64 in NumPy."""
     return name in NAMES or _TYPE_CODE.fullmatch(name) is not None
 
 

@@ -26,7 +26,7 @@ class ErrorMap:
         )
 
     def add(self, origin: Shape, errors: NDArray[np.float64]) -> None:
-        """``errors`` is not empty."""
+        """Adds the errors of a box that starts at ``origin`` and is not empty."""
         rows: NDArray[Any] = np.zeros(1, np.int64)
         for first, count, extent in zip(origin[:-1], errors.shape, self.shape, strict=False):
             rows = np.add.outer(rows * extent, np.arange(first, first + count)).ravel()

@@ -55,9 +55,10 @@ class ErrorRanges:
             np.maximum.at(stops, cells, index + 1)
 
     def ranges(self) -> list[Range]:
-        """They do not overlap, and hold every failing element.
+        """Returns ranges that cover every failing element and do not overlap.
 
-        One range around all of them is cut in two again and again, where that leaves out the most.
+        It starts with one range around all of them, and repeatedly makes the cut that excludes the
+        most passing elements.
         """
         occupied = np.flatnonzero(self._counts)
         parts = [(occupied, *self._best_cut(occupied))] if occupied.size else []
@@ -79,7 +80,7 @@ class ErrorRanges:
         return np.stack([starts, np.maximum.accumulate(self._stops[:, cells], axis=1)])
 
     def _best_cut(self, cells: NDArray[np.intp]) -> tuple[int, list[NDArray[np.intp]]]:
-        """The number of elements that it leaves out, and the cells on either side."""
+        """Returns how many elements the best cut excludes, and the cells on either side of it."""
         size = self._around(cells).size
         best: tuple[int, list[NDArray[np.intp]]] = 0, []
         for axis in range(len(self._steps) if len(cells) > 1 else 0):

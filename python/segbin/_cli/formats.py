@@ -1,4 +1,4 @@
-"""Knows by their first bytes the files that are not raw binary, so that none is read as numbers."""
+"""Recognises common file formats by their first bytes, so that none is read as raw numbers."""
 
 import re
 
@@ -6,7 +6,7 @@ START_BYTES = 4096
 """How much of a file's start the functions here need."""
 
 RAW_SUFFIXES = (".bin", ".raw")
-"""A name with one of these is the user's word that the file is raw binary."""
+"""A file with one of these suffixes may be read as raw binary, whatever it looks like."""
 
 # Each pattern is long enough that raw numbers will hardly ever match it.
 _CONTAINERS = {
@@ -66,13 +66,13 @@ def is_named_raw(name: str) -> bool:
 
 
 def container_of(start: bytes) -> str | None:
-    """Completes "it seems to be ..."."""
+    """Describes the file's format, in words that follow "it seems to be", or returns None."""
     found = (what for what, magic in _CONTAINERS.items() if re.match(magic, start, re.DOTALL))
     return next(found, None)
 
 
 def is_text(name: str, start: bytes) -> bool:
-    """Raw bytes may all happen to be printable, so the name or the content must say more."""
+    """Goes by the suffix, or by lines of numbers, since raw bytes may happen to be printable."""
     if name.lower().endswith(_TEXT_SUFFIXES):
         return len(start) > 0
     if _CONTROL_CHARACTER.search(start):

@@ -7,7 +7,7 @@ from segbin._cli.text import printable
 
 
 def write(text: str) -> None:
-    """A standard error that is full or broken changes neither the work nor the exit status."""
+    """Prints to standard error. If that fails, the work and the exit status are not affected."""
     with contextlib.suppress(OSError):
         print(text, file=sys.stderr)
 
@@ -17,5 +17,5 @@ def error(message: str) -> None:
 
 
 def note(message: str) -> None:
-    """For what is valid, but may not be what the user meant."""
+    """Warns of something that is valid, but may not be what the user meant."""
     write(f"segbin: note: {printable(message)}")

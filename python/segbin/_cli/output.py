@@ -21,7 +21,7 @@ _WRITTEN_AT_ONCE = 16 << 20  # Bytes. A signal is handled only between two write
 
 @contextlib.contextmanager
 def _blaming(path: str) -> Iterator[None]:
-    """Puts the user's name for a file into an error, which may have none or a temporary one."""
+    """Makes an ``OSError`` name ``path``, rather than no file or a temporary one."""
     try:
         yield
     except OSError as error:
@@ -29,7 +29,7 @@ def _blaming(path: str) -> Iterator[None]:
 
 
 def check(path: str, inputs: Iterable[BinaryIO]) -> None:
-    """Finds before the work starts what would otherwise waste it, or destroy something."""
+    """Raises before the work starts if ``path`` cannot be written, or is one of the inputs."""
     target = Path(os.path.realpath(path))
     with _blaming(path):
         os.stat(f"{target.parent}/")  # The slash demands a folder.
@@ -43,7 +43,7 @@ def check(path: str, inputs: Iterable[BinaryIO]) -> None:
 
 
 def write_all(writers: Mapping[str, Callable[[BinaryIO], None]]) -> None:
-    """Writes each file beside its place, and moves them in only once all are on the disk."""
+    """Writes temporary files next to the targets, and renames them once all are on the disk."""
     with contextlib.ExitStack() as cleanup:
         moves = []
         for path, write in writers.items():

@@ -94,7 +94,7 @@ def histogram(
 
 
 def errors(found: ErrorMap, bound: float, title: str, path: str, file: BinaryIO) -> None:
-    """Failing cells are red. The others are the darker, the nearer they come to ``bound``."""
+    """Draws the error map. Failing cells are red, and others are darker the nearer to ``bound``."""
     from matplotlib import colormaps, colors, patches
 
     with _drawing(title, path, file) as axes:

@@ -15,7 +15,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Progress:
-    """With no total, as for a pipe, it counts bytes."""
+    """Shows a progress bar, or a count of bytes if the total is unknown, as for a pipe."""
 
     def __init__(self, label: str, total: int | None) -> None:
         self._label = label

@@ -16,7 +16,7 @@ from segbin._pieces import Piece, Piecewise
 from segbin._stand_ins import stand_in
 
 _SCRATCH_BYTES = {"segment_ids": 16}
-"""For each element of an input, beyond the element itself."""
+"""The scratch memory that a call needs for each element of an input."""
 
 
 def results(function: str, arguments: dict[str, Any]) -> list[NDArray[Any]]:
@@ -44,7 +44,7 @@ def results(function: str, arguments: dict[str, Any]) -> list[NDArray[Any]]:
 
 
 def _slots(call: Piecewise, files: dict[str, ArrayFile]) -> Shape:
-    """Where the keys decide their number, that takes a pass over the keys."""
+    """The number of slots. If it depends on the keys, finding it takes a pass over them."""
     if not call.is_open:
         return call.slots
     first, *_ = keys = [files[name] for name in call.keys if name in files]
@@ -71,7 +71,7 @@ def _pieces_of(call: Piecewise, files: dict[str, ArrayFile]) -> Iterator[tuple[B
             for name, file in files.items()
         )
 
-    # An input that lacks an axis is smaller than the first by as much as the box decides.
+    # The size of a broadcast input's piece depends on the box's shape, so shrink until all fit.
     limit = array_file.PIECE_BYTES
     while (
         limit > 1 and bytes_of(steps := steps_within(shape, limit, order)) > array_file.PIECE_BYTES

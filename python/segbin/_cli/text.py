@@ -70,7 +70,7 @@ def merge_bins(counts: NDArray[Any], most: int, axis: int = -1) -> tuple[NDArray
 
 
 def _intervals(edges: NDArray[Any]) -> list[str]:
-    """With the fewest digits, from 6 on, that tell the edges apart."""
+    """Labels each bin, with the fewest digits (at least 6) that tell the edges apart."""
     for digits in range(6, 18):
         names = [f"{float(edge):.{digits}g}" for edge in edges]
         if len(set(names)) == len(names):
@@ -84,7 +84,7 @@ def _intervals(edges: NDArray[Any]) -> list[str]:
 
 
 def _all_bins(counts: NDArray[Any], edges: NDArray[Any]) -> dict[str, Any]:
-    """By interval. Empty ones stay, as they are part of the distribution's shape."""
+    """Maps each bin's interval to its count. Empty bins stay, to show the distribution's shape."""
     merged, step = merge_bins(
         counts, counts.size if counts.size <= _MOST_LINES else _MOST_LINES // 4
     )
@@ -92,7 +92,7 @@ def _all_bins(counts: NDArray[Any], edges: NDArray[Any]) -> dict[str, Any]:
 
 
 def _occupied_bins(counts: NDArray[Any], *, of_bytes: bool) -> dict[str, Any]:
-    """By label. Where they are too many for a line each, a label names a range."""
+    """Maps the label of each nonzero bin to its count. If there are too many, bins are merged."""
     merged, step = counts, 1
     if np.count_nonzero(counts) > _MOST_LINES:
         merged, step = merge_bins(counts, _MOST_LINES // 4)
@@ -130,13 +130,13 @@ def histogram(
 
 
 def as_json(fields: dict[str, Any]) -> str:
-    """No name or string in ``fields`` is the user's."""
+    """``fields`` must hold no text from the user, since the substitution below could change it."""
     # JSON has no numbers for these, so they become the strings that Python and JavaScript parse.
     return re.sub(r"NaN|-?Infinity", r'"\g<0>"', json.dumps(fields))
 
 
 def as_python(array: NDArray[Any]) -> Any:
-    """Python's own numbers, in nested lists."""
+    """Converts an array to nested lists of Python numbers."""
     return (array if _is_integer(array.dtype) else array.astype(np.float64)).tolist()
 
 

@@ -1,7 +1,8 @@
-"""Stands in for CANN's Python module ``cann_bench``, and computes on the host.
+"""A replacement for CANN's Python module ``cann_bench`` that computes on the CPU.
 
-``python -m segbin.cann_bench script.py [ARGS]`` runs a script that was written for that module,
-with the CPU as its ``npu`` device. Importing this module changes nothing in torch.
+``python -m segbin.cann_bench script.py [ARGS]`` runs a script that was written for that module
+without changes, and gives it the CPU wherever it asks for the ``npu`` device. Importing this module
+changes nothing in torch. It needs the ``torch`` extra.
 """
 
 from segbin._extras import require as _require

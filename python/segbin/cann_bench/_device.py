@@ -1,4 +1,4 @@
-"""Makes torch take the device ``npu``, which it does not know, for the CPU."""
+"""Makes torch treat the device name ``npu``, which it does not know, as the CPU."""
 
 from collections.abc import Callable
 from typing import Any

@@ -18,17 +18,24 @@ _MAX_RANK = 8
 def unsorted_segment_sum(
     data: torch.Tensor, segment_ids: torch.Tensor, num_segments: SupportsIndex
 ) -> torch.Tensor:
-    """Sum the rows of ``data`` by segment, refusing what CANN's operator does not take.
+    """Sum the rows of ``data`` that share an id, as CANN's UnsortedSegmentSum does.
 
-    The result has the bits of ``segbin.segment_sum``'s.
+    The result is that of ``segbin.segment_sum``, bit for bit, but only the arguments that CANN's
+    operator takes are accepted.
 
     Args:
-        data: float16, bfloat16, float32, int32 or int64, of rank 1 to 8.
-        segment_ids: int32 or int64, one for each row of ``data``, each in ``[0, num_segments)``.
-        num_segments: The length of the result's first axis, which must be positive.
+        data: A float16, bfloat16, float32, int32 or int64 tensor with 1 to 8 axes.
+        segment_ids: An int32 or int64 tensor with an id in ``[0, num_segments)`` for each row of
+            ``data``.
+        num_segments: The number of rows in the result, which must be positive.
 
     Returns:
         A tensor of ``data``'s dtype and of shape ``(num_segments, *data.shape[1:])``.
+
+    Raises:
+        TypeError: An array is not a tensor or has another dtype, or ``num_segments`` is not an
+            integer.
+        ValueError: A shape is wrong, ``num_segments`` is not positive, or an id is out of range.
     """
     _require_tensor("data", data, _DATA_DTYPES)
     _require_tensor("segment_ids", segment_ids, _ID_DTYPES)

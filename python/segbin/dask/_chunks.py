@@ -1,6 +1,6 @@
-"""Brings an operator's inputs into matching chunks of a workable size.
+"""Rechunks an operator's inputs so that they match, and so that no partial result is too large.
 
-Only what Dask's arrays have both with and without its query planning is used.
+It uses only the parts of Dask's arrays that work both with and without query planning.
 """
 
 import math
@@ -20,7 +20,7 @@ from segbin._refusal import refusal
 from segbin._stand_ins import Described
 
 Sizes = tuple[Any, ...]
-"""Those of the chunks along one axis; NaN where they are not known."""
+"""The sizes of the chunks along one axis. An unknown size is NaN."""
 
 
 def map_chunks(
@@ -32,7 +32,7 @@ def map_chunks(
 
 
 def as_array(function: str, name: str, value: Any, kind: ListKind) -> Any:
-    """Anything but a Dask collection becomes a NumPy array, as each chunk of one will."""
+    """Converts and checks an input with ``as_numpy``, chunk by chunk for a Dask array."""
     convert = partial(as_numpy, function, name, kind=kind)
     if not is_dask_collection(value):
         return convert(value)
@@ -73,14 +73,17 @@ def require_known(function: str, name: str, array: Any, axes: Sequence[int]) -> 
 
 
 def described(array: Any) -> Described:
-    """Axes of unknown length cannot be cut anew, so they agree only if they have as many chunks."""
+    """The shape and dtype. An unknown extent becomes minus the number of chunks along that axis.
+
+    Such an axis cannot be rechunked, so two of them match only if they have as many chunks.
+    """
     extents = enumerate(array.shape)
     shape = tuple(-array.numblocks[axis] if math.isnan(n) else int(n) for axis, n in extents)
     return Described(shape, array.dtype)
 
 
 def _split(sizes: Sizes, step: int) -> Sizes:
-    """Also drops empty chunks. Unknown sizes stay as they are."""
+    """Splits chunks into parts of at most ``step``, and drops empty ones, unless any is unknown."""
     if any(map(math.isnan, sizes)):
         return tuple(sizes)
     parts = [min(step, size - start) for size in sizes for start in range(0, size, step)]
@@ -92,10 +95,17 @@ def chunks_of(array: Any) -> list[Sizes]:
 
 
 def bounded(chunks: Sequence[Sizes], bytes_each: int) -> list[Sizes]:
-    """Splits chunks whose elements, at ``bytes_each`` of output, pass ``array.chunk-size``."""
+    """Splits chunks so that, at ``bytes_each`` an element, none exceeds ``array.chunk-size``."""
     limit = parse_bytes(dask.config.get("array.chunk-size")) // max(bytes_each, 1)
     steps = steps_within([1 if math.isnan(sum(sizes)) else max(sizes) for sizes in chunks], limit)
     return [_split(sizes, step) for sizes, step in zip(chunks, steps, strict=True)]
+
+
+def bounded_except(chunks: Sequence[Sizes], reduced: Sequence[int], bytes_each: int) -> list[Sizes]:
+    """Applies ``bounded`` to the axes that the result keeps, and leaves the ``reduced`` ones."""
+    kept = [axis for axis in range(len(chunks)) if axis not in reduced]
+    split = dict(zip(kept, bounded([chunks[axis] for axis in kept], bytes_each), strict=True))
+    return [split.get(axis, sizes) for axis, sizes in enumerate(chunks)]
 
 
 def cut(array: Any, chunks: Sequence[Sizes]) -> Any:
@@ -109,7 +119,7 @@ def cut(array: Any, chunks: Sequence[Sizes]) -> Any:
 
 
 def with_new_axes(array: Any, axes: Sequence[int]) -> Any:
-    """``numpy.expand_dims``. Dask would fuse a ``map_blocks`` wrongly with what broadcasts it."""
+    """Adds axes by indexing. Dask would fuse a ``map_blocks`` wrongly with a later broadcast."""
     if not axes:
         return array
     return array[tuple(None if i in axes else slice(None) for i in range(array.ndim + len(axes)))]

@@ -20,11 +20,11 @@ from segbin.dask import _chunks, _tasks
 from segbin.dask._chunks import Sizes, map_chunks
 
 _FAN_IN = 8
-"""Not Dask's ``split_every`` setting, as the order of merging must be the same everywhere."""
+"""How many partial results merge at once. It is fixed, so that no setting changes the rounding."""
 
 
 def lazy_results(function: str, **arguments: Any) -> tuple[da.Array, ...]:
-    """Takes all of the operator's arguments but for ``out`` and ``accumulate``."""
+    """Builds the graph of a call, from all its arguments except ``out`` and ``accumulate``."""
     if arguments.get("skip_nan"):
         gaps = _chunks.without_missing(function, arguments["data"], arguments["mask"])
         arguments["data"], arguments["mask"] = gaps
@@ -67,7 +67,7 @@ def _plan(function: str, arguments: dict[str, Any], arrays: dict[str, Any]) -> P
 
 
 def _matched(call: Piecewise, name: str, arrays: dict[str, Any]) -> Any:
-    """Some inputs are matched to the first in row-major order, whatever their shape."""
+    """Reshapes an input that matches the first one in row-major order, as dense weights do."""
     array = arrays[name]
     shape = call.for_input(name, _chunks.described(arrays[call.first]).shape, 1)
     if _chunks.described(array).shape == shape:
@@ -100,20 +100,15 @@ def _largest(function: Callable[..., Any], *arrays: Any) -> Any:
 
 
 def _common_chunks(call: Piecewise, arrays: dict[str, Any]) -> list[Sizes]:
-    """For each axis, those of the first Dask array that has it, split to bound partial results."""
+    """Takes each axis's chunks from the first Dask array that has it, and splits large ones."""
     chunks = _chunks.chunks_of(arrays[call.first])
     for name, array in reversed(arrays.items()):
         if isinstance(array, da.Array):
             for axis, sizes in zip(call.inputs[name], array.chunks, strict=True):
                 if axis is not None:
                     chunks[axis] = sizes
-    kept = [axis for axis in range(len(chunks)) if axis not in call.reduced]
     cell = np.dtype(np.float64) if call.unmergeable else _tasks.record_dtype(call)
-    bytes_each = math.prod(call.slots) * cell.itemsize
-    split = _chunks.bounded([chunks[axis] for axis in kept], bytes_each)
-    for axis, sizes in zip(kept, split, strict=True):
-        chunks[axis] = sizes
-    return chunks
+    return _chunks.bounded_except(chunks, call.reduced, math.prod(call.slots) * cell.itemsize)
 
 
 def _lined_up(call: Piecewise, arrays: dict[str, Any], chunks: list[Sizes]) -> list[Any]:

@@ -45,11 +45,7 @@ def _total(
     )
     axes = axes_of(_core.to_axes(function, "axis", axis), rank)
 
-    chunks = _chunks.chunks_of(first)
-    kept = [i for i in range(rank) if i not in axes]
-    bounded = _chunks.bounded([chunks[i] for i in kept], 8 * int(np.prod(grid)))
-    for i, sizes in zip(kept, bounded, strict=True):
-        chunks[i] = sizes
+    chunks = _chunks.bounded_except(_chunks.chunks_of(first), axes, 8 * int(np.prod(grid)))
     arrays = [_chunks.cut(array, chunks) for array in arrays]
     partials = [(1,) * len(each) if i in axes else each for i, each in enumerate(arrays[0].chunks)]
     counts = _chunks.map_chunks(
@@ -63,7 +59,7 @@ def _total(
 
 
 def _exact_total(a: Any, binnings: list[Binning], weights: Any, axis: Axis) -> Any:
-    """Exact sums merge as a ``bincount``'s do, so a chunk's bins are stored for its sum."""
+    """Stores each chunk's bin ids and calls ``bincount``, which can merge exact sums."""
     a = da.asarray(a)
     ids = _chunks.map_chunks(
         lambda block: grid_ids([block], binnings), a, dtype=np.int64, chunks=a.chunks
@@ -99,7 +95,17 @@ def histogram(
     axis: Axis = None,
     exact: bool = False,
 ) -> tuple[da.Array, NDArray[Any]]:
-    """``segbin.histogram``, with edges or a range. The counts are lazy, and the edges are not."""
+    """Count the values of a Dask array that fall in each bin.
+
+    The parameters are those of ``segbin.histogram``. The edges must be known without computing the
+    data, so ``bins`` must be the edges, or a number together with ``range``.
+
+    Returns:
+        The pair ``(counts, edges)``. ``counts`` is a Dask array, and ``edges`` is a NumPy array.
+
+    Raises:
+        ValueError: ``bins`` is the name of an estimator, or is a number and ``range`` is None.
+    """
     function = "histogram"
     a = _chunks.as_array(function, "a", a, "any")
     weights = _as_weights(function, "a", weights, a)
@@ -126,7 +132,18 @@ def histogramdd(
     density: bool | None = False,
     weights: ArrayLike | None = None,
 ) -> tuple[da.Array, list[NDArray[Any]]]:
-    """``segbin.histogramdd``, with edges or a range for each dimension. The counts are lazy."""
+    """Count the points of a Dask array that fall in each cell of a grid.
+
+    The parameters are those of ``segbin.histogramdd``. The edges must be known without computing
+    the data, so each dimension needs either its edges or a range.
+
+    Returns:
+        The pair ``(counts, edges)``. ``counts`` is a Dask array, and ``edges`` is a list of NumPy
+        arrays.
+
+    Raises:
+        ValueError: A dimension has neither edges nor a range.
+    """
     function = "histogramdd"
     if is_coordinates(sample):
         columns = [_chunks.as_array(function, "sample", each, "any") for each in sample]

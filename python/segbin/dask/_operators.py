@@ -1,4 +1,7 @@
-"""The signatures. Each passes ``locals()``, which at its start are just its arguments."""
+"""The public functions.
+
+Most pass ``locals()`` on, which holds only their arguments as long as nothing is assigned first.
+"""
 
 from typing import Any, SupportsIndex
 
@@ -31,14 +34,23 @@ def segment_reduce(
     out_of_range: OutOfRange = "raise",
     exact: bool = False,
 ) -> Any:
-    """``segbin.segment_reduce``, with floats combined in float64 whatever ``precise`` says.
+    """Compute a statistic of each segment of a Dask array.
 
-    A result has one chunk along its axis of segments, whose size is unknown without
-    ``num_segments``, and is chunked like ``data`` along the others. A tuple of names gives a tuple
-    of arrays, for which ``dask.compute`` reads each chunk once.
+    The parameters are those of ``segbin.segment_reduce``. Floats are always combined in float64,
+    whatever ``precise`` says.
 
-    A median or a quantile needs the reduced axes in one chunk. Without ``num_segments``, it reads
-    the ids at once.
+    A median or a quantile cannot be merged from chunks, so it needs the reduced axes in one chunk.
+    Without ``num_segments``, it also computes the ids at once.
+
+    Returns:
+        A Dask array with one chunk along its axis of segments, and the chunks of ``data`` along the
+        others. Without ``num_segments``, the length of that axis is unknown until it is computed. A
+        tuple of names gives a tuple of arrays. Pass them to ``dask.compute`` together, so that each
+        chunk is read only once.
+
+    Raises:
+        ValueError: A median or a quantile has several chunks along a reduced axis, or a reduction
+            that tracks positions has chunks of unknown size there.
     """
     results = lazy_results("segment_reduce", **locals())
     return results[0] if isinstance(reduce, str) else results
@@ -56,7 +68,13 @@ def segment_sum(
     skip_nan: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> da.Array:
-    """``segbin.segment_sum``, computed and chunked as by ``segment_reduce``."""
+    """Sum the rows of a Dask array that share an id.
+
+    The parameters are those of ``segbin.segment_sum``. Floats are always added in float64.
+
+    Returns:
+        A Dask array, chunked as the result of ``segbin.dask.segment_reduce`` is.
+    """
     if skip_nan:  # Masked integers need a mask, which only segment_reduce takes.
         with restated("segment_sum", {}):
             result: da.Array = segment_reduce(**locals())
@@ -76,7 +94,14 @@ def bincount(
     exact: bool = False,
     out_of_range: OutOfRange = "raise",
 ) -> da.Array:
-    """``segbin.bincount``. Without ``length``, the result's last axis has an unknown size."""
+    """Count how often each integer occurs in a Dask array, or sum its weights.
+
+    The parameters are those of ``segbin.bincount``.
+
+    Returns:
+        A Dask array with the bins last. Without ``length``, the number of bins is unknown until it
+        is computed.
+    """
     return lazy_results("bincount", **locals())[0]
 
 
@@ -87,12 +112,25 @@ def dense_bincount(
     *,
     binary_output: bool = False,
 ) -> da.Array:
-    """``segbin.dense_bincount``. Negative values count in the row above, also across chunks."""
+    """Count the integers of a Dask array by the rules of CANN's DenseBincount.
+
+    The parameters are those of ``segbin.dense_bincount``. A negative value is counted in the row
+    above it, even if that row is in another chunk.
+
+    Returns:
+        A float32 Dask array of shape ``(*input.shape[:-1], size)``.
+    """
     return lazy_results("dense_bincount", **locals())[0]
 
 
 def byte_histogram(data: ArrayLike, mask: ArrayLike | None = None) -> da.Array:
-    """``segbin.byte_histogram``: 256 int64 counts."""
+    """Count how often each byte value occurs in a Dask array.
+
+    The parameters are those of ``segbin.byte_histogram``.
+
+    Returns:
+        An int64 Dask array of 256 counts.
+    """
     return lazy_results("byte_histogram", **locals())[0]
 
 
@@ -104,12 +142,28 @@ def confusion_matrix(
     ignore: SupportsIndex | None = None,
     out_of_range: OutOfRange = "raise",
 ) -> da.Array:
-    """``segbin.confusion_matrix``: int64 counts, indexed ``[target, prediction]``."""
+    """Count how often each true class was predicted as each class, for Dask arrays.
+
+    The parameters are those of ``segbin.confusion_matrix``.
+
+    Returns:
+        An int64 Dask array, indexed ``[target, prediction]``.
+    """
     return lazy_results("confusion_matrix", **locals())[0]
 
 
 def exp_segsum(x: ArrayLike) -> da.Array:
-    """``segbin.exp_segsum``. Each chunk of the result holds whole matrices, so nothing merges."""
+    """Compute Mamba-2's decay matrix for a Dask array, as ``segbin.exp_segsum`` does.
+
+    Args:
+        x: Floats of shape ``(..., n)``.
+
+    Returns:
+        A Dask array of shape ``(..., n, n)``. Each of its chunks holds whole matrices.
+
+    Raises:
+        ValueError: The chunks along the last axis have unknown sizes.
+    """
     x = _chunks.as_array("exp_segsum", "x", x, "float")
     dtype = segbin.exp_segsum(stand_in((0,) * x.ndim, x.dtype)).dtype
     _chunks.require_known("exp_segsum", "x", x, [-1])

@@ -37,13 +37,13 @@ def merged_axes(call: Piecewise) -> tuple[int, ...]:
 
 
 def missing_axes(call: Piecewise, name: str) -> tuple[int, ...]:
-    """Those that an input must gain to line up with the first."""
+    """The axes that must be added to an input to line it up with the first input."""
     rank, own = len(call.inputs[call.first]), call.inputs[name]
     return () if len(own) == rank else tuple(axis for axis in range(rank) if axis not in own)
 
 
 def _piece(call: Piecewise, blocks: Sequence[Block], block_info: Any) -> tuple[Piece, list[Any]]:
-    """With the place in the whole where it starts."""
+    """Returns the blocks as a piece, and the index in the whole array at which it starts."""
     named = zip(call.inputs, blocks, strict=True)
     piece = {name: np.asarray(block).squeeze(missing_axes(call, name)) for name, block in named}
     return piece, [start for start, _ in block_info[0]["array-location"]]
@@ -52,7 +52,7 @@ def _piece(call: Piecewise, blocks: Sequence[Block], block_info: Any) -> tuple[P
 def reduce_whole(
     call: Piecewise, options: dict[str, Any], *blocks: Block, block_info: Any
 ) -> Block:
-    """Gives the tuple of the results, as an array's one element."""
+    """Calls ``segment_reduce`` on one chunk. The tuple of results is wrapped in an object array."""
     piece, origin = _piece(call, blocks, block_info)
     holder = np.empty((1,) * blocks[0].ndim, object)
     with restated(call.function, {name: call.for_input(name, origin, 0) for name in call.inputs}):
@@ -112,7 +112,7 @@ def rows_above(call: Piecewise, block: Block) -> Block:
 
 
 def carry(call: Piecewise, block: Block, from_next: Block, *, last: int, block_id: Any) -> Block:
-    """Drops the rows above this chunk, and merges those that lie above the next."""
+    """Drops this chunk's extra rows, and merges in those of the next chunk, which belong here."""
     own = [field[call.rows_above :].copy() for field in _fields(block)]
     if block_id[0] != last:
         call.merge([field[-call.rows_above :] for field in own], _fields(from_next))

@@ -1,4 +1,4 @@
-"""Has all ranks go on, or all raise, so that none is left waiting."""
+"""Makes all ranks continue or all ranks raise, so that none is left waiting for another."""
 
 import contextlib
 import hashlib
@@ -17,11 +17,11 @@ _ERRORS = (MemoryError, TypeError, ValueError, RuntimeError)
 
 @dataclass
 class Terms:
-    """What a rank says of its work.
+    """What each rank reports to the others.
 
     Attributes:
-        form: Must be the same on all ranks.
-        slots: Becomes the most that any rank has.
+        form: A description of the call, which must be the same on all ranks.
+        slots: This rank's number of slots. Afterwards it is the maximum over all ranks.
     """
 
     form: str = ""
@@ -72,7 +72,7 @@ def _exchange(
 
 
 def _encoded(error: Exception) -> bytes:
-    """As JSON, so that nothing is unpickled."""
+    """Serialises an error as JSON, so that no rank has to unpickle another's data."""
     kind = next((known for known in _ERRORS if isinstance(error, known)), RuntimeError)
     return json.dumps([_ERRORS.index(kind), str(error), fields_of(error)], default=str).encode()
 

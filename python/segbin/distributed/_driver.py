@@ -25,7 +25,7 @@ def results(
     out: torch.Tensor | None,
     **arguments: Any,
 ) -> tuple[torch.Tensor, ...]:
-    """Takes all of the operator's arguments. The ranks join along the first reduced axis."""
+    """Runs a call with all its arguments. The ranks' inputs join along the first reduced axis."""
     if dist.get_rank(group) < 0:
         raise refusal(ValueError, function, None, "this process is not a member of group")
     outputs = {"out": out} | {k: arguments.pop(k) for k in ["accumulate"] if k in arguments}
@@ -54,7 +54,7 @@ def results(
     if out is not None and outputs.get("accumulate"):
         if call.is_exact:
             return (call.finish(total, 0, out, accumulate=True),)
-        # What can accumulate has the unrounded result as its first field, and at most a count more.
+        # For a sum, the first field is the unrounded result, and the only other is a count.
         call.merge(total, [out.to(total[0].dtype), *map(torch.zeros_like, total[1:])])
     return tuple(call.finish(total, which, out) for which in range(len(call.dtypes)))
 
@@ -71,7 +71,7 @@ def _as_array(function: str, name: str, value: Any, kind: ListKind) -> Any:
 
 
 def _fitted(call: Piecewise, arguments: dict[str, Any], outputs: dict[str, Any]) -> Piecewise:
-    """``out`` decides the dtype and the number of slots. A call on no elements checks it."""
+    """Takes the dtype and the number of slots from ``out``, which a call on no elements checks."""
     out = outputs["out"]
     if out is not None:
         out = _as_array(call.function, "out", out, "any")
@@ -88,7 +88,7 @@ def _fitted(call: Piecewise, arguments: dict[str, Any], outputs: dict[str, Any])
 
 
 def _form(call: Piecewise, shape: tuple[int, ...], has_gradient: bool) -> str:
-    """All that must be the same for the partial results of two ranks to merge."""
+    """Describes everything that must be the same for the partial results of two ranks to merge."""
     result_shape = call.for_result(shape, ["any"] if call.is_open else call.slots)
     names = [*call.options.get("reduce", ()), *call.inputs.keys() & {"weights"}]
     names += [f"{key}={call.options[key]}" for key in ("skip_nan", "ddof") if call.options.get(key)]

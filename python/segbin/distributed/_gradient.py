@@ -1,7 +1,7 @@
 """The gradient of a sum over all ranks.
 
-An operator that takes ``accumulate`` is such a sum: its partial result is its own result in a wide
-dtype, for which torch has the gradient, and merging adds those.
+The operators that take ``accumulate`` are such sums. A rank's partial result is simply the
+operator's result in a wide dtype, which torch can differentiate, and merging adds those up.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ from segbin.distributed import _merging
 
 
 def is_needed(call: Piecewise, piece: Piece) -> bool:
-    """Refuses a call that needs one but has none, which would silently stop a model's training."""
+    """Whether the call needs a gradient. Raises if it has none, rather than dropping it."""
     wanting = [name for name, array in piece.items() if getattr(array, "requires_grad", False)]
     if not (wanting and torch.is_grad_enabled() and any(d.is_floating_point for d in call.dtypes)):
         return False
@@ -31,13 +31,13 @@ def is_needed(call: Piecewise, piece: Piece) -> bool:
 
 
 def local_sums(call: Piecewise, arguments: dict[str, Any]) -> Any:
-    """For an exact sum they only carry the gradient, and so need not be exact."""
+    """This rank's sums. In an exact call they only carry the gradient, so need not be exact."""
     wide = torch.float64 if call.is_exact else call.field_dtypes[0]
     return getattr(segbin, call.function)(**arguments | {"dtype": wide, "exact": False})
 
 
 class Total(torch.autograd.Function):
-    """The result, from this rank's partial one, with the gradient of its ``local_sums``."""
+    """Merges and finishes the partial results, and passes the gradient back to ``local_sums``."""
 
     @staticmethod
     def forward(

@@ -12,7 +12,7 @@ from segbin.distributed._agreement import agreement
 def merged(
     call: Piecewise, partial: Partial, slots: int, group: "dist.ProcessGroup | None"
 ) -> Partial:
-    """Each rank merges its share of the cells for all, so that none receives more than two copies.
+    """Each rank merges a share of the cells and sends it to all, so none receives over two copies.
 
     Fields travel as bytes, as a process group may know neither their dtype nor how they merge.
     """

@@ -1,4 +1,7 @@
-"""The signatures. Each passes ``locals()``, which at its start are just its arguments."""
+"""The public functions.
+
+Each passes ``locals()`` on, which holds only its arguments as long as nothing is assigned first.
+"""
 
 from typing import Any, SupportsIndex
 
@@ -30,12 +33,24 @@ def segment_reduce(
     exact: bool = False,
     group: "dist.ProcessGroup | None" = None,
 ) -> Any:
-    """``segbin.segment_reduce`` of all ranks' data, joined along the first reduced axis.
+    """Compute a statistic of each segment over the data of all ranks.
 
-    A position counts through the ranks in their order. Floats are combined in float64. Without
-    ``num_segments`` or ``out``, the largest id on any rank sets the number of segments. There is no
-    gradient, so data that requires one is refused for a float result. So are a median and a
-    quantile, which cannot be merged from the ranks' own.
+    The ranks' data is treated as concatenated along the first reduced axis, so a position counts
+    through the ranks in their order. Without ``num_segments`` or ``out``, the largest id on any
+    rank sets the number of segments. Floats are always combined in float64.
+
+    The parameters are those of ``segbin.segment_reduce``, and ``group``.
+
+    Args:
+        group: The process group. The default is the group of all processes.
+
+    Returns:
+        The whole result on every rank, as a tensor, or as a tuple of tensors for a tuple of names.
+
+    Raises:
+        ValueError: ``reduce`` is a median or a quantile, which cannot be merged from the results of
+            the ranks. Or ``data`` requires a gradient and a result is a float, since this function
+            has no gradient.
     """
     found = results("segment_reduce", **locals())
     return found[0] if isinstance(reduce, str) else found
@@ -56,10 +71,19 @@ def segment_sum(
     out_of_range: OutOfRange = "raise",
     group: "dist.ProcessGroup | None" = None,
 ) -> torch.Tensor:
-    """``segbin.segment_sum`` of all ranks' data, computed as by ``segment_reduce``.
+    """Sum the rows that share an id, over the data of all ranks.
 
-    The gradient is that of the sum of all ranks' losses, as for ``SyncBatchNorm``, so every rank
-    must run the backward pass.
+    The ranks' data is combined as in ``segbin.distributed.segment_reduce``. The gradient is that of
+    the sum of all ranks' losses, as for ``SyncBatchNorm``, so every rank must run the backward
+    pass.
+
+    The parameters are those of ``segbin.segment_sum``, and ``group``.
+
+    Args:
+        group: The process group. The default is the group of all processes.
+
+    Returns:
+        The sums, on every rank.
     """
     return results("segment_sum", **locals())[0]
 
@@ -79,9 +103,18 @@ def bincount(
     out_of_range: OutOfRange = "raise",
     group: "dist.ProcessGroup | None" = None,
 ) -> torch.Tensor:
-    """``segbin.bincount`` of all ranks' values, joined along the first counted axis.
+    """Count how often each integer occurs on all ranks together, or sum its weights.
 
-    Without ``length`` or ``out``, the largest value on any rank sets the number of bins. Float
-    weights get a gradient, as ``segment_sum``'s data does.
+    The ranks' values are treated as concatenated along the first counted axis. Without ``length``
+    or ``out``, the largest value on any rank sets the number of bins. Float weights get a gradient
+    in the same way as the data of ``segbin.distributed.segment_sum``.
+
+    The parameters are those of ``segbin.bincount``, and ``group``.
+
+    Args:
+        group: The process group. The default is the group of all processes.
+
+    Returns:
+        The counts, on every rank.
     """
     return results("bincount", **locals())[0]

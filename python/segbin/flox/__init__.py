@@ -1,6 +1,7 @@
-"""Runs xarray's ``groupby`` and ``resample`` on segbin, through flox.
+"""Make xarray's ``groupby`` and ``resample`` run on segbin.
 
-``enable()`` acts on this process alone. For the workers of a Dask cluster, use
+xarray hands those reductions to the package flox, and ``enable()`` makes flox call segbin. It needs
+the ``flox`` extra, and affects only the calling process. For the workers of a Dask cluster, call
 ``client.register_worker_callbacks(segbin.flox.enable)``.
 """
 

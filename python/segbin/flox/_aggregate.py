@@ -54,7 +54,7 @@ def aggregate(
         np.maximum(result, 0, out=result)
     if dtype is not None:
         result = result.astype(dtype, copy=False)
-    # A group of nothing but NaN is not absent, so it keeps segbin's value for an empty segment.
+    # flox's fill is only for groups with no elements. One with only NaNs keeps segbin's value.
     absent = bincount(group_idx, length=result.shape[-1]) == 0
     if fill_value is not None and absent.any():
         result[..., absent] = fill_value
@@ -66,7 +66,7 @@ def _is_number(dtype: np.dtype[Any]) -> bool:
 
 
 def _is_readable(group_idx: Any, array: Any, axis: Any) -> bool:
-    """Whether they are NumPy's own arrays of numbers, with a group for each of the last axis."""
+    """Whether both are plain NumPy arrays of numbers, with ids along the data's last axis."""
     return (
         type(array) is np.ndarray
         and type(group_idx) is np.ndarray

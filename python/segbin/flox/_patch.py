@@ -7,24 +7,27 @@ from typing import Any
 from segbin._patching import Patch, Target
 from segbin.flox._aggregate import aggregate
 
-_MODULES = ("flox.aggregations", "flox.core", "flox.scan")  # Each has bound the function itself.
+_MODULES = ("flox.aggregations", "flox.core", "flox.scan")  # Each imports the function by name.
 _SIGNATURE = (
     "(group_idx, array, *, engine, func, axis=-1, size=None, fill_value=None, dtype=None, **kwargs)"
 )
 
 
 def enable() -> None:
-    """Have flox reduce with segbin, whatever its ``engine``. Calling it again changes nothing.
+    """Make flox compute its reductions with segbin, whichever ``engine`` is chosen.
+
+    flox still computes what segbin lacks, such as scans and reductions of dates or strings. Calling
+    this a second time has no effect.
 
     Raises:
         ImportError: flox is not installed.
-        RuntimeError: This release of flox has another function. Nothing is then replaced.
+        RuntimeError: The installed release of flox is not recognised. Nothing is changed then.
     """
     _PATCH.apply()
 
 
 def disable() -> None:
-    """Put back what ``enable`` replaced, if anything."""
+    """Restore flox's own functions. It has no effect unless ``enable`` was called."""
     _PATCH.undo()
 
 

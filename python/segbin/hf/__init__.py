@@ -1,8 +1,8 @@
-"""Runs the Mamba-2 layers of transformers on ``ssd_scan``, where they are on the CPU.
+"""Make the Mamba-2 layers of Hugging Face transformers run on ``segbin.ssd_scan`` on the CPU.
 
-``enable()`` covers Mamba2, Bamba, Zamba2, Falcon-H1, Nemotron-H and GraniteMoeHybrid, whether the
-model was made before the call or after it. It serves prefill, training, packed batches and
-decoding.
+``enable()`` covers the models Mamba2, Bamba, Zamba2, Falcon-H1, Nemotron-H and GraniteMoeHybrid,
+whether they were created before or after the call. It applies to prefill, training, packed batches
+and decoding. This module needs the ``hf`` extra.
 """
 
 from segbin._extras import require as _require

@@ -1,4 +1,7 @@
-"""Takes the states of a cache through one more token."""
+"""Advances the cached states by one token.
+
+Each ``takes_*`` function says whether the ``update_*`` function after it can serve a call.
+"""
 
 from typing import Any
 
@@ -10,7 +13,7 @@ from segbin.hf._scan import step_sizes
 
 
 def _suits(state: torch.Tensor, hidden_states: torch.Tensor) -> bool:
-    """Unlike its scan, the decoding of transformers keeps to float64 in a model of that dtype."""
+    """Leaves float64 models to transformers, whose decoding, unlike its scan, stays in float64."""
     return state.is_cpu and torch.float64 not in (state.dtype, hidden_states.dtype)
 
 
@@ -27,7 +30,7 @@ def takes_state(
     seq_idx: torch.Tensor | None = None,
     **kwargs: Any,
 ) -> bool:
-    """The original also takes values that differ between the channels of a head."""
+    """Requires ``dt``, ``A``, ``D`` and ``dt_bias`` to be the same for all channels of a head."""
     return (
         _suits(state, hidden_states)
         and (seq_idx is None or seq_idx.shape[-1] == 1)
@@ -86,7 +89,7 @@ def update_layer(
     cache: Any,
     **kwargs: Any,
 ) -> torch.Tensor:
-    """Copies the state once. The original, around ``update_state``, would make that three times."""
+    """Replaces a whole step, to copy the state once where the original copies it three times."""
     state = cache.get_recurrent_state(module.layer_idx, state_idx=0)
     x = hidden_states.unflatten(2, (module.num_heads, -1))
     B, C = (value.unflatten(2, (module.n_groups, -1)) for value in (B, C))
@@ -123,7 +126,7 @@ def update_convolution(
     bias: torch.Tensor | None = None,
     activation: str | None = None,
 ) -> torch.Tensor:
-    """A weighted sum, as ``conv1d`` takes far longer to set up than to do so little."""
+    """Computes a weighted sum, since ``conv1d`` takes far longer to set up than one token takes."""
     window = torch.cat([conv_state, hidden_states], -1).to(weight.dtype)
     conv_state.copy_(window[..., 1:])
     wide = torch.promote_types(weight.dtype, torch.float32)

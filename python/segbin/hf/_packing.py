@@ -21,11 +21,11 @@ def is_packed(*args: Any, seq_idx: torch.Tensor | None = None, **kwargs: Any) ->
 
 
 def decline_to_fuse(*args: Any, **kwargs: Any) -> None:
-    """A layer that gets None from its fused kernel runs the convolution and the scan in turn."""
+    """Replaces the fused kernel. Given None, a layer runs the convolution and the scan in turn."""
 
 
 def _number_documents(seq_idx: torch.Tensor, sequences: int, tokens: int) -> torch.Tensor:
-    """Numbers them from 0, as a value of ``seq_idx`` may come back after another.
+    """Numbers the documents from 0, since ``seq_idx`` may use one value for several of them.
 
     Any tokens before those of ``seq_idx`` are from a cache, and the first document continues them.
     """
@@ -74,7 +74,7 @@ def within_documents(forward: Function) -> Function:
 
 
 def _narrow(mask: torch.Tensor | None, seq_idx: torch.Tensor) -> torch.Tensor | None:
-    """Only sdpa leaves out a plain causal mask."""
+    """Restricts attention to each token's document. A None from sdpa means a plain causal mask."""
     sequences, tokens = len(seq_idx), seq_idx.shape[-1]
     if tokens == 1:
         return mask

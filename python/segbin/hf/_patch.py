@@ -19,17 +19,21 @@ _ATTENTION_OF_MODELS = {
 
 
 def enable() -> None:
-    """Replace the scan, decoding and packing of each model. Calling it again changes nothing.
+    """Replace the Mamba-2 functions of transformers with segbin's, for the whole process.
+
+    Calls on other devices than the CPU still go to the original functions. Calling this a second
+    time has no effect.
 
     Raises:
         ImportError: transformers is not installed.
-        RuntimeError: This release of transformers has other functions. Nothing is then replaced.
+        RuntimeError: The installed release of transformers is not recognised. Nothing is changed
+            then.
     """
     _PATCH.apply()
 
 
 def disable() -> None:
-    """Put back what ``enable`` replaced, if anything."""
+    """Restore the functions of transformers. It has no effect unless ``enable`` was called."""
     _PATCH.undo()
 
 

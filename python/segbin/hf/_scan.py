@@ -9,12 +9,12 @@ from segbin._ssd_scan import ssd_scan
 
 
 def takes(hidden_states: torch.Tensor, *_: Any, z: Any = None, **kwargs: Any) -> bool:
-    """Only the GPU kernels know the gate ``z``."""
+    """Whether segbin serves the call. The gate ``z`` is supported only by the GPU kernels."""
     return hidden_states.is_cpu and z is None
 
 
 def step_sizes(dt: torch.Tensor, dt_bias: torch.Tensor | None, dt_softplus: bool) -> torch.Tensor:
-    """In the dtype of ``dt``, as transformers has it."""
+    """Applies the bias and the softplus in the dtype of ``dt``, as transformers does."""
     if dt_bias is not None:
         dt = dt + dt_bias.to(dt.dtype)
     return torch.nn.functional.softplus(dt) if dt_softplus else dt
@@ -35,7 +35,7 @@ def _chunk_scan(
     return_final_states: bool = False,
     **kwargs: Any,
 ) -> Any:
-    """Like transformers, it scans in float32."""
+    """Replaces ``mamba2_chunk_scan``. Like the original, it computes in float32."""
     dt = step_sizes(dt, dt_bias, dt_softplus)
     if initial_states is not None:
         # The cache overwrites its state with the final one, but the backward pass still needs it.

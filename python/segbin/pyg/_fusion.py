@@ -39,7 +39,7 @@ class Adjacency(NamedTuple):
     weight: Tensor | None = None
 
     def aggregate(self, layer: MessagePassing, x: Tensor) -> Tensor:
-        # PyG's sums have the range and the precision of wider weights.
+        # PyG multiplies by the weights first, so it sums in their dtype if that is wider.
         has_float64_weights = self.weight is not None and self.weight.dtype == torch.float64
         if x.dtype == torch.float16 or has_float64_weights:
             x = promoted(x, self.weight)
@@ -101,7 +101,7 @@ def _computes_in_float16(weight: Tensor) -> bool:
 
 
 def is_plain_linear(module: Any) -> bool:
-    """Whether its weight matrix can be used without a call of it."""
+    """Whether the layer's weight matrix can be used directly, without calling the layer."""
     # The weight is of another type while it is lazy.
     return is_unmodified(module, Linear) and type(module.weight) is torch.nn.Parameter
 
@@ -121,7 +121,7 @@ def pair(x: Any) -> tuple[Any, Any]:
 
 
 def node_counts(sources: Tensor, targets: Tensor | None, size: Any) -> tuple[int, int] | None:
-    """As PyG infers them, or None if ``size`` contradicts the features, which it then reports."""
+    """The numbers of sources and targets. None if ``size`` contradicts them, for PyG to report."""
     given = (None, None) if size is None else size
     num_targets = given[1] if targets is None else len(targets)
     counts = len(sources), len(sources) if num_targets is None else num_targets
@@ -145,7 +145,7 @@ def remembered(edge_index: Tensor, key: Hashable, derive: Callable[[], _T]) -> _
         results = {}
         _derived[edge_index] = (state, results)
     if key not in results:
-        # What is kept must serve later calls too: those that train, or that are under no transform.
+        # The cached value must also work in later calls that train or run outside a transform.
         with torch.inference_mode(False), _torch_internals.outside_transforms():
             results[key] = derive()
     result: _T = results[key]

@@ -25,7 +25,7 @@ _LEAST_SORTED_EDGES = 1 << 16
 
 
 class _Edges(NamedTuple):
-    """``order`` has the caller's number for each edge, or is None if that is its own."""
+    """The grouped edges. ``order`` has each one's index in the input, or is None if unsorted."""
 
     graph: Graph
     by_source: Segments
@@ -51,9 +51,13 @@ def _spread(values: Tensor, ends: Segments) -> Any:
 
 
 class GATConv(nn.GATConv):  # type: ignore[misc]
-    """``torch_geometric.nn.GATConv``, without an array of messages."""
+    """A graph attention layer that replaces ``torch_geometric.nn.GATConv``.
 
-    # Explanations need this one, not the one that PyG may have generated for the base class.
+    It takes the same arguments and has the same ``state_dict``, but stores no array of messages. A
+    call with edge features runs PyG's own code.
+    """
+
+    # PyG's explainers need the generic `propagate`, not one generated for the base class.
     propagate = nn.MessagePassing.propagate
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -69,6 +73,10 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
         size: Any = None,
         return_attention_weights: bool | None = None,
     ) -> Any:
+        """Return the new features of the target nodes. The arguments are those of PyG's layer.
+
+        With ``return_attention_weights=True``, the result is ``(out, (edge_index, weights))``.
+        """
         edge_index = unwrapped(edge_index)
         sources, targets = pair(x)
         uses_edge_attr = edge_attr is not None and self.lin_edge is not None
@@ -104,6 +112,7 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
         return out
 
     def message_and_aggregate(self, adj_t: Adjacency, x: Tensor) -> Tensor:
+        """Reduce each target's messages in one step. ``forward`` calls this."""
         return adj_t.aggregate(self, x)
 
     def _with_loops(self, edge_index: Tensor, counts: tuple[int, int]) -> Any:
@@ -165,8 +174,8 @@ class GATConv(nn.GATConv):  # type: ignore[misc]
             return False
         if rows is None:
             return True
-        # Each way's cost is the columns that it reads or writes. Scoring reads them once, and its
-        # backward pass once more. Adding to their gradient writes one, and then reads and writes.
+        # The cost is the number of passes over the columns. Scoring reads them once, and its
+        # backward pass once more. Making their gradient and adding it to another takes three.
         backward = torch.is_grad_enabled()
         from_x = x.shape[1] * (1 + backward + 3 * (backward and x.requires_grad))
         from_rows = rows.shape[1] * (1 + backward + 3 * backward)

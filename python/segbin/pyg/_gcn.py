@@ -20,12 +20,16 @@ from segbin.pyg._fusion import (
 
 
 class GCNConv(nn.GCNConv):  # type: ignore[misc]
-    """``torch_geometric.nn.GCNConv``, without an array of messages."""
+    """A graph convolution layer that replaces ``torch_geometric.nn.GCNConv``.
 
-    # Explanations need this one, not the one that PyG may have generated for the base class.
+    It takes the same arguments and has the same ``state_dict``, but stores no array of messages.
+    """
+
+    # PyG's explainers need the generic `propagate`, not one generated for the base class.
     propagate = nn.MessagePassing.propagate
 
     def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Any:
+        """Return the new features of the nodes. The arguments are those of PyG's layer."""
         edge_index = unwrapped(edge_index)
         if not self._can_fuse(x, edge_index, edge_weight):
             # PyG reads these types from the source of the first class that has this name.
@@ -40,6 +44,7 @@ class GCNConv(nn.GCNConv):  # type: ignore[misc]
         return out if self.bias is None else add_to_new(out, self.bias)
 
     def message_and_aggregate(self, adj_t: Any, x: Tensor) -> Any:
+        """Reduce each target's messages in one step. ``forward`` calls this."""
         if isinstance(adj_t, Adjacency):
             return adj_t.aggregate(self, x)
         return super().message_and_aggregate(adj_t, x)

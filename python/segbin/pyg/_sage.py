@@ -18,12 +18,16 @@ from segbin.pyg._fusion import (
 
 
 class SAGEConv(nn.SAGEConv):  # type: ignore[misc]
-    """``torch_geometric.nn.SAGEConv``, without an array of messages."""
+    """A GraphSAGE layer that replaces ``torch_geometric.nn.SAGEConv``.
 
-    # Explanations need this one, not the one that PyG may have generated for the base class.
+    It takes the same arguments and has the same ``state_dict``, but stores no array of messages.
+    """
+
+    # PyG's explainers need the generic `propagate`, not one generated for the base class.
     propagate = nn.MessagePassing.propagate
 
     def forward(self, x: Any, edge_index: Any, size: Any = None) -> Any:
+        """Return the new features of the target nodes. The arguments are those of PyG's layer."""
         edge_index = unwrapped(edge_index)
         sources, targets = pair(x)
         is_fused = self.fuse and can_fuse(self, SAGEConv, edge_index, sources, targets)
@@ -43,6 +47,7 @@ class SAGEConv(nn.SAGEConv):  # type: ignore[misc]
         return functional.normalize(out, p=2.0, dim=-1) if self.normalize else out
 
     def message_and_aggregate(self, adj_t: Any, x: Any) -> Any:
+        """Reduce each target's messages in one step. ``forward`` calls this."""
         if isinstance(adj_t, Adjacency):
             return adj_t.aggregate(self, x[0])
         return super().message_and_aggregate(adj_t, x)

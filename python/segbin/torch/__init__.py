@@ -1,13 +1,19 @@
-"""Embedding bags for torch, and the operators in ``torch.ops.segbin``.
+"""Embedding bags for PyTorch, and the operators in ``torch.ops.segbin``.
 
-Importing this registers those, with fake kernels, derivatives and vmap rules. segbin's functions
-import it when they first need it. Import it yourself to call ``torch.ops`` directly, or before
-loading a program that was exported with these operators in it.
+Importing this module registers those operators, with their derivatives and their rules for
+``torch.compile`` and ``torch.vmap``. segbin's functions import it when they first need it. Import
+it yourself before you call ``torch.ops.segbin`` directly, or load an exported program that uses
+these operators. It needs the ``torch`` extra.
 """
 
-from segbin.torch import _groupings, _registry  # noqa: F401
-from segbin.torch._embedding_bag import EmbeddingBag, embedding_bag
+from segbin._extras import require as _require
+
+_require("torch", "segbin.torch", "torch")
+
+from segbin.torch import _groupings, _registry  # noqa: E402, F401
+from segbin.torch._embedding_bag import EmbeddingBag, embedding_bag  # noqa: E402
 
 __all__ = ["EmbeddingBag", "embedding_bag"]
 
-EmbeddingBag.__module__ = __name__  # A pickle must outlive any move of the private module.
+# A pickle stores a class's module. Naming the public one lets the private module be moved.
+EmbeddingBag.__module__ = __name__

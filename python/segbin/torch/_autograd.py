@@ -1,9 +1,9 @@
-"""Records the operators for autograd.
+"""Registers the operators' derivatives with autograd.
 
 ``torch.library.register_autograd`` is not enough: with it ``torch.func.grad`` fails, and forward
-mode silently takes the derivative to be zero. The kernel here acts as those of torch's own
-operators do, on one level of a stack of transforms at a time. That takes private names of torch.
-Without them the public way is used, and what it would get wrong is refused.
+mode silently takes the derivative to be zero. The kernel here behaves like those of torch's own
+operators, and handles one level of nested transforms at a time. That needs private names of torch.
+If they are missing, ``register_autograd`` is used, and the cases that it gets wrong raise an error.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,19 +23,19 @@ from segbin.torch._schema import LIBRARY
 
 @dataclass(frozen=True)
 class Derivatives:
-    """An operator's derivatives, written in differentiable operators so that they have their own.
+    """An operator's derivatives. They use differentiable operators, so higher orders work too.
 
-    Both formulas first take the call's arguments, with its first ``result`` and any ``index`` as
-    two more. Of the tensors that ``saved`` does not name, only the ``dtype`` and ``shape`` remain.
+    The first parameter of both formulas holds the call's arguments, along with its first ``result``
+    and any ``index``. A tensor that ``saved`` does not name keeps only its ``dtype`` and ``shape``.
 
     Attributes:
         inputs: The tensors that the result can be differentiated for.
         saved: The tensors whose elements the formulas read.
-        backward: Takes the gradient of each result but an index, and returns one for each of
-            ``inputs``.
-        forward: Takes a tangent for each of ``inputs``, and returns the result's.
-        only_for: Maps a saved tensor to the one input whose gradient needs it. Where that gradient
-            is not among the arguments' ``needed`` ones, the tensor is not saved for ``backward``.
+        backward: Takes the gradient of each result except an index, and returns a gradient for each
+            of ``inputs``.
+        forward: Takes a tangent for each of ``inputs``, and returns the result's tangent.
+        only_for: Maps a saved tensor to the only input whose gradient needs it. If that gradient is
+            not needed, the tensor is not saved for ``backward``.
     """
 
     inputs: tuple[str, ...]
@@ -46,7 +46,7 @@ class Derivatives:
 
 
 DerivativesFor: TypeAlias = Callable[[Arguments], Derivatives | None]
-"""Gives those of a call, or None if its results are constant."""
+"""Returns the derivatives of a call, or None if its results have none."""
 
 
 class Outline(NamedTuple):
@@ -59,7 +59,7 @@ class Outline(NamedTuple):
 def _save(
     ctx: Any, derivatives: Derivatives, arguments: Arguments, results: Any, needed: set[str]
 ) -> list[Any]:
-    """Returns the tensors that forward mode would need."""
+    """Saves what the backward pass needs on ``ctx``, and returns the tensors for forward mode."""
     values = vars(arguments) | {"needed": needed, "result": results}
     ctx.has_index = "return_index" in values
     if ctx.has_index:
@@ -132,7 +132,7 @@ def _holds_floats(value: object) -> bool:
 def _record(
     derivatives_for: DerivativesFor, arguments: Arguments, compute: Callable[[], Any]
 ) -> Any:
-    """Gives ``compute()``, with its derivatives."""
+    """Returns ``compute()``, recorded for autograd if it has derivatives."""
     derivatives = derivatives_for(arguments)
     inputs = [getattr(arguments, name) for name in derivatives.inputs] if derivatives else []
     if not any(map(_holds_floats, inputs)):
@@ -146,7 +146,10 @@ def register(
     bind: Callable[[Sequence[Any]], Arguments],
     names: Sequence[str],
 ) -> None:
-    """``bind`` takes the items of the schema, whose ``names`` these are."""
+    """Registers an operator's derivatives.
+
+    ``names`` are the parameters of its schema, and ``bind`` turns their values into ``Arguments``.
+    """
     if AUTOGRAD is None:
         return _register_publicly(op, derivatives_for, bind, names)
 
@@ -188,7 +191,7 @@ def _register_publicly(
 
 
 def register_refusal(out_op: Any, operation: str) -> None:
-    """For an operator that writes to ``out``."""
+    """Makes an operator that writes to ``out`` raise where a derivative is needed."""
 
     def kernel(*items: Any) -> None:
         refuse_derivatives(operation, items)
@@ -197,10 +200,6 @@ def register_refusal(out_op: Any, operation: str) -> None:
 
     if AUTOGRAD is not None:
         LIBRARY.impl(out_op, kernel, "Autograd")
-
-
-def _has_tangent(value: Any) -> bool:
-    return _torch_internals.forward_level() >= 0 and _unpack(value).tangent is not None
 
 
 def refuse_derivatives(operation: str, values: Iterable[Any]) -> None:
@@ -215,12 +214,12 @@ def refuse_derivatives(operation: str, values: Iterable[Any]) -> None:
 
 
 def refuse_lost_writes(operation: str, values: Iterable[Any]) -> None:
-    """Does what ``register_refusal`` would have, where it could not."""
+    """Makes the check of ``register_refusal`` on a torch that lacks the private names for it."""
     if AUTOGRAD is None and not torch.compiler.is_dynamo_compiling():
         refuse_derivatives(operation, values)
 
 
 def refuse_lost_tangents(operation: str, values: Iterable[Any]) -> None:
-    if AUTOGRAD is None and any(map(_has_tangent, filter(_holds_floats, values))):
+    if AUTOGRAD is None and any(map(_torch_internals.has_tangent, filter(_holds_floats, values))):
         problem = f"forward mode is not available with torch {torch.__version__}"
         raise refusal(NotImplementedError, operation, None, problem)

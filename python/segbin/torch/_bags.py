@@ -14,7 +14,7 @@ from segbin._segment_sum import segment_sum
 
 
 class Lookup(NamedTuple):
-    """What is fixed in a call."""
+    """The arguments of a call that have no gradient."""
 
     bags: Graph
     mode: str
@@ -39,7 +39,7 @@ def _maxima_by_row(grad: Tensor, uses: Graph, index: Tensor) -> Any:
 def _table_gradient(
     grad: Tensor, lookup: Lookup, weights: Tensor | None, index: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """The lookup reversed. If it is sparse, it also gives the rows that the values are for."""
+    """Returns the table's gradient, and for a sparse one the table rows that it covers."""
     grouping, rows = _core.reverse_bags(lookup.bags, lookup.sparse)
     uses = Graph._for_eager_calls(*grouping)
     working = torch.promote_types(grad.dtype, torch.float32)
@@ -55,7 +55,7 @@ def _table_gradient(
 
 
 def _gradients_by_operators(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
-    """For a ``grad`` that is batched or traced, which segbin's kernels cannot read."""
+    """The backward pass in torch's operators, for a batched or traced ``grad``."""
     table, weights, index = ctx.saved_tensors
     lookup: Lookup = ctx.lookup
     offsets, order, rows = (torch.from_numpy(array).long() for array in lookup.bags._arrays)

@@ -22,11 +22,11 @@ _ACCUMULATE = (Parameter("accumulate", "flag", False),)
 
 
 class Operator:
-    """Registers a row in ``torch.ops.segbin``. It is called as its function in ``_core`` is.
+    """Registers a row in ``torch.ops.segbin``. It is called like the row's function in ``_core``.
 
-    A schema fixes the number of results, so the operator gives an empty tensor for each that a call
-    lacks, as torch's own do. The derivatives of an element that is picked need its index, so that
-    is there whether or not it was asked for.
+    A schema fixes the number of results, so the operator returns an empty tensor for each result
+    that a call lacks, as torch's own do. A reduction that picks an element, such as a maximum,
+    always returns its index too, because its derivatives need it.
     """
 
     def __init__(self, row: Row, derivatives: DerivativesFor, kernel: Any = None) -> None:
@@ -70,7 +70,7 @@ class Operator:
         return out, index
 
     def for_plain_tensors(self) -> Callable[..., Any]:
-        """Does the same far sooner, for a call that ``_core`` finds to need only a gradient."""
+        """A much faster equivalent, for calls that need a gradient but not torch's dispatcher."""
         return self._recorder.function(self) if self._recorder else self
 
     def _results(self, values: list[Any]) -> Any:
@@ -93,7 +93,7 @@ class Operator:
         ]
 
     def _ops_for(self, items: list[Any]) -> tuple[Any, list[Any]]:
-        """A call that needs no more keeps to the released schema, which its graphs have held."""
+        """Uses the released schema where it is enough, so that traced graphs do not change."""
         if self._released_ops and self._schema.fits_start(items, self._released_length):
             return self._released_ops, items[: self._released_length]
         return self._whole_ops, items
@@ -121,7 +121,7 @@ class Operator:
 
     def _define(self, name: str, declarations: str, *, writes: bool) -> Any:
         if writes:
-            # Continuing from `out` has other bits than adding to it, so writing is an operator.
+            # Writing needs its own operator, as accumulating rounds differently from `out += ...`.
             name = f"_{name}_out"
             schema = f"(Tensor(a!) out, bool accumulate, {declarations}) -> ()"
         else:

@@ -29,26 +29,39 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int | None = None,
 ) -> Tensor:
-    """Reduce the rows of ``weight`` that each bag of ids names, without an array of those rows.
+    """Look up the rows of a table for each bag of ids, and reduce them to one row for each bag.
 
-    It takes the arguments of ``torch.nn.functional.embedding_bag``, and calls that for other
-    devices than the CPU, for tensor subclasses, and under a compiler or a transform.
+    It replaces ``torch.nn.functional.embedding_bag`` and takes the same arguments. It calls torch's
+    function for tensors that are not on the CPU, for tensor subclasses, and under
+    ``torch.compile``, ``torch.export``, ``torch.func`` or forward-mode differentiation.
 
     Args:
-        input: Ids of one axis, with ``offsets``; or of two, with a bag in each row.
-        weight: The table: floats, with a row for each id.
-        offsets: Where each bag starts in ``input``, from 0 on.
-        max_norm: Rows that are used and have a larger norm are first scaled to it, in place.
-        norm_type: The ``p`` of that norm.
-        scale_grad_by_freq: Divide each row's gradient by the number of its uses.
+        input: The ids. With one axis, ``offsets`` divides them into bags. With two axes, each row
+            is a bag.
+        weight: The table, as floats with a row for each id.
+        offsets: The position in ``input`` at which each bag starts. The first must be 0.
+        max_norm: If given, each row that is used and has a larger norm is first scaled down to this
+            norm, in place.
+        norm_type: The ``p`` of the p-norm that ``max_norm`` limits.
+        scale_grad_by_freq: If true, divide each row's gradient by the number of times it is used.
         mode: ``"sum"``, ``"mean"`` or ``"max"``. An empty bag gives zeros.
-        sparse: Make the table's gradient a coalesced sparse tensor, with only the rows that are
-            used.
+        sparse: If true, the gradient of ``weight`` is a coalesced sparse tensor that holds only the
+            rows that were used.
         per_sample_weights: For ``"sum"``, a factor for each id, in the shape of ``input``.
-        include_last_offset: Whether ``offsets`` also holds the end of the last bag.
+        include_last_offset: If true, ``offsets`` has one more entry, where the last bag ends.
         padding_idx: An id that is left out of its bag, and whose row gets no gradient.
 
+    Returns:
+        A tensor of ``weight``'s dtype with a row for each bag.
+
+    Raises:
+        TypeError: A tensor has an unsupported dtype.
+        ValueError: A shape or an option is invalid, or an id or an offset is out of range.
+        NotImplementedError: ``per_sample_weights`` is given and ``mode`` is not ``"sum"``.
+
     Example:
+        >>> import torch
+        >>> import segbin.torch
         >>> table = torch.tensor([[1.0, 2.0], [10.0, 20.0]])
         >>> segbin.torch.embedding_bag(torch.tensor([[0, 1], [1, 1]]), table, mode="sum")
         tensor([[11., 22.],
@@ -88,11 +101,15 @@ def embedding_bag(
 
 
 class EmbeddingBag(torch.nn.EmbeddingBag):
-    """torch's module, with its arguments and ``state_dict``, that calls ``embedding_bag``."""
+    """A replacement for ``torch.nn.EmbeddingBag`` that computes with ``embedding_bag``.
+
+    It is a subclass of torch's module, with the same arguments and the same ``state_dict``.
+    """
 
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
+        """Return one row for each bag. ``embedding_bag`` describes the arguments."""
         return embedding_bag(
             input,
             self.weight,

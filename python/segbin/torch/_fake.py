@@ -13,14 +13,13 @@ from segbin._table import Row
 
 
 def fake_results(row: Row, arguments: Arguments, check: Callable[[list[Any]], Any]) -> list[Any]:
-    """Has None for each result that the call lacks.
+    """Returns an empty tensor for each result, or None for one that the call lacks.
 
-    Args:
-        check: Takes a value for each parameter, and gives the name of each result's dtype.
+    ``check`` takes a value for each parameter, and returns the name of each result's dtype.
     """
     dtypes = check(_placeholders(row, arguments))
     like = getattr(arguments, row.parameters[0].name)
-    shapes: dict[object, list[Any]] = {}  # An index has the very sizes of its result.
+    shapes: dict[object, list[Any]] = {}  # An index shares its result's symbolic sizes.
     results: list[Any] = []
     for result, dtype in zip(row.results, dtypes, strict=True):
         if dtype is None or not result.is_given(arguments):
@@ -33,7 +32,7 @@ def fake_results(row: Row, arguments: Arguments, check: Callable[[list[Any]], An
 
 
 def known(size: Any) -> Any:
-    """``size``, or for None a symbol that stands for what only the real call can tell."""
+    """Returns ``size``, or for None a new symbolic size, which only the real call determines."""
     return torch.library.get_ctx().new_dynamic_size() if size is None else size
 
 
@@ -46,11 +45,11 @@ def require_all_meta_or_none(operation: str, items: Mapping[str, Any]) -> None:
 
 
 def _placeholders(row: Row, arguments: Arguments) -> list[Any]:
-    """Values with which the library applies its rules but reads no element.
+    """The call's values with placeholders for tensors, so that ``_core`` checks without reading.
 
-    Reading a symbolic size would fix it. So if there is one, all tensors are taken as empty and
-    their sizes are left for the real call to check. So are the devices, always: planning for a GPU
-    needs that GPU, and tracing must not.
+    Reading a symbolic size would specialise the trace to it. So if there is one, all tensors are
+    treated as empty, and the real call checks their sizes. Devices are always left to the real
+    call, because planning for a GPU needs that GPU, and tracing must work without one.
     """
     values = [_ids_for_segments(arguments, p.name) for p in row.parameters]
     is_symbolic = any(isinstance(size, torch.SymInt) for v in values for size in _sizes_in(v))
@@ -76,5 +75,5 @@ def _ids_for_segments(arguments: Arguments, name: str) -> Any:
         return value
     if value._ids is not None:
         return value._ids
-    # Only their values say what data offsets fit, so they pass as an id that fits any.
+    # Offsets cannot be checked without their values, so use one id that broadcasts to any data.
     return value._offsets.new_empty([1] * data_rank(arguments))

@@ -1,7 +1,7 @@
-"""Fits a user's values to the types of a schema.
+"""Converts a user's arguments to the types of an operator's schema.
 
-TorchDynamo traces the conversions and cannot enter ``_core``, so a value that already has the
-schema's type passes as it is.
+TorchDynamo traces these conversions and cannot trace into ``_core``. So a value that already has
+the schema's type is passed on without calling ``_core``.
 """
 
 from collections.abc import Callable, Sequence
@@ -88,7 +88,7 @@ def _to_graph(operation: str, parameter: Parameter, value: Any) -> Graph:
 
 
 def _is_traced_integer(value: object) -> bool:
-    """Whether ``value`` stands for an integer that is not yet known, which ``_core`` needs."""
+    """Whether ``value`` is a symbolic integer, which ``_core`` cannot check."""
     if isinstance(value, torch.Tensor) and torch.compiler.is_compiling():
         return not (value.is_floating_point() or value.is_complex() or value.dtype == torch.bool)
     return isinstance(value, torch.SymInt)

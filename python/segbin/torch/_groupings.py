@@ -1,6 +1,6 @@
-"""Makes a ``Segments`` or a ``Graph`` under a tracer or a transform, by an operator.
+"""Operators that make a ``Segments`` or a ``Graph`` under a tracer or a transform.
 
-Its functions are called as those of ``_core`` are, but give tensors and no checked object.
+The functions are called like those of ``_core``, but return tensors and no C++ object.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,8 +1,9 @@
 """Records a call on plain tensors for a backward pass, without torch's dispatcher.
 
-``_core`` does the bookkeeping, from what is worked out here once for each operator. It knows a
-call's *values* by their places: one for each parameter, then the first result, and then any index.
-Of an argument that is a tensor and is not saved, it keeps the dtype and the shape.
+``_core`` does the bookkeeping, from the descriptions that are built here once for each operator,
+and reads their fields by name. It refers to a call's *values* by their *places*, which are indices
+into a list of the parameters, the first result and any index, in that order. Of a tensor that is
+not saved, it keeps only the dtype and the shape.
 """
 
 import math
@@ -26,11 +27,11 @@ class _Signature(NamedTuple):
 
     Attributes:
         size: The number of the row's parameters.
-        arrays: Has a bit set at the place of each array or grouping.
-        gaps: The same for those that leave elements out, and so change what must be saved.
-        flag_at: The place of any ``return_index``.
-        reduce_at: The place of any ``reduce``.
-        no_destination: The arguments that follow where the result is to be new.
+        arrays: A bit mask of the places of arrays and groupings.
+        gaps: A bit mask of the places of ``skip_nan`` and ``mask``, which change what is saved.
+        flag_at: The place of ``return_index``, if there is one.
+        reduce_at: The place of ``reduce``, if there is one.
+        no_destination: The values of ``out`` and ``accumulate`` that ask for a new result.
     """
 
     size: int
@@ -46,7 +47,7 @@ class _Reduction(NamedTuple):
 
     Attributes:
         defaults: The places of the other parameters, and the values that they must have for
-            ``_core`` to take its shorter ways.
+            ``_core`` to use its fast paths.
         backward: Takes the gradient, the ids, any index, the axis and the data's shape.
     """
 
@@ -108,7 +109,7 @@ class Recorder:
                 self._passes[given] = _core.Passes(self._describe(derivatives, reduce))
 
     def function(self, otherwise: Callable[..., Any]) -> Callable[..., Any]:
-        """A counterpart of the kernel. It leaves to ``otherwise`` what must first be fitted."""
+        """A function like the kernel. It calls ``otherwise`` for arguments that need converting."""
         return _core.make_recorder(self._signature, self._passes, otherwise)
 
     def takes(self, values: Sequence[Any]) -> bool:
@@ -185,7 +186,7 @@ class Recorder:
 def _spread(
     reduce: str, grad: torch.Tensor, ids: Any, index: Any, axis: Any, shape: Sequence[int]
 ) -> Any:
-    """Gives None where the kernel cannot serve: for more than it can number."""
+    """The gradient for the data, or None if it has too many elements for the kernel."""
     given, wanted = grad.numel(), math.prod(shape)
     if max(given, wanted) >= 2**31:
         return None

@@ -12,9 +12,9 @@ _CLASSES = {"segment_reduce": SeveralReductions}
 OPERATORS = SimpleNamespace(
     **{name: _CLASSES.get(name, Operator)(row, derivatives_of(row)) for name, row in TABLE.items()}
 )
-"""The counterpart of ``segbin._core``."""
+"""The functions of ``segbin._core``, called through torch's dispatcher."""
 
 RECORDERS = SimpleNamespace(
     **{name: op.for_plain_tensors() for name, op in vars(OPERATORS).items()}
 )
-"""The same, where ``_core.torch_needs`` gives ``NEEDS_GRADIENT``."""
+"""The same functions without the dispatcher, for calls that only need a gradient."""

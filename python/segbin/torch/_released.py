@@ -1,6 +1,7 @@
-"""The parameters that torch operators were released with, where their rows have grown since.
+"""The parameters that torch operators had in release 0.1.0, for those that have gained more.
 
-Exported programs hold these schemas, so they never change. The whole row is ``<name>_v2``.
+Exported programs hold these schemas, so they must never change. The operator with all of a row's
+parameters is named ``<name>_v2``.
 """
 
 _IDS = "Tensor segment_ids, SymInt num_segments"
@@ -28,7 +29,7 @@ STARTS_OF_ROWS = {
     "ssd_scan": f"{_SCAN}, bool return_final_state=False",
     "ssd_scan_backward": f"Tensor grad, {_SCAN}, Tensor? grad_final_state=None",
 }
-"""Each is the whole operator, with defaults for the parameters that it lacks."""
+"""Schemas that are a prefix of their row. The later parameters take their defaults."""
 
 WITH_EDGES = {
     "aggregate": f"Tensor x, {_EDGES}, Tensor? weight=None, {_REDUCE}, bool return_index=False",
@@ -37,4 +38,4 @@ WITH_EDGES = {
         f"Tensor grad, Tensor x, {_EDGES}, {_REDUCE}, bool per_head=False, {_INDEX}"
     ),
 }
-"""Each groups its edges, and passes the graph on to the whole operator."""
+"""Schemas that take ungrouped edges. Each makes a ``Graph`` and calls its ``_v2`` operator."""

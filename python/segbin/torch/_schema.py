@@ -33,11 +33,11 @@ _GRAPH_ARRAYS = (
     *(f"by_{end}_{part}" for end in ("source", "target") for part in ("offsets", "order", "ends")),
     "edge_index",
 )
-_SEGMENTS_ARRAYS = ("offsets", "order")  # They go last. The ids of a `Segments` take their place.
+_SEGMENTS_ARRAYS = ("offsets", "order")  # These go last. Its ids go in `segment_ids`.
 
 
 def _items_of(parameter: Parameter) -> list[tuple[str, str, Any]]:
-    """The type, name and default of each."""
+    """The type, name and default of each item of the schema that a parameter becomes."""
     name, default = parameter.name, parameter.default
     match parameter.kind:
         case "graph":
@@ -56,7 +56,7 @@ def _declaration(type: str, name: str, default: Any) -> str:
 
 
 def as_tensors(grouping: Segments | Graph) -> Sequence[Any]:
-    """Its arrays, without a copy."""
+    """The grouping's arrays as tensors, without a copy."""
     if grouping._checked is None or grouping._is_on_gpu:
         return grouping._arrays
     if torch.compiler.is_dynamo_compiling():
@@ -65,7 +65,7 @@ def as_tensors(grouping: Segments | Graph) -> Sequence[Any]:
     elif hasattr(torch.compiler, "is_exporting") and torch.compiler.is_exporting():
         # An exported program would copy what `from_numpy` gave in every call.
         return grouping._tensors or shared_with_torch(grouping._arrays)
-    # A mode sees these being made, as one of fake tensors must.
+    # Active modes see `from_numpy`, which a fake tensor mode needs in order to convert these.
     return [array if array is None else torch.from_numpy(array) for array in grouping._arrays]
 
 
@@ -86,7 +86,7 @@ class Schema:
         return [*items, *self.defaults[len(items) :]]
 
     def fits_start(self, items: Sequence[Any], length: int) -> bool:
-        """Whether the first ``length`` items say it all, and give the number of any segments."""
+        """Whether a released schema of ``length`` items suffices. Those need ``num_segments``."""
         for i in range(length, len(items)):
             default = self.defaults[i]
             if items[i] is not None if default is None else items[i] != default:

@@ -1,4 +1,4 @@
-"""``segment_reduce``, whose one call may stand for several of its operator's."""
+"""Splits a ``segment_reduce`` of several reductions or quantiles into calls of its operator."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from segbin.torch._driver import Operator
 
 
 class SeveralReductions(Operator):
-    """A schema fixes the number and rank of results, so it takes one name and one ``q``."""
+    """A schema fixes the number and rank of results, so the operator takes one name and one q."""
 
     def __call__(self, *given: Any) -> Any:
         reduce, q = self._value(given, "reduce"), self._value(given, "q")

@@ -15,7 +15,10 @@ OneCall: TypeAlias = tuple[dict[str, Any], int]
 
 
 def call_once(row: Row, arguments: Arguments, batches: Batches, size: int) -> OneCall | None:
-    """Gives None where each sample needs its own call, as a bad one does for its own error."""
+    """Plans one call for the whole batch, or returns None if each sample needs its own call.
+
+    Invalid arguments also return None, so that the error describes a sample and not the batch.
+    """
     batching = row.batching
     if batching is None or not batches.keys() <= {*batching.arrays, "segment_ids"}:
         return None
@@ -61,7 +64,7 @@ def _with_shared_ids(
         return None
     changes = {name: batch.movedim(0, source) for name, batch in widened.items()}
     changes |= _axes_and_shape(a, widened, axes, in_data)
-    if not isinstance(a.segment_ids, Segments) and not _are_shared(batching, a, axes, rank):
+    if not isinstance(a.segment_ids, Segments) and not _are_shared(batching, a, axes):
         if a.segment_ids.ndim != rank:
             return None
         changes["segment_ids"] = a.segment_ids.unsqueeze(in_data)
@@ -72,7 +75,7 @@ def _with_ids_for_each_sample(
     batching: Batching, a: Arguments, widened: Batches, axes: list[int], rank: int, ids: Any
 ) -> OneCall | None:
     """The samples go first, and the ids become one for each element."""
-    if _are_shared(batching, a, axes, rank):
+    if _are_shared(batching, a, axes):
         ids = ids[(slice(None), *(slice(None) if i in axes else None for i in range(rank)))]
     elif a.segment_ids.ndim != rank:
         return None
@@ -80,7 +83,7 @@ def _with_ids_for_each_sample(
     return {**widened, "segment_ids": ids, **_axes_and_shape(a, widened, shifted, 0)}, 0
 
 
-def _are_shared(batching: Batching, a: Arguments, axes: list[int], rank: int) -> bool:
+def _are_shared(batching: Batching, a: Arguments, axes: list[int]) -> bool:
     shape = a.shape if batching.layout == "spread" else getattr(a, batching.arrays[0]).shape
     if shape is None:
         return bool(a.segment_ids.ndim == len(axes))
@@ -88,7 +91,7 @@ def _are_shared(batching: Batching, a: Arguments, axes: list[int], rank: int) ->
 
 
 def _axes_and_shape(a: Arguments, widened: Batches, axes: list[int], place: int) -> dict[str, Any]:
-    """Those two arguments, for data that has the samples at ``place``."""
+    """The arguments ``axis`` and ``shape``, for data that has the samples along axis ``place``."""
     if getattr(a, "shape", None) is None:
         return {"axis": axes}
     size = next(iter(widened.values())).shape[0]
@@ -98,7 +101,7 @@ def _axes_and_shape(a: Arguments, widened: Batches, axes: list[int], place: int)
 def call_for_each_sample(
     call: Callable[[dict[str, Any]], Any], items: Mapping[str, Any], batches: Batches, size: int
 ) -> Any:
-    """``call`` takes the items that differ from ``items``. The results are batches."""
+    """Calls ``call`` with each sample of ``batches``, and stacks the results."""
     if size == 0:
         return _call_without_samples(call, items, batches)
     results = [call({name: batch[i] for name, batch in batches.items()}) for i in range(size)]

@@ -1,12 +1,17 @@
-"""The functions of torch_scatter, with nothing to compile for each release of torch.
+"""A replacement for the package torch_scatter, which needs no build for each release of torch.
 
-On a CPU they run on segbin's kernels. For other devices, for complex numbers and under TorchScript
-they use torch's own operators. ``use_cuda_kernels`` sends the common ones to segbin's on a GPU too.
+On the CPU its functions run on segbin's kernels. On other devices, for complex numbers and under
+TorchScript they use torch's own operators. ``use_cuda_kernels`` sends the common reductions of CUDA
+tensors to segbin's kernels too. This module needs the ``torch`` extra.
 
 >>> import torch
 >>> import segbin.torch_scatter as torch_scatter
 >>> torch_scatter.scatter_max(torch.tensor([1.0, 4.0, 2.0]), torch.tensor([2, 2, 0]))
 (tensor([2., 0., 4.]), tensor([2, 3, 1]))
+
+A *group* is the set of elements that share an id, or that lie between two offsets. A wrong dtype
+raises ``TypeError``. A wrong shape, and on segbin's kernels a bad id or offset, raises
+``ValueError``.
 """
 
 from segbin._extras import require as _require
@@ -50,7 +55,7 @@ from segbin.torch_scatter.composite import (  # noqa: E402
 )
 
 __version__ = "2.1.2"
-"""The release of torch_scatter that this stands in for, as some programs check."""
+"""The release of torch_scatter that this module replaces. Some programs check it."""
 
 __all__ = [
     "__version__",

@@ -47,9 +47,19 @@ def segment_coo(
     dim_size: int | None = None,
     reduce: str = "sum",
 ) -> Tensor:
-    """As ``scatter`` along the last axis of ``index``, without ``"mul"``.
+    """Reduce the elements of ``src`` that share an id, along the last axis of ``index``.
 
-    torch_scatter needs the ids to ascend. Here they may have any order.
+    Args:
+        src: The values.
+        index: The group of each element. Its axes match the leading axes of ``src``. torch_scatter
+            needs the ids to be sorted, but here they may have any order.
+        out: A tensor to write the result to. Its existing values take part in the reduction.
+        dim_size: The number of groups, unless ``out`` gives it. The default is the largest id plus
+            one.
+        reduce: ``"sum"`` or its synonym ``"add"``, ``"mean"``, ``"min"`` or ``"max"``.
+
+    Returns:
+        A tensor of ``src``'s dtype with an entry for each group. An empty group gives 0.
     """
     return _reduce("segment_coo", src, index, out, dim_size, reduce)
 
@@ -57,40 +67,58 @@ def segment_coo(
 def segment_sum_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
-    """As ``scatter_sum`` along the last axis of ``index``."""
+    """Return the sum of each group. ``segment_coo`` describes the arguments."""
     return _reduce("segment_sum_coo", src, index, out, dim_size, "sum")
 
 
 def segment_add_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
-    """The same as ``segment_sum_coo``."""
+    """Return the sum of each group. This is the same as ``segment_sum_coo``."""
     return _reduce("segment_add_coo", src, index, out, dim_size, "sum")
 
 
 def segment_mean_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
-    """As ``scatter_mean`` along the last axis of ``index``, but integers round towards zero."""
+    """Return the mean of each group. ``segment_coo`` describes the arguments.
+
+    The mean of integers is rounded towards zero.
+    """
     return _reduce("segment_mean_coo", src, index, out, dim_size, "mean")
 
 
 def segment_min_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
-    """As ``scatter_min`` along the last axis of ``index``."""
+    """Return each group's minimum and its position, as ``scatter_min`` does.
+
+    ``segment_coo`` describes the arguments.
+    """
     return extremes(src, _groups("segment_min_coo", src, index, out, dim_size), out, "min")
 
 
 def segment_max_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
-    """As ``scatter_max`` along the last axis of ``index``."""
+    """Return each group's maximum and its position, as ``scatter_max`` does.
+
+    ``segment_coo`` describes the arguments.
+    """
     return extremes(src, _groups("segment_max_coo", src, index, out, dim_size), out, "max")
 
 
 def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
-    """Give each id the row of ``src`` that it names, along the last axis of ``index``."""
+    """Copy each group's row of ``src`` to every element of that group.
+
+    Args:
+        src: A row for each group, along the axis that matches the last axis of ``index``.
+        index: The group of each element. Its axes match the leading axes of ``src``.
+        out: A tensor to overwrite with the result.
+
+    Returns:
+        A tensor with a row for each id. For an ``index`` of one axis, it equals ``src[index]``.
+    """
     dim = last_axis_of("gather_coo", src, "index", index)
     shape = resized(src, dim, index.size(dim))
     if out is not None:

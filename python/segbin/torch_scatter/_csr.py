@@ -28,7 +28,7 @@ def _axis(function: str, src: Tensor, indptr: Tensor) -> int:
 
 
 def _has_kernel(function: str, src: Tensor, indptr: Tensor) -> bool:
-    """The kernels take one list of offsets."""
+    """Whether the kernels can serve the call. They take only a single list of offsets."""
     return _kernels.reduces(src, function) and indptr.numel() == max(indptr.size(-1), 1)
 
 
@@ -37,10 +37,10 @@ def _by_offsets(function: str, indptr: Tensor, dim: int) -> Groups:
 
 
 def _by_ids(function: str, src: Tensor, indptr: Tensor, length: int) -> Groups:
-    """Gives an id to each of ``length`` rows.
+    """Turns offsets into an id for each of ``length`` rows.
 
-    Unless the ranges are known to cover them, range ``g`` gets the id ``g + 1``. The first id and
-    the last then take the rows outside all.
+    Unless the ranges are known to cover all rows, range ``g`` gets the id ``g + 1``. The rows
+    before the first range then get id 0, and those after the last range get the last id.
     """
     require_integers(function, "indptr", indptr)
     dim, size = indptr.dim() - 1, max(indptr.size(-1), 1) + 1
@@ -55,7 +55,7 @@ def _by_ids(function: str, src: Tensor, indptr: Tensor, length: int) -> Groups:
 
 @torch.jit.unused
 def _check_ranges(function: str, indptr: Tensor, length: int) -> bool:
-    """Gives whether they cover all the rows. NumPy is the quicker at such small arrays."""
+    """Checks the offsets, and returns whether they cover all rows. NumPy is faster at this size."""
     offsets = indptr.numpy()
     if (offsets[..., 1:] < offsets[..., :-1]).any():
         refuse(function, "indptr", "must not fall along its last axis")
@@ -109,55 +109,71 @@ def _extremes(
 def segment_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
 ) -> Tensor:
-    """Reduce the rows from ``indptr[g]`` up to ``indptr[g + 1]`` for each group ``g``.
+    """Reduce the rows from ``indptr[g]`` up to ``indptr[g + 1]``, for each group ``g``.
 
     Args:
-        src: The values. The result has their dtype.
-        indptr: Offsets that do not fall, and need not cover ``src``. Their last axis is the one to
-            reduce, and the others are expanded to those of ``src``.
-        out: Is overwritten with the result.
-        reduce: ``"sum"``, ``"add"``, ``"mean"``, ``"min"`` or ``"max"``.
+        src: The values.
+        indptr: Offsets that do not decrease along their last axis, which is the axis of ``src`` to
+            reduce. Their other axes are broadcast to those of ``src``. They need not cover all
+            rows.
+        out: A tensor to overwrite with the result.
+        reduce: ``"sum"`` or its synonym ``"add"``, ``"mean"``, ``"min"`` or ``"max"``.
 
     Returns:
-        The values alone. An empty group gives 0.
+        A tensor of ``src``'s dtype with an entry for each group. An empty group gives 0.
     """
     return _reduce("segment_csr", src, indptr, out, reduce)
 
 
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
-    """Sum each range. The arguments are those of ``segment_csr``."""
+    """Return the sum of each range of rows. ``segment_csr`` describes the arguments."""
     return _reduce("segment_sum_csr", src, indptr, out, "sum")
 
 
 def segment_add_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
-    """The same as ``segment_sum_csr``."""
+    """Return the sum of each range of rows. This is the same as ``segment_sum_csr``."""
     return _reduce("segment_add_csr", src, indptr, out, "sum")
 
 
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
-    """Average each range. Integers round towards zero."""
+    """Return the mean of each range of rows. ``segment_csr`` describes the arguments.
+
+    The mean of integers is rounded towards zero.
+    """
     return _reduce("segment_mean_csr", src, indptr, out, "mean")
 
 
 def segment_min_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """As ``scatter_min``, for each range. A position counts from the start of ``src``."""
+    """Return each range's minimum and its position, as ``scatter_min`` does.
+
+    A position counts from the start of ``src``. ``segment_csr`` describes the arguments.
+    """
     return _extremes("segment_min_csr", src, indptr, out, "min")
 
 
 def segment_max_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """As ``scatter_max``, for each range. A position counts from the start of ``src``."""
+    """Return each range's maximum and its position, as ``scatter_max`` does.
+
+    A position counts from the start of ``src``. ``segment_csr`` describes the arguments.
+    """
     return _extremes("segment_max_csr", src, indptr, out, "max")
 
 
 def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
-    """Repeat row ``g`` of ``src`` from ``indptr[g]`` up to ``indptr[g + 1]``.
+    """Copy row ``g`` of ``src`` to the rows from ``indptr[g]`` up to ``indptr[g + 1]``.
 
-    The result has as many rows as ``out``, or else as the last offset says. A row outside every
-    range keeps its value in ``out``, and is otherwise 0.
+    Args:
+        src: A row for each group.
+        indptr: The offsets, as for ``segment_csr``. There is one more than ``src`` has rows.
+        out: A tensor to write the result to. Its rows outside every range keep their values.
+
+    Returns:
+        ``out``, or else a new tensor whose number of rows is the last offset. In a new tensor, the
+        rows outside every range are 0.
     """
     dim = _axis("gather_csr", src, indptr)
     count = src.size(dim)

@@ -14,13 +14,17 @@ _is_enabled = False
 
 
 def use_cuda_kernels(enabled: bool = True) -> None:
-    """Choose segbin's kernels for the sums, means, minima and maxima of CUDA tensors.
+    """Choose whether sums, means, minima and maxima of CUDA tensors use segbin's kernels.
 
-    They give the same bits on every run, but have not yet run on a GPU. The choice holds for the
-    whole process. By default, and for all other functions, torch's own operators serve.
+    By default they use torch's own operators, as all other functions do on a GPU. segbin's kernels
+    are written to give the same bits on every run, but have never run on a GPU. The choice holds
+    for the whole process.
+
+    Args:
+        enabled: True for segbin's kernels, or false to go back to torch's operators.
 
     Raises:
-        RuntimeError: If ``enabled``, and segbin was built without CUDA.
+        RuntimeError: ``enabled`` is true, and segbin was built without CUDA.
     """
     global _is_enabled
     if enabled and not segbin.info()["cuda"]:

@@ -18,9 +18,9 @@ class Groups(NamedTuple):
         function: The name of the call, for errors.
         keys: Ids or offsets along ``dim``. They have one axis, or else they are ids that have the
             rank of ``src``, its size along ``dim``, and its size or 1 along every other axis.
-        dim: Not negative.
+        dim: The axis to reduce, counted from the front.
         size: The number of groups, or None for the largest id plus one.
-        are_offsets: Only where there is a kernel.
+        are_offsets: Whether ``keys`` are offsets, which only segbin's kernels take.
     """
 
     function: str
@@ -88,7 +88,7 @@ def require_out(function: str, out: Tensor, src: Tensor, shape: list[int]) -> No
 
 
 def size_of_out(function: str, out: Tensor, src: Tensor, dim: int) -> int:
-    """Its size along ``dim``, which alone may differ from that of ``src``."""
+    """Checks ``out``, and returns its size along ``dim``, the one axis that may differ from src."""
     size = out.size(dim) if dim < out.dim() else 0
     require_out(function, out, src, resized(src, dim, size))
     return size

@@ -36,7 +36,10 @@ _NAMES = {
 
 
 def serves(src: Tensor) -> bool:
-    """``torch.jit`` gets torch's operators, so that its programs can load without segbin."""
+    """Whether the CPU kernels take ``src``.
+
+    Under ``torch.jit`` they do not, so that a saved program can load without segbin.
+    """
     if torch.jit.is_scripting():
         return False
     else:  # noqa: RET505 (TorchScript skips only a branch)
@@ -116,7 +119,7 @@ def products(src: Tensor, groups: Groups) -> Tensor:
 
 @torch.jit.unused
 def counts(ids: Tensor, size: int) -> Tensor:
-    """The ids have passed a check."""
+    """The size of each group. The ids have already been checked."""
     result: Tensor = bincount(ids, length=size)
     return result
 
@@ -127,7 +130,7 @@ def extremes(src: Tensor, groups: Groups, name: str) -> tuple[Tensor, Tensor]:
     kernel = segment_max if name == "max" else segment_min
     may_hold_nan = src.is_floating_point()
     if not may_hold_nan or (src.is_cpu and can_read(src, groups.keys)):
-        # Leaving NaNs out takes longer than finding, from the result, that there are none.
+        # Skipping NaNs is slower, so try without first. Any NaN shows up in the result.
         values, arg = _call(kernel, src, groups, return_index=True)
         if not may_hold_nan or not math.isnan(values.detach().sum()):
             return values, arg
@@ -142,7 +145,7 @@ def softmax(src: Tensor, groups: Groups) -> Tensor:
 
 
 def softmax_in_script(src: Tensor, groups: Groups) -> Tensor:
-    """torch's operators round otherwise, and a scripted softmax must have the bits of an eager."""
+    """Calls segbin's operator, since torch's would round differently from an eager call."""
     result: Tensor = torch.ops.segbin.segment_softmax_v2(
         src, groups.keys, groups.size, "raise", [groups.dim]
     )
@@ -151,7 +154,7 @@ def softmax_in_script(src: Tensor, groups: Groups) -> Tensor:
 
 @torch.jit.unused
 def gather(table: Tensor, groups: Groups, length: int) -> Tensor:
-    """For floats. It is the gradient of a sum, and so has a sum for its own gradient."""
+    """Gathers floats as the backward pass of a sum, so that its own gradient is a segment sum."""
     shape = resized(table, groups.dim, length)
     result: Tensor = _call(segment_reduce_backward, table, groups, shape=shape)
     return result

@@ -12,7 +12,7 @@ def widened(src: Tensor) -> Tensor:
 
 
 def padded(src: Tensor, dim: int, before: int, after: int) -> Tensor:
-    """With zeros along ``dim``. Under autocast, ``torch.cat`` would refuse some dtypes."""
+    """Pads with zeros along ``dim``. Under autocast, ``torch.cat`` would refuse some dtypes."""
     return torch.constant_pad_nd(src, [0, 0] * (src.dim() - 1 - dim) + [before, after])
 
 

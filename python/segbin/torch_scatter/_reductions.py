@@ -1,4 +1,4 @@
-"""What each reduction gives, by whichever route serves. A given ``out`` joins the reduction."""
+"""Each reduction, on segbin's kernels or torch's operators. The values in ``out`` take part."""
 
 import torch
 from torch import Tensor
@@ -12,8 +12,9 @@ def sums(src: Tensor, groups: Groups, out: Tensor | None = None) -> Tensor:
     has_kernel = _kernels.reduces(src, groups.function)
     if out is None:
         return _kernels.sums(src, groups) if has_kernel else _portable.sums(src, groups)
-    # A few elements must not pay for a second table. 16-bit ones would be rounded at each step.
-    # On a GPU, torch's order of addition would vary from run to run.
+    # A small `src` is added to `out` in place, which saves a second table. That is not done for
+    # 16-bit values, which would be rounded at each step, nor where segbin's GPU kernels were
+    # chosen, as torch's order of addition varies from run to run there.
     if src.element_size() >= 4 and (not has_kernel or (src.is_cpu and src.numel() < out.numel())):
         if has_kernel:
             _kernels.require_ids_in_range(src, groups)
@@ -38,7 +39,7 @@ def counts(src: Tensor, groups: Groups, size: int) -> Tensor:
 
 
 def sized_as(result: Tensor, groups: Groups) -> Groups:
-    """Spares later passes the search for the largest id."""
+    """``groups`` with the size of ``result``, so later passes need not find the largest id."""
     function, keys, dim, _, are_offsets = groups
     return Groups(function, keys, dim, result.size(dim), are_offsets)
 

@@ -39,19 +39,21 @@ def scatter(
     dim_size: int | None = None,
     reduce: str = "sum",
 ) -> Tensor:
-    """Reduce the elements of ``src`` that share an id, along ``dim``.
+    """Reduce the elements of ``src`` that share an id, along the axis ``dim``.
 
     Args:
-        src: The values. The result has their dtype.
-        index: Ids in any order. One of a single axis lies along ``dim``. Any other is aligned with
-            the leading axes of ``src``, and expanded to its shape.
+        src: The values.
+        index: The group of each element, in any order. If it has one axis, that axis lies along
+            ``dim``. Otherwise its axes match the leading axes of ``src``, and it is broadcast.
         dim: The axis to reduce.
-        out: Receives the result, and its own values join the reduction.
-        dim_size: The number of groups, unless ``out`` gives it. By default the largest id plus one.
-        reduce: ``"sum"``, ``"add"``, ``"mul"``, ``"mean"``, ``"min"`` or ``"max"``.
+        out: A tensor to write the result to. Its existing values take part in the reduction.
+        dim_size: The number of groups, unless ``out`` gives it. The default is the largest id plus
+            one.
+        reduce: ``"sum"`` or its synonym ``"add"``, ``"mul"``, ``"mean"``, ``"min"`` or ``"max"``.
 
     Returns:
-        The values alone. An empty group gives 0, or 1 for ``"mul"``.
+        A tensor of ``src``'s dtype with an entry for each group along ``dim``. An empty group gives
+        0, or 1 for ``"mul"``.
     """
     return _reduce("scatter", src, index, dim, out, dim_size, reduce)
 
@@ -63,7 +65,7 @@ def scatter_sum(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> Tensor:
-    """Sum each group. The arguments are those of ``scatter``."""
+    """Return the sum of each group. ``scatter`` describes the arguments."""
     return _reduce("scatter_sum", src, index, dim, out, dim_size, "sum")
 
 
@@ -74,7 +76,7 @@ def scatter_add(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> Tensor:
-    """The same as ``scatter_sum``."""
+    """Return the sum of each group. This is the same as ``scatter_sum``."""
     return _reduce("scatter_add", src, index, dim, out, dim_size, "sum")
 
 
@@ -85,7 +87,10 @@ def scatter_mul(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> Tensor:
-    """Multiply each group. An empty one gives 1, unless ``src`` has no elements at all."""
+    """Return the product of each group. ``scatter`` describes the arguments.
+
+    An empty group gives 1. As in torch_scatter, it gives 0 if ``src`` has no elements at all.
+    """
     return _reduce("scatter_mul", src, index, dim, out, dim_size, "mul")
 
 
@@ -96,7 +101,10 @@ def scatter_mean(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> Tensor:
-    """Average each group. Integers round down, and ``out`` is added to the sum but not counted."""
+    """Return the mean of each group. ``scatter`` describes the arguments.
+
+    The mean of integers is rounded down. A value of ``out`` is added to the sum but not counted.
+    """
     return _reduce("scatter_mean", src, index, dim, out, dim_size, "mean")
 
 
@@ -107,7 +115,11 @@ def scatter_min(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """As ``scatter_max``, for the smallest value."""
+    """Find each group's smallest value that is not NaN. ``scatter`` describes the arguments.
+
+    Returns:
+        The pair of the minima and their positions, by the rules of ``scatter_max``.
+    """
     return extremes(src, by_index("scatter_min", src, index, dim, out, dim_size), out, "min")
 
 
@@ -118,8 +130,11 @@ def scatter_max(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Find each group's largest value that is not NaN, and its first position along ``dim``.
+    """Find each group's largest value that is not NaN. ``scatter`` describes the arguments.
 
-    The position is ``src.size(dim)`` for an empty group, and where ``out`` keeps its own value.
+    Returns:
+        The pair of the maxima and their positions along ``dim``. Of equal values, the first is
+        taken. The position is ``src.size(dim)`` for an empty group, and where ``out`` keeps its own
+        value.
     """
     return extremes(src, by_index("scatter_max", src, index, dim, out, dim_size), out, "max")

@@ -1,7 +1,8 @@
-"""The commonest calls on plain CPU tensors, in the fewest steps.
+"""Fast paths for sums and means of plain CPU tensors.
 
-At the size of a molecule, the general path's checks would cost more than the kernel saves. A
-shortcut gives None for any other call, and for bad input, which that path then names.
+For inputs as small as one molecule, the general path's checks would cost more than the kernel
+saves. These functions return None for any other call, and for bad input, which the general path
+then reports.
 """
 
 from typing import Any
@@ -15,7 +16,7 @@ from segbin._route import route
 from segbin.torch._registry import OPERATORS
 
 _MEAN_LIMIT = 1 << 18
-"""From so many elements on, a sum and a division are quicker than the mean's float64 kernel."""
+"""With this many elements or more, a sum and a division beat the mean's float64 kernel."""
 
 
 def by_index(src: Tensor, index: Tensor, dim: int, size: int | None, reduce: str) -> Tensor | None:

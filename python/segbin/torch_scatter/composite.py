@@ -1,4 +1,4 @@
-"""The functions that take several passes over each group."""
+"""The functions of ``torch_scatter.composite``, which make several passes over each group."""
 
 import torch
 from torch import Tensor
@@ -29,7 +29,13 @@ def _below_peaks(src: Tensor, groups: Groups) -> tuple[Tensor, Groups]:
 def scatter_softmax(
     src: Tensor, index: Tensor, dim: int = -1, dim_size: int | None = None
 ) -> Tensor:
-    """Compute the softmax within each group. One of nothing but ``-inf`` gives zeros."""
+    """Compute the softmax of the floats in ``src`` within each group.
+
+    ``scatter`` describes the arguments.
+
+    Returns:
+        A tensor of ``src``'s shape and dtype. A group that holds only ``-inf`` gives zeros.
+    """
     groups = _groups_of_floats("scatter_softmax", src, index, dim, None, dim_size)
     if _kernels.serves(src):
         return _kernels.softmax(src, groups)
@@ -44,7 +50,14 @@ def scatter_softmax(
 def scatter_log_softmax(
     src: Tensor, index: Tensor, dim: int = -1, eps: float = 1e-12, dim_size: int | None = None
 ) -> Tensor:
-    """Compute ``src - max - log(sum(exp(src - max)) + eps)`` within each group."""
+    """Compute the logarithm of the softmax of the floats in ``src`` within each group.
+
+    That is ``src - max - log(sum(exp(src - max)) + eps)``, where ``max`` and ``sum`` are taken over
+    the group. ``scatter`` describes the other arguments.
+
+    Returns:
+        A tensor of ``src``'s shape and dtype.
+    """
     groups = _groups_of_floats("scatter_log_softmax", src, index, dim, None, dim_size)
     shifted, groups = _below_peaks(widened(src), groups)
     logs = (sums(shifted.exp(), groups) + eps).log()
@@ -59,10 +72,15 @@ def scatter_logsumexp(
     dim_size: int | None = None,
     eps: float = 1e-12,
 ) -> Tensor:
-    """Compute ``max + log(sum(exp(src - max)) + eps)`` for each group, leaving out NaNs.
+    """Compute the logarithm of the sum of the exponentials in each group, leaving out NaNs.
 
-    A group that is empty or all ``-inf`` gives 0. A value of ``out`` is one more term, and stays
-    as it is where the group's result would not be finite.
+    That is ``max + log(sum(exp(src - max)) + eps)``, where ``max`` and ``sum`` are taken over the
+    group. A value of ``out`` counts as one more element, and stays unchanged where the group's own
+    result would not be finite. ``scatter`` describes the other arguments.
+
+    Returns:
+        A tensor with an entry for each group. Without ``out``, a group that is empty or holds only
+        ``-inf`` gives 0.
     """
     groups = _groups_of_floats("scatter_logsumexp", src, index, dim, out, dim_size)
     values = widened(src).masked_fill(src.isnan(), -torch.inf)
@@ -87,10 +105,15 @@ def scatter_std(
     dim_size: int | None = None,
     unbiased: bool = True,
 ) -> Tensor:
-    """Compute ``sqrt(squares / (d + 1e-6))`` for each group, from its squared deviations.
+    """Compute the standard deviation of each group.
 
-    ``d`` is the group's size, less one if ``unbiased``, and at least 1. The squares are added to
-    ``out``, and their new total is used. The result is always a new tensor.
+    That is ``sqrt(squares / (d + 1e-6))``, where ``squares`` is the sum of the squared deviations
+    from the group's mean. ``d`` is the group's size, minus one if ``unbiased`` is true, and at
+    least 1. If ``out`` is given, the squares are added to it, and the new total is used.
+    ``scatter`` describes the other arguments.
+
+    Returns:
+        A new tensor with an entry for each group, even if ``out`` is given.
     """
     groups = by_index("scatter_std", src, index, dim, out, dim_size)
     values = widened(src) if src.is_floating_point() or src.is_complex() else src.float()
@@ -103,6 +126,6 @@ def scatter_std(
         squares = squares + out
         out.copy_(squares)
     divisors = (sizes - 1 if unbiased else sizes).clamp(min=1).to(squares.dtype) + 1e-6
-    is_flat = squares == 0  # The root has no slope there, and one NaN would spoil a model.
+    is_flat = squares == 0  # The square root's gradient would be NaN there.
     result = (squares.masked_fill(is_flat, 1) / divisors).sqrt().masked_fill(is_flat, 0)
     return result.to(src.dtype) if src.is_floating_point() else result

@@ -1,4 +1,4 @@
-"""What programs import from ``torch_scatter.utils``."""
+"""A replacement for ``torch_scatter.utils``."""
 
 from torch import Tensor
 
@@ -8,8 +8,15 @@ __all__ = ["broadcast"]
 
 
 def broadcast(src: Tensor, other: Tensor, dim: int) -> Tensor:
-    """Expand ``src`` to the shape of ``other``, as the scatter functions do their index.
+    """Expand ``src`` to the shape of ``other``, as the scatter functions expand their index.
 
-    One of a single axis lies along ``dim``. Any other is aligned with the leading axes.
+    Args:
+        src: The tensor to expand. If it has one axis, that axis is placed along ``dim``. Otherwise
+            its axes match the leading axes of ``other``.
+        other: The tensor whose shape the result has.
+        dim: An axis of ``other``.
+
+    Returns:
+        A view of ``src``.
     """
     return aligned(src, other.dim(), axis_of("broadcast", other, dim)).expand(other.shape)

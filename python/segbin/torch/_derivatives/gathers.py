@@ -1,7 +1,7 @@
-"""The gathers of which the sums' gradients consist.
+"""The gathers that make up the gradients of sums.
 
 torch differentiates its own gathers with atomic additions, whose bits change from run to run on a
-GPU. These are differentiated with segbin's sums.
+GPU. These are differentiated with segbin's sums instead.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,11 +17,12 @@ from segbin.torch._driver import Operator
 
 
 class _Take(Operator):
-    """Takes from ``table`` at ``index``, which is in range.
+    """An operator that gathers from ``table`` at ``index``, which must be in range.
 
     Args:
-        gather: Does it with one of torch's operators.
-        transpose: Takes ``table``'s shape, ``index`` and a gradient, and gives ``table``'s.
+        gather: Computes it with one of torch's operators.
+        transpose: Takes ``table``'s shape, ``index`` and the result's gradient, and returns the
+            gradient of ``table``.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class _Take(Operator):
             forward=lambda a, tangent: self(tangent, a.index),
         )
         parameters = Parameter("table", "array"), Parameter("index", "array")
-        result = Result("result", lambda a: gather(a.table, a.index).shape)
+        result = Result(lambda a: gather(a.table, a.index).shape)
         row = Row(name, parameters, (result,), batching, takes_out=False)
         super().__init__(row, lambda a: derivatives, gather)
 

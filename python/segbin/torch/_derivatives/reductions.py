@@ -39,7 +39,7 @@ def _mean_backward(a: Arguments, grad: torch.Tensor) -> Any:
 
 
 def _by_slopes(find: Callable[[Arguments, torch.Tensor, torch.Tensor], Any]) -> Derivatives:
-    """``find`` is a function of ``slopes``. What is left out gets 0, even beside a NaN."""
+    """Derivatives from ``find``, a function in ``slopes``. Left-out elements get 0, never NaN."""
 
     def times_slopes(a: Arguments, values: torch.Tensor) -> Any:
         ones = torch.ones(a.result.shape, dtype=torch.float32, device=a.data.device)
@@ -85,7 +85,7 @@ BY_NAME: dict[str, Derivatives | None] = {
 
 
 def derivatives_for(a: Arguments) -> Derivatives | None:
-    """Gives None for a name that is not there, too. The operator itself refuses that."""
+    """Also returns None for an unknown reduction, which the operator itself then reports."""
     found = BY_NAME.get(a.reduce)
     if found is None or found is _PICKED:
         return found

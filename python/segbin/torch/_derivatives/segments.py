@@ -24,7 +24,7 @@ def _axes(a: Arguments) -> list[int]:
 
 
 def _num_segments(a: Arguments) -> Any:
-    """An inferred number is taken from the call, so that a tracer knows it for the same."""
+    """Reuses the number that the call inferred, so that a tracer knows the two sizes are equal."""
     if a.num_segments is not None or not isinstance(a.segment_ids, torch.Tensor):
         return a.num_segments
     if not hasattr(a, "reduce"):  # No array of a softmax has an axis of segments.
@@ -42,7 +42,7 @@ def kept(a: Arguments) -> Any:
 
 def reduce(a: Arguments, values: torch.Tensor, name: Reduce = "sum", **options: Any) -> Any:
     """Reduces ``values``, which have the data's shape. ``options`` are ``segment_reduce``'s."""
-    # The ids have passed, and on a GPU a second check would wait for it again.
+    # The ids were checked by the forward call, and a second check would wait for a GPU again.
     return segment_reduce(
         values, a.segment_ids, _num_segments(a), name, axis=a.axis, out_of_range="drop", **options
     )

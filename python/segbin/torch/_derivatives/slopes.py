@@ -1,7 +1,7 @@
-"""For the reductions that are not linear: the derivative of each element's result for it.
+"""For each nonlinear reduction, the derivative of a segment's result for each of its elements.
 
-Each function takes the arguments of the call, its data in float64, and which elements it used. The
-others are 0 in that data, and what the function gives for them does not matter if it is finite.
+Each function takes the call's arguments, its data in float64, and a mask of the elements that it
+used. Unused elements are 0 in that data, and a function may return any finite value for them.
 """
 
 from typing import Any
@@ -13,17 +13,17 @@ from segbin.torch._derivatives.segments import reduce, spread
 
 
 def of_product(a: Arguments, data: torch.Tensor, used: torch.Tensor) -> Any:
-    """Zeros are kept apart, so that nothing is divided by one. That is exact to second order."""
+    """Treats zeros separately, to avoid dividing by them. The result is exact to second order."""
     is_zero = used & (data == 0)
     nonzeros, zeros = data.masked_fill(data == 0, 1), data.masked_fill(~is_zero, 0)
     other_zeros = spread(a, reduce(a, is_zero.double())) - is_zero.double()
-    # One other zero is a factor that has a derivative. With two, that is zero as well.
+    # With exactly one other zero the slope is 0, but its own derivative is not. With two, both are.
     lone_zero = (spread(a, reduce(a, zeros)) - zeros).masked_fill(other_zeros != 1, 0)
     return spread(a, reduce(a, nonzeros, "prod")) / nonzeros * (lone_zero + (other_zeros == 0))
 
 
 def _distances(a: Arguments, data: torch.Tensor, used: torch.Tensor) -> tuple[Any, Any]:
-    """Each element's from the mean, and the reciprocal of each variance's divisor, or else 0."""
+    """Each element's distance from the mean, and 1 over each variance's divisor, or else 0."""
     means = reduce(a, data, "mean", mask=used, fill=0)
     divisors = reduce(a, used.double()) - a.ddof
     distances = (data - spread(a, means)).masked_fill(~used, 0)
@@ -36,7 +36,7 @@ def of_variance(a: Arguments, data: torch.Tensor, used: torch.Tensor) -> Any:
 
 
 def of_deviation(a: Arguments, data: torch.Tensor, used: torch.Tensor) -> Any:
-    """It is 0 where the deviation is, as in torch."""
+    """As in torch, the derivative is 0 where the standard deviation is 0."""
     distances, scales = _distances(a, data, used)
     variances = reduce(a, data, "var", mask=used, ddof=a.ddof, fill=0)
     is_flat = (variances == 0) | (scales == 0)
@@ -51,7 +51,7 @@ def of_log_sum_exp(a: Arguments, data: torch.Tensor, used: torch.Tensor) -> Any:
 
 
 def of_quantile(a: Arguments, data: torch.Tensor, used: torch.Tensor) -> Any:
-    """It lies between two elements, which share it. Of equal ones the first is taken."""
+    """The two elements around the quantile share its gradient. Of equal ones, the first is used."""
     data, q = data.detach(), 0.5 if a.q is None else a.q
     results = spread(a, reduce(a, data, "quantile", mask=used, q=q))
     lower = reduce(a, data, "argmax", mask=used & (data <= results))
