@@ -1,6 +1,7 @@
 #include "segbin/combiner.h"
 
 #include <limits>
+#include <new>
 
 #include "core/overlap.h"
 #include "ops/dense_bincount.h"
@@ -50,6 +51,10 @@ ops::Call require_writable(std::string_view op, Partial partial, const Dims& sha
 const TensorView& nothing() {
   static const TensorView empty(nullptr, DType::kInt64, {0});
   return empty;
+}
+
+[[noreturn]] void fail_for_lack_of_memory(std::string_view op) {
+  fail(ErrorCode::kOutOfMemory, op, "cannot allocate the list of a partial result's fields");
 }
 
 }  // namespace
@@ -150,11 +155,13 @@ Combiner Combiner::for_dense_bincount(bool has_weights, bool binary_output) {
   return combiner;
 }
 
-std::vector<DType> Combiner::field_dtypes() const {
+std::vector<DType> Combiner::field_dtypes() const try {
   const Fields fields(*this);
   std::vector<DType> dtypes(fields.count);
   for (int i = 0; i < fields.count; ++i) dtypes[i] = fields.dtype(i);
   return dtypes;
+} catch (const std::bad_alloc&) {
+  fail_for_lack_of_memory(function_);
 }
 
 std::optional<std::size_t> Combiner::position_field() const noexcept {
@@ -173,7 +180,7 @@ void Combiner::start(Partial partial, const Context& context) const {
 }
 
 void Combiner::add(Partial partial, const TensorView& data, const TensorView& segment_ids,
-                   const PieceOptions& options, const Context& context) const {
+                   const PieceOptions& options, const Context& context) const try {
   if (!data_dtype_) {
     fail(ErrorCode::kInvalidValue, function_, "this Combiner is not for segment_reduce");
   }
@@ -222,6 +229,8 @@ void Combiner::add(Partial partial, const TensorView& data, const TensorView& se
             kept.exact ? std::optional(reducers::Exactness{*kept.exact, slots}) : std::nullopt};
   };
   call.run(make_problem, [&] { segments.report_bad_id(); });
+} catch (const std::bad_alloc&) {
+  fail_for_lack_of_memory(function_);
 }
 
 void Combiner::add_dense_bincount(Partial partial, const TensorView& input,
@@ -249,7 +258,7 @@ void Combiner::add_dense_bincount(Partial partial, const TensorView& input,
 }
 
 void Combiner::merge(Partial partial, std::span<const TensorView> later,
-                     const Context& context) const {
+                     const Context& context) const try {
   const Fields kept(*this);
   const Outputs fields = kept.check("partial", partial, context);
   const std::vector<MutableTensorView> later_views = as_partial(later);
@@ -269,6 +278,8 @@ void Combiner::merge(Partial partial, std::span<const TensorView> later,
   call.run([&](const MutableTensorView& /*first*/) {
     return PartialProblem{kept.reducer, size, &fields, &later_fields, fields};
   });
+} catch (const std::bad_alloc&) {
+  fail_for_lack_of_memory(function_);
 }
 
 Tensor Combiner::finish(std::span<const TensorView> partial,
@@ -287,7 +298,7 @@ Tensor Combiner::finish_onto(std::span<const TensorView> partial, const MutableT
 
 Tensor Combiner::finish_or_continue(std::span<const TensorView> partial,
                                     const std::optional<MutableTensorView>& out, bool accumulate,
-                                    const Context& context) const {
+                                    const Context& context) const try {
   const Fields kept(*this);
   const std::vector<MutableTensorView> views = as_partial(partial);
   const Outputs fields = kept.check("partial", views, context);
@@ -308,6 +319,8 @@ Tensor Combiner::finish_or_continue(std::span<const TensorView> partial,
     return PartialProblem{kept.reducer, result.size(),  &fields,
                           nullptr,      output(result), is_binary_};
   });
+} catch (const std::bad_alloc&) {
+  fail_for_lack_of_memory(function_);
 }
 
 }  // namespace segbin
