@@ -8,14 +8,13 @@ from segbin._types import ArrayLike, DTypeLike
 class Comparison:
     """The result of ``compare``. As a condition, it is true if the comparison passed.
 
-    Attributes:
-        mere: The mean relative error.
-        mare: The maximum relative error.
-        threshold: The standard's threshold for the dtype, or 0 if the elements must be equal.
-        passed: Whether ``mere < threshold`` and ``mare < 10 * threshold``. With a threshold of 0,
-            whether all elements are equal.
-        worst_index: The index of the first element with the largest error, or None if the arrays
-            are empty.
+    - ``mere`` is the mean relative error.
+    - ``mare`` is the maximum relative error.
+    - ``threshold`` is the standard's threshold for the dtype, or 0 if the elements must be equal.
+    - ``passed`` is whether ``mere < threshold`` and ``mare < 10 * threshold``. With a threshold of
+      0, it is whether all elements are equal.
+    - ``worst_index`` is the index of the first element with the largest error, or None if the
+      arrays are empty.
     """
 
     mere: float

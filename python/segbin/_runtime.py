@@ -7,13 +7,12 @@ from segbin import _core
 class Info(TypedDict):
     """The dictionary that ``info`` returns.
 
-    Attributes:
-        version: The version of segbin.
-        isa: The instruction set in use, such as ``"avx2"``. It is the best available one, unless
-            the environment variable ``SEGBIN_ISA`` names another.
-        available_isas: The instruction sets that this build can use on this processor, best first.
-        threads: The maximum number of threads that a call uses.
-        cuda: Whether this build includes the CUDA kernels.
+    - ``version`` is the version of segbin.
+    - ``isa`` is the instruction set in use, such as ``"avx2"``. It is the best available one,
+      unless the environment variable ``SEGBIN_ISA`` names another.
+    - ``available_isas`` lists the instruction sets that can be used on this processor, best first.
+    - ``threads`` is the maximum number of threads that a call uses.
+    - ``cuda`` is whether this build includes the CUDA kernels.
     """
 
     version: str
