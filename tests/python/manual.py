@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from markdown_it import MarkdownIt
 
 from support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+NAVIGATION = ROOT / "docs/index.md"  # Not a page of its own, but the site's sidebar.
 
 
 def name_of(page):
@@ -46,6 +48,10 @@ def blocks_of_kind(kind):
 def links(page):
     parts = [part for token in _tokens(page) for part in token.children or []]
     return [target for part in parts if (target := part.attrGet("href") or part.attrGet("src"))]
+
+
+def pages_linked_from(page):
+    return {(page.parent / urlsplit(link).path).resolve() for link in links(page)} & {*PAGES}
 
 
 def anchors(page):

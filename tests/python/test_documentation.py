@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import torch
 
 import manual
 import public_api
@@ -65,6 +66,7 @@ RUN_IN_ORDER = {"python": run_python_block, "pycon": run_python_block, "console"
 RUN_ALONE = {"python torchrun", "python tensorflow"}
 RUN_BY_CTEST = {"cpp", "cmake", "sh installed"}  # In tests/package/manual.
 NOT_RUN = {"text", "sh setup", "sh benchmark"}
+SPHINX_DIRECTIVES = {"{toctree}", "{eval-rst}"}  # Checked by ./dev docs.
 
 
 def runner_of(block):
@@ -73,7 +75,7 @@ def runner_of(block):
 
 @for_each_page
 def test_every_block_is_run_or_says_why_not(page):
-    known = {*RUN_IN_ORDER, *RUN_ALONE, *RUN_BY_CTEST, *NOT_RUN}
+    known = {*RUN_IN_ORDER, *RUN_ALONE, *RUN_BY_CTEST, *NOT_RUN, *SPHINX_DIRECTIVES}
     unknown = [
         f"{block}: {block.kind!r}" for block in manual.blocks(page) if block.kind not in known
     ]
@@ -137,13 +139,47 @@ def test_links_within_the_project_resolve(page):
         address = urlsplit(link)
         if not address.scheme:
             target = page.parent / address.path if address.path else page
-            assert target.exists(), link
+            assert target.is_file(), link  # The site cannot show a folder.
             assert not address.fragment or address.fragment in manual.anchors(target), link
 
 
-def test_the_readme_lists_every_page():
-    readme = ROOT / "README.md"
-    assert {*manual.PAGES} <= {readme, *(ROOT / link for link in manual.links(readme))}
+def test_links_lead_from_the_readme_to_every_page():
+    reached = [ROOT / "README.md"]
+    for page in reached:
+        reached += manual.pages_linked_from(page) - {*reached}
+    assert {*manual.PAGES} - {*reached} == {manual.NAVIGATION}
+
+
+def names_in_directives(directive):
+    text = "".join(block.code for block in manual.blocks_of_kind("{eval-rst}"))
+    return {*re.findall(rf"^\.\. {directive}:: (\S+)", text, re.MULTILINE)}
+
+
+def test_the_python_reference_has_every_public_module():
+    exported = [getattr(module, name) for module in public_api.MODULES for name in module.__all__]
+    modules = [*public_api.MODULES, *filter(inspect.ismodule, exported)]
+    assert names_in_directives("automodule") == {module.__name__ for module in modules}
+
+
+@pytest.mark.parametrize("module", public_api.MODULES, ids=lambda module: module.__name__)
+def test_every_public_name_has_a_docstring(module):
+    """Sphinx shows the names in `__all__`, but leaves out any that has none."""
+    for name in module.__all__:
+        value = getattr(module, name)
+        assert value.__doc__, name
+        if inspect.isclass(value) and not issubclass(value, torch.nn.Module):
+            for member in vars(value):
+                assert member.startswith("_") or getattr(value, member).__doc__, member
+
+
+def test_the_cpp_reference_has_every_header_and_concept():
+    """Each header is a Doxygen group, which holds all its names but the concepts."""
+    texts = {header.stem: header.read_text() for header in ROOT.glob("include/segbin/*.h")}
+    with_names = {name for name, text in texts.items() if "\nnamespace segbin {\n" in text}
+    assert {*texts} - with_names == {"export", "segbin"}
+    assert names_in_directives("doxygengroup") == with_names
+    concepts = re.findall(r"^concept (\w+)", "".join(texts.values()), re.MULTILINE)
+    assert names_in_directives("doxygenconcept") == {*concepts}
 
 
 def test_every_build_option_and_environment_variable_is_described():
