@@ -60,9 +60,6 @@ class SEGBIN_API Segments {
   /// and from the last one on are dropped, so the data may have more rows than the last offset.
   static Segments from_offsets(const TensorView& offsets, const Context& context = {});
 
-  // These two do the same in the caller's memory, which must outlive the result and stay unchanged.
-  // On a GPU that saves a `cudaMalloc`, and a wait when the memory is freed.
-
   /// Like the constructor, but uses the caller's memory `out`, which must outlive the result and
   /// stay unchanged. On a GPU that saves a `cudaMalloc`, and a wait when the memory is freed.
   static Segments from_ids_into(const TensorView& segment_ids, const Storage& out,
@@ -88,8 +85,6 @@ class SEGBIN_API Segments {
   std::int64_t num_segments() const noexcept;
   /// The number of ids, the dropped ones included. After `from_offsets`, the last offset.
   std::int64_t num_rows() const noexcept;
-
-  // Each of these gives a new int64 array. They refuse a GPU's arrays, which `arrays()` gives.
 
   /// The number of rows in each segment, as a new int64 array. This, `offsets` and `order` throw
   /// for a `Segments` on a GPU; read `arrays()` there.
