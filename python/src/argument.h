@@ -29,9 +29,15 @@ nb::tuple tuple_of(std::size_t size, const ItemAt& item_at) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(size)));
   if (!tuple.is_valid()) throw nb::python_error();
   for (std::size_t place = 0; place < size; ++place) {
-    PyTuple_SET_ITEM(tuple.ptr(), place, nb::borrow(item_at(place)).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), static_cast<Py_ssize_t>(place),
+                    nb::borrow(item_at(place)).release().ptr());
   }
   return tuple;
+}
+
+/// `tuple[place]`, for a tuple that is known to be long enough.
+inline nb::handle item(nb::handle tuple, std::size_t place) {
+  return PyTuple_GetItem(tuple.ptr(), static_cast<Py_ssize_t>(place));
 }
 
 /// Calls a function of `segbin._arrays`, which converts the rarer forms of array.

@@ -61,8 +61,8 @@ TensorView Invocation::input_with_gaps(const char* name, nb::handle value, const
                                        std::optional<TensorView>& missing) {
   if (numpy::is_plain_array(value) || torch::is_tensor(value)) return input(name, value, list_kind);
   const nb::handle parts = keep(convert_in_python("split_missing", operation_, name, value));
-  missing = optional_input(name, PyTuple_GET_ITEM(parts.ptr(), 1), "mask");
-  return input(name, PyTuple_GET_ITEM(parts.ptr(), 0), list_kind);
+  missing = optional_input(name, item(parts, 1), "mask");
+  return input(name, item(parts, 0), list_kind);
 }
 
 TensorView Invocation::host_input(const char* name, nb::handle value, const char* list_kind) {
@@ -79,7 +79,7 @@ nb::object Invocation::allocate(const Plan& plan,
 
 void Invocation::throw_as_own(const Error& error) const {
   Error::Fields fields = error.fields();
-  // That label is for a setting of the process, which is no fault of this call.
+  // The label "segbin" marks a bad setting of the process, which is not this operation's fault.
   if (fields.function != "segbin") fields.function = operation_;
   throw Error(error.code(), std::move(fields));
 }
@@ -90,7 +90,7 @@ TensorView Invocation::tensor_input(const char* name, nb::handle tensor) {
   if (!stored) stored = torch::view(argument(name, keep(torch::with_zeros_stored(tensor))));
   const TensorView& view = *stored;
   if (tensor_argument_) return view;
-  // The first tensor speaks for all, as the library refuses a mix of devices.
+  // The first tensor sets the device, as the library refuses a mix of devices.
   tensor_argument_ = tensor;
   if (view.device().kind == DeviceKind::kCuda) {
     context_.stream = torch::current_stream(view.device());

@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,15 +46,23 @@ constexpr std::endian kSwapped =
 
 PyArrayObject* as_array(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
+// The types of ml_dtypes are known by name, so that it need not be installed.
+std::optional<DType> dtype_of_added_type(const PyArray_Descr* descriptor) {
+  // Asking for a type's name is slow. NumPy never reuses a type number, and the GIL guards the map.
+  static std::map<int, std::optional<DType>> seen;
+  if (const auto known = seen.find(descriptor->type_num); known != seen.end()) return known->second;
+  constexpr std::string_view kPackage = "ml_dtypes.";
+  const std::string name = nb::type_name(reinterpret_cast<PyObject*>(descriptor->typeobj)).c_str();
+  return seen[descriptor->type_num] =
+             name.starts_with(kPackage) ? dtype_named(name.substr(kPackage.size())) : std::nullopt;
+}
+
 std::optional<DType> dtype_of_descriptor(const PyArray_Descr* descriptor) {
   for (const auto& [type_number, dtype] : kBuiltinTypes) {
     if (descriptor->type_num == type_number) return dtype;
   }
-  // Known by name, so that ml_dtypes need not be installed.
-  constexpr std::string_view kPackage = "ml_dtypes.";
-  const std::string_view type_name = descriptor->typeobj->tp_name;
-  if (type_name.starts_with(kPackage)) return dtype_named(type_name.substr(kPackage.size()));
-  return std::nullopt;
+  if (descriptor->type_num < NPY_USERDEF) return std::nullopt;
+  return dtype_of_added_type(descriptor);
 }
 
 nb::object own(PyArray_Descr* descriptor) {

@@ -17,7 +17,6 @@
 #include <utility>
 #include <vector>
 
-#include "dispatch.h"
 #include "errors.h"
 #include "gil.h"
 #include "reduction_passes.h"
@@ -27,8 +26,6 @@ namespace segbin::python {
 namespace {
 
 using nb::handle;
-
-handle item(handle tuple, std::size_t i) { return PyTuple_GET_ITEM(tuple.ptr(), i); }
 
 /// Whether `value` cannot change before the backward pass, and so needs no conversion.
 bool is_constant(handle value) {
@@ -55,7 +52,7 @@ struct Signature {
 
   bool is_array(Place place) const { return (arrays >> place & 1) != 0; }
 
-  /// Whether `arguments` can be recorded as they are.
+  /// Whether `arguments` can be recorded as they are, without conversion in Python.
   bool settles(Values arguments) const {
     if (arguments.size() != size + no_destination.size()) return false;
     for (Place place = 0; place < size; ++place) {
@@ -157,8 +154,9 @@ class Passes {
     });
   }
 
-  /// The arguments that are not `saved`, and then `self`. It holds no tensor, as only autograd
-  /// would see changes to one, run hooks on it and free it in time.
+  /// The arguments that are not in `saved`, followed by `self`. Tensors are replaced by their dtype
+  /// and shape: one held outside autograd would escape its version checks and hooks, and be freed
+  /// late.
   nb::tuple the_rest(handle self, ValueArray values, handle saved) const {
     for (std::size_t i = 0; i < saved_.size(); ++i) {
       if (!item(saved, i).is_none()) values[saved_[i].first] = Py_None;
@@ -207,16 +205,27 @@ nb::object adopt(handle /*self*/, Values arguments) {
   return nb::borrow(item(record, 0));
 }
 
-/// Takes the context, and the gradient of each result.
-nb::object differentiate(handle /*self*/, Values arguments) {
-  if (arguments.size() < 2) throw nb::type_error("SegbinBackward takes a gradient");
-  const nb::object values = nb::getattr(arguments[0], names.values);
-  const handle passes = item(values, PyTuple_GET_SIZE(values.ptr()) - 1);
-  return nb::inst_ptr<Passes>(passes)->backward(arguments[0], values, arguments.subspan(1));
+/// A method of the context, which takes the gradient of each result.
+nb::object differentiate(handle context, Values grads) {
+  if (grads.empty()) throw nb::type_error("SegbinBackward takes a gradient");
+  const nb::object values = nb::getattr(context, names.values);
+  const handle passes = item(values, PyTuple_Size(values.ptr()) - 1);
+  return nb::inst_ptr<Passes>(passes)->backward(context, values, grads);
+}
+
+/// `Passes::forward`, for arguments in a tuple.
+nb::object record_tuple(nb::handle_t<Passes> self, const nb::tuple& values) {
+  ValueArray arguments;
+  if (values.size() > arguments.size()) throw nb::value_error("too many arguments");
+  for (Place place = 0; place < values.size(); ++place)
+    arguments[place] = item(values, place).ptr();
+  return or_sleep_at_exit([&] {
+    return nb::inst_ptr<Passes>(self)->forward(self, std::span(arguments).first(values.size()));
+  });
 }
 
 template <nb::object (*kFunction)(handle, Values)>
-nb::object bind(const char* name, handle self = {}) {
+PyMethodDef* definition_of(const char* name) {
   const auto call = +[](PyObject* own, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
     try {
       const Values given(arguments, count);
@@ -230,7 +239,12 @@ nb::object bind(const char* name, handle self = {}) {
   static PyMethodDef definition{name,
                                 reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                                 METH_FASTCALL, nullptr};
-  return nb::steal(PyCFunction_New(&definition, self.ptr()));
+  return &definition;
+}
+
+template <nb::object (*kFunction)(handle, Values)>
+nb::object bind(const char* name, handle self = {}) {
+  return nb::steal(PyCFunction_New(definition_of<kFunction>(name), self.ptr()));
 }
 
 }  // namespace
@@ -239,20 +253,16 @@ void define_recorder(nb::module_& module) {
   names = {intern("to_save"), intern("saved_tensors"), intern("values")};
   nb::class_<Passes>(module, "Passes")
       .def(nb::init<handle>(), nb::arg("description"))
-      .def("record", [](nb::handle_t<Passes> self, const nb::tuple& values) {
-        return or_sleep_at_exit([&] {
-          return nb::inst_ptr<Passes>(self)->forward(
-              self, {&PyTuple_GET_ITEM(values.ptr(), 0), values.size()});
-        });
-      });
+      .def("record", record_tuple);
   nb::class_<Recorder>(module, "_Recorder");  // NOLINT(bugprone-unused-raii): it registers.
   module.def("make_recorder", [](handle signature, nb::dict passes, nb::object otherwise) {
     return bind<record>("record", nb::cast(Recorder{Signature(signature), std::move(passes),
                                                     std::move(otherwise)}));
   });
   module.attr("recorded_forward") = bind<adopt>("recorded_forward");
-  module.attr("recorded_backward") =
-      nb::steal(PyInstanceMethod_New(bind<differentiate>("recorded_backward").ptr()));
+  // As a method of `object`, it can be put into any class.
+  module.attr("recorded_backward") = nb::steal(
+      PyDescr_NewMethod(&PyBaseObject_Type, definition_of<differentiate>("recorded_backward")));
 }
 
 }  // namespace segbin::python

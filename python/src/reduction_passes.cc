@@ -64,7 +64,7 @@ nb::object ReductionPasses::backward(Values values, handle grad) const {
   }
   const handle ids = values[ids_];
   const handle index = values.back();
-  const handle shape = PyTuple_GET_ITEM(values[data_], 1);
+  const handle shape = item(values[data_], 1);
   // Among several axes the bins come last, where segments would come first.
   const bool is_like_a_sum =
       reduction_ != Reduction::kBincount || (nb::len(shape) == 1 && field<int>(grad, "ndim") == 1);

@@ -1,7 +1,6 @@
 #include "small_calls.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <memory>
@@ -98,7 +97,7 @@ class Keys {
   }
 
   Slots slots() const { return slots_; }
-  /// That of a `Segments`.
+  /// The number of segments, if the keys are a `Segments`.
   std::optional<std::int64_t> own_count() const { return own_count_; }
   bool dropped_an_id() const { return dropped_an_id_; }
 
@@ -157,7 +156,7 @@ class Keys {
 };
 
 /// Reads the keys, and gives the number of slots if that is below `limit`.
-std::optional<std::int64_t> read_keys(const Call& call, std::int64_t rows, std::int64_t limit,
+std::optional<std::int64_t> read_keys(const Arguments& call, std::int64_t rows, std::int64_t limit,
                                       Keys& keys) {
   // Python keeps one object for each of these literals.
   static const handle drop = intern("drop");
@@ -179,14 +178,14 @@ std::optional<std::int64_t> read_keys(const Call& call, std::int64_t rows, std::
   return std::max<std::int64_t>(*least, std::ranges::max(keys.slots()) + 1);
 }
 
-/// None for one that would have to be rounded.
+/// None if the fill would have to be rounded, which is left to the library.
 template <typename T>
-std::optional<T> fill_of(const Call& call) {
+std::optional<T> fill_of(const Arguments& call) {
   if (!call.fill) return std::numeric_limits<T>::quiet_NaN();
   if (call.reduction == Reduction::kSum) return std::nullopt;
   if (const auto whole = size_below(call.fill, 1 << 24)) return static_cast<T>(*whole);
   if (!PyFloat_CheckExact(call.fill.ptr())) return std::nullopt;
-  const double real = PyFloat_AS_DOUBLE(call.fill.ptr());
+  const double real = PyFloat_AsDouble(call.fill.ptr());
   const auto fill = static_cast<T>(real);
   return fill == real ? std::optional(fill) : std::nullopt;
 }
@@ -199,7 +198,7 @@ nb::object new_like(handle like, const Dims& shape, Matrix<T>& matrix) {
 }
 
 template <typename T>
-nb::object reduce(const Call& call, const Layout& layout) {
+nb::object reduce(const Arguments& call, const Layout& layout) {
   const std::optional<T> fill = fill_of<T>(call);
   Keys keys;
   const auto count = read_keys(call, layout.rows, cell_limit(call.reduction) / layout.width, keys);
@@ -226,7 +225,7 @@ nb::object reduce(const Call& call, const Layout& layout) {
   return is_done ? tensor : nb::object();
 }
 
-/// The gradient of `Tensor.sum`, for one, is a single number with strides of zero.
+/// Copies a strided gradient. Those are common: that of `Tensor.sum` has strides of zero.
 template <typename T>
 Matrix<const T> made_dense(const Layout& layout, std::unique_ptr<T[]>& storage) {
   const auto* const data = static_cast<const T*>(layout.data);
@@ -245,8 +244,8 @@ Matrix<const T> made_dense(const Layout& layout, std::unique_ptr<T[]>& storage) 
 }
 
 template <typename T>
-nb::object spread(const Call& call, handle grad_tensor, const Layout& layout, handle index_tensor,
-                  std::int64_t rows) {
+nb::object spread(const Arguments& call, handle grad_tensor, const Layout& layout,
+                  handle index_tensor, std::int64_t rows) {
   Keys keys;
   std::optional<Layout> index;
   if (call.reduction == Reduction::kMax || call.reduction == Reduction::kMin) {
@@ -277,7 +276,7 @@ nb::object spread(const Call& call, handle grad_tensor, const Layout& layout, ha
 
 }  // namespace
 
-nb::object forward(const Call& call) {
+nb::object forward(const Arguments& call) {
   const std::optional<Layout> data = layout_of(call.data, cell_limit(call.reduction));
   if (!data || !data->is_dense() || !is_first(call.axis, data->shape.size()) ||
       (call.reduction == Reduction::kBincount && data->shape.size() != 1) ||
@@ -288,12 +287,12 @@ nb::object forward(const Call& call) {
   return data->holds<double>() ? reduce<double>(call, *data) : nb::object();
 }
 
-nb::object backward(const Call& call, handle grad, handle index, handle shape) {
+nb::object backward(const Arguments& call, handle grad, handle index, handle shape) {
   const std::optional<Layout> layout = layout_of(grad, kGradientCellLimit);
   if (!layout || !is_first(call.axis, layout->shape.size()) || !has_standard_arithmetic())
     return {};
   const std::optional<std::int64_t> rows =
-      size_below(PyTuple_GET_ITEM(shape.ptr(), 0), kGradientCellLimit / layout->width);
+      size_below(item(shape, 0), kGradientCellLimit / layout->width);
   if (rows <= 0) return {};
   if (layout->holds<float>()) return spread<float>(call, grad, *layout, index, *rows);
   return layout->holds<double>() ? spread<double>(call, grad, *layout, index, *rows) : nb::object();

@@ -13,9 +13,9 @@ namespace segbin::python::small {
 
 enum class Reduction { kSum, kMean, kMax, kMin, kBincount };
 
-/// Each option is of a built-in type. One that the function lacks is null, as is a `fill` that is
-/// left to the reduction.
-struct Call {
+/// The options have built-in Python types. One that the function does not take is null, as is a
+/// `fill` that was left at the reduction's default.
+struct Arguments {
   Reduction reduction;
   nb::handle ids;
   nb::handle axis;
@@ -27,10 +27,10 @@ struct Call {
 };
 
 /// The result, or for an extreme the pair of that and its index.
-nb::object forward(const Call& call);
+nb::object forward(const Arguments& call);
 
 /// The gradient for data of `shape`, whose dtype is that of `grad`. It reads the first three fields
 /// of `call`.
-nb::object backward(const Call& call, nb::handle grad, nb::handle index, nb::handle shape);
+nb::object backward(const Arguments& call, nb::handle grad, nb::handle index, nb::handle shape);
 
 }  // namespace segbin::python::small

@@ -298,7 +298,9 @@ bool is_observed() {
 }
 
 bool is_lazily_negated(nb::handle tensor) {
-  return is_true(checked(PyObject_CallMethodNoArgs(tensor.ptr(), library()->names.is_neg.ptr())));
+  PyObject* const self = tensor.ptr();
+  return is_true(
+      checked(PyObject_VectorcallMethod(library()->names.is_neg.ptr(), &self, 1, nullptr)));
 }
 
 TensorView view(const Argument& tensor) {
