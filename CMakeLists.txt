@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   segbin
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Fast, reproducible binning and segment reductions"
   LANGUAGES CXX)
 
@@ -24,6 +24,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
 include(cmake/Exports.cmake)
+include(cmake/PkgConfig.cmake)
 
 add_subdirectory(src)
 if(SEGBIN_CANN)

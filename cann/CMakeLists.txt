@@ -69,5 +69,7 @@ endif()
 if(SEGBIN_INSTALL)
   install(TARGETS segbin_cann EXPORT segbin-targets)
   install(DIRECTORY include/ DESTINATION ${header_dir})
-  include(PkgConfig.cmake)
+  segbin_install_pkg_config(
+    segbin-cann segbin_cann INCLUDE_SUFFIX /segbin-cann
+    DESCRIPTION "CANN's runtime, operator, register and graph interfaces, computed by segbin on the host")
 endif()
