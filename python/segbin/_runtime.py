@@ -42,11 +42,11 @@ def set_num_threads(n: SupportsIndex) -> None:
     The setting holds for the whole process, and does not affect other libraries.
 
     Args:
-        n: The number of threads, from 1 to 1024.
+        n: The number of threads. A call never uses more than 1024.
 
     Raises:
         TypeError: ``n`` is not an integer.
-        ValueError: ``n`` is out of range.
+        ValueError: ``n`` is less than 1.
 
     Example:
         >>> segbin.set_num_threads(3)

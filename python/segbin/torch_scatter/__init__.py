@@ -11,7 +11,7 @@ tensors to segbin's kernels too. This module needs the ``torch`` extra.
 
 A *group* is the set of elements that share an id, or that lie between two offsets. A wrong dtype
 raises ``TypeError``. A wrong shape, and on segbin's kernels a bad id or offset, raises
-``ValueError``.
+``ValueError``. So do integers given to a softmax or a logsumexp.
 """
 
 from segbin._extras import require as _require
