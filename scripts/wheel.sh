@@ -31,6 +31,14 @@ build_distributions() {
   ls dist/segbin-*
 }
 
+# Builds and tests a wheel for each Python, in containers. pyproject.toml has the settings.
+build_manylinux_wheels() {
+  need_packages "${BUILD_PACKAGES[@]}" "${PYTHON_PACKAGES[@]}"
+  need_python_groups build manylinux
+  collect_licenses build/wheel/licenses
+  .venv/bin/cibuildwheel --platform linux --output-dir dist
+}
+
 # Installs the requirement into a new environment outside the checkout, and tries it there.
 check_installation() (
   echo "dev: checking an installation from $1"
