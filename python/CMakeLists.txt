@@ -1,4 +1,5 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+                                             ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(
@@ -6,6 +7,7 @@ nanobind_add_module(
   NB_DOMAIN segbin
   NB_SUPPRESS_WARNINGS
   NOMINSIZE
+  STABLE_ABI
   src/aggregates.cc
   src/bins.cc
   src/combiner.cc
@@ -34,7 +36,7 @@ target_link_options(_core PRIVATE ${hide_libraries})
 
 # The same module with the CUDA kernels running on the CPU, for the tests marked `emulated`.
 if(SEGBIN_TESTS)
-  nanobind_add_module(emulated_core NB_DOMAIN segbin NOMINSIZE $<TARGET_OBJECTS:_core>)
+  nanobind_add_module(emulated_core NB_DOMAIN segbin NOMINSIZE STABLE_ABI $<TARGET_OBJECTS:_core>)
   set_target_properties(emulated_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY emulated)
   target_link_libraries(emulated_core PRIVATE segbin_emulated)
   target_link_options(emulated_core PRIVATE ${hide_libraries})
@@ -45,7 +47,10 @@ install(TARGETS _core LIBRARY DESTINATION segbin)
 # For machines that have no OpenMP runtime. It keeps its name, unlike a copy made by auditwheel, and
 # _core has no path to it: segbin/_openmp.py loads it only if it finds no other.
 if(SKBUILD_STATE STREQUAL "wheel" AND OpenMP_gomp_LIBRARY MATCHES "\\.so$")
-  file(REAL_PATH ${OpenMP_gomp_LIBRARY} openmp_runtime)
+  # In manylinux images, libgomp.so is a linker script and not a link to the library.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgomp.so.1
+                  OUTPUT_VARIABLE openmp_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(REAL_PATH ${openmp_runtime} openmp_runtime)
   install(PROGRAMS ${openmp_runtime} DESTINATION segbin/lib RENAME libgomp.so.1)
 endif()
 

@@ -48,7 +48,8 @@ need_revision() {
   mv "$revision_folder.partial" "$revision_folder"
 }
 
-# Each process imports torch, so their number is capped to spare memory.
+# Takes a Python, and arguments for pytest. Each process imports torch, so their number is capped to
+# spare memory.
 test_python() {
-  .venv/bin/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "$@"
+  "$1" -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "${@:2}"
 }
