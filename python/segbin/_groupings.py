@@ -54,7 +54,7 @@ class _Grouping:
 
     @classmethod
     def _of(cls: type[_G], arrays: tuple[Any, ...], checked: object = None) -> _G:
-        grouping = cls.__new__(cls)
+        grouping = object.__new__(cls)  # torch 2.6 cannot trace `cls.__new__`.
         grouping._hold(checked, arrays)
         return grouping
 

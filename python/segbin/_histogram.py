@@ -8,7 +8,7 @@ import numpy as np
 from segbin import _counting, _edges
 from segbin._refusal import refusal
 from segbin._route import has_tensor, is_tensor
-from segbin._sample import as_array, as_coordinate, binnings_for, cast, coordinates_of
+from segbin._sample import as_array, as_coordinate, binnings_for, cast, coordinates_of, has_length
 from segbin._types import Array, ArrayLike, Axis
 
 Range: TypeAlias = Any
@@ -238,7 +238,7 @@ def histogram2d(
         problem = f"x and y must have the same length, and one axis; got shapes {shapes}"
         raise refusal(TypeError if 0 in (x.ndim, y.ndim) else ValueError, function, None, problem)
     given: Any = bins
-    if getattr(given, "ndim", 1) > 0 and hasattr(given, "__len__") and len(given) not in (1, 2):
+    if has_length(given) and len(given) not in (1, 2):
         given = [given, given]
     counts, (x_edges, y_edges) = _of_grid(function, "x", [x, y], given, range, density, weights)
     return counts, x_edges, y_edges

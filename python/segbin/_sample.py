@@ -58,7 +58,12 @@ def is_coordinates(sample: Any) -> bool:
     """Whether it is a list of arrays, as opposed to one array or a list of numbers."""
     if not isinstance(sample, (list, tuple)) or len(sample) == 0:
         return False
-    return hasattr(sample[0], "__len__") and getattr(sample[0], "ndim", 1) > 0
+    return has_length(sample[0])
+
+
+def has_length(value: Any) -> bool:
+    """Whether ``len`` takes it. torch 2.6 finds no ``__len__`` on a tensor that it traces."""
+    return (is_tensor(value) or hasattr(value, "__len__")) and getattr(value, "ndim", 1) > 0
 
 
 def _shown(function: str, argument: str, values: Any) -> Any:

@@ -41,22 +41,25 @@ def ids_shape(segment_ids: Any) -> Shape:
     return (None,) if segment_ids._ids is None else tuple(segment_ids._ids.shape)
 
 
-def data_rank(a: Arguments) -> int:
-    """The rank of the data that ``axis`` refers to. A backward function must infer it."""
-    if not hasattr(a, "shape"):
-        return len(next(iter(vars(a).values())).shape)
-    if a.shape is not None:
-        return len(a.shape)
-    if a.axis is None:
-        return len(ids_shape(a.segment_ids))
-    return len(a.grad.shape) + len(axes_of(a.axis, 0)) - 1
+def data_rank(values: dict[str, Any]) -> int:
+    """The rank of the data that ``axis`` refers to. A backward function must infer it.
+
+    It takes the arguments as a dict, since torch 2.6 cannot trace the making of ``Arguments``.
+    """
+    if "shape" not in values:
+        return len(next(iter(values.values())).shape)
+    if values["shape"] is not None:
+        return len(values["shape"])
+    if values["axis"] is None:
+        return len(ids_shape(values["segment_ids"]))
+    return len(values["grad"].shape) + len(axes_of(values["axis"], 0)) - 1
 
 
 def spread_shape(a: Arguments) -> Shape:
     """The shape of the data whose reduction has the gradient ``grad``."""
     if a.shape is not None:
         return tuple(a.shape)
-    ids, axes = ids_shape(a.segment_ids), axes_of(a.axis, data_rank(a))
+    ids, axes = ids_shape(a.segment_ids), axes_of(a.axis, data_rank(vars(a)))
     shape = list(without_axes(a.grad.shape, axes[:1]))
     for i, axis in enumerate(axes):
         shape.insert(axis, ids[i] if len(ids) == len(axes) else ids[axis])

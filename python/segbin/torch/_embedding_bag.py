@@ -60,8 +60,6 @@ def embedding_bag(
         NotImplementedError: ``per_sample_weights`` is given and ``mode`` is not ``"sum"``.
 
     Example:
-        >>> import torch
-        >>> import segbin.torch
         >>> table = torch.tensor([[1.0, 2.0], [10.0, 20.0]])
         >>> segbin.torch.embedding_bag(torch.tensor([[0, 1], [1, 1]]), table, mode="sum")
         tensor([[11., 22.],

@@ -76,4 +76,4 @@ def _ids_for_segments(arguments: Arguments, name: str) -> Any:
     if value._ids is not None:
         return value._ids
     # Offsets cannot be checked without their values, so use one id that broadcasts to any data.
-    return value._offsets.new_empty([1] * data_rank(arguments))
+    return value._offsets.new_empty([1] * data_rank(vars(arguments)))

@@ -14,7 +14,7 @@ from segbin import _core
 from segbin._arrays import ListKind, as_numpy, list_dtype, require_host_memory
 from segbin._groupings import Graph, Segments
 from segbin._refusal import refusal
-from segbin._shapes import Arguments, data_rank
+from segbin._shapes import data_rank
 from segbin._table import Kind, Parameter
 
 
@@ -33,7 +33,7 @@ def fit(operation: str, parameters: Sequence[Parameter], values: Sequence[Any]) 
         if kind == "axis" and value is None:
             all_axes_at = i
     if all_axes_at is not None:  # A list in a schema can be optional or have a default, not both.
-        arguments = Arguments(**{p.name: fitted[i] for i, p in enumerate(parameters)})
+        arguments = {p.name: fitted[i] for i, p in enumerate(parameters)}
         fitted[all_axes_at] = list(range(data_rank(arguments)))
     return fitted
 

@@ -18,6 +18,9 @@ TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout)
 NOT_CAPTURED = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
 """Keeps an operator out of the CUDA graphs that torch.compile makes. torch 2.6 lacks it."""
 
+# torch 2.6 lacks the first. Outside Dynamo, its `is_compiling` is true only in an export.
+_is_exporting = getattr(torch.compiler, "is_exporting", torch.compiler.is_compiling)
+
 _TYPES = {
     "array": "Tensor",
     "size": "SymInt",
@@ -62,7 +65,7 @@ def as_tensors(grouping: Segments | Graph) -> Sequence[Any]:
     if torch.compiler.is_dynamo_compiling():
         if grouping._tensors is not None:
             return grouping._tensors
-    elif hasattr(torch.compiler, "is_exporting") and torch.compiler.is_exporting():
+    elif _is_exporting():
         # An exported program would copy what `from_numpy` gave in every call.
         return grouping._tensors or shared_with_torch(grouping._arrays)
     # Active modes see `from_numpy`, which a fake tensor mode needs in order to convert these.

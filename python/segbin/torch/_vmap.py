@@ -40,7 +40,7 @@ def call_once(row: Row, arguments: Arguments, batches: Batches, size: int) -> On
         name: torch.empty(b.shape[1:], device="meta") for name, b in {**widened, **batches}.items()
     }
     a = Arguments(**vars(arguments) | samples)
-    rank = data_rank(a)
+    rank = data_rank(vars(a))
     axes = axes_of(a.axis, rank)
     if not axes or len(set(axes)) < len(axes) or axes[0] < 0 or axes[-1] >= rank:
         return None

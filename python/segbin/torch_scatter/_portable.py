@@ -13,6 +13,8 @@ def widened(src: Tensor) -> Tensor:
 
 def padded(src: Tensor, dim: int, before: int, after: int) -> Tensor:
     """Pads with zeros along ``dim``. Under autocast, ``torch.cat`` would refuse some dtypes."""
+    if src.numel() == 0:  # torch 2.6 refuses to leave an empty axis among those that it pads.
+        return torch.constant_pad_nd(src.transpose(dim, -1), [before, after]).transpose(dim, -1)
     return torch.constant_pad_nd(src, [0, 0] * (src.dim() - 1 - dim) + [before, after])
 
 
