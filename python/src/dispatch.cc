@@ -35,8 +35,6 @@ nb::object to_reduce_name(const Argument& reduce) { return to_str(name_of(to_red
 
 nb::object to_axes_tuple(const Argument& axis) { return tuple_or_none(to_axes(axis).listed()); }
 
-nb::object to_shape_tuple(const Argument& shape) { return tuple_or_none(to_shape(shape)); }
-
 template <auto kConvert>
 auto convert(handle operation, handle name, handle value) {
   return kConvert({nb::cast<const char*>(operation), nb::cast<const char*>(name), value});
@@ -105,7 +103,6 @@ void define_dispatch(nb::module_& module) {
   define_converter<to_out_of_range_name>(module, "to_out_of_range");
   define_converter<to_reduce_name>(module, "to_reduce");
   define_converter<to_axes_tuple>(module, "to_axes");
-  define_converter<to_shape_tuple>(module, "to_shape");
 }
 
 }  // namespace segbin::python

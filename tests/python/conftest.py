@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, settings
 
 import segbin
 
-pytest.register_assert_rewrite("command_line", "support")
+pytest.register_assert_rewrite("command_line", "dask_arrays", "support")
 
 settings.register_profile(
     "seeded",

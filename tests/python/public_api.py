@@ -31,9 +31,8 @@ def describe(name, value):
         return f"{name}: {', '.join(describe(n, getattr(value, n)) for n in value.__all__)}"
     if not inspect.isclass(value):
         return name
-    if issubclass(
-        value, torch.nn.Module
-    ):  # Its parameters are those of its base's installed release.
+    if issubclass(value, torch.nn.Module):
+        # Its parameters are those of its base's installed release.
         return f"{name}: a subclass of {value.__base__.__name__}"
     if fields := inspect.get_annotations(value):
         return f"{name}: {', '.join(fields)}"
@@ -49,8 +48,9 @@ def python_names():
 
 
 def torch_operators():
+    """Also the private ones, because exported programs call them."""
     yield "torch.ops.segbin"
-    for name in sorted(name for name in torch.ops.segbin if not name.startswith("_")):
+    for name in sorted(torch.ops.segbin):
         yield f"    {getattr(torch.ops.segbin, name).default._schema}".replace("segbin::", "")
 
 

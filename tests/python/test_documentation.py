@@ -114,7 +114,7 @@ def test_each_function_and_class_has_an_example(name):
     run_session(inspect.getdoc(getattr(segbin, name)), {"np": np, "segbin": segbin}, name)
 
 
-@pytest.mark.parametrize("name", ["segbin", "segbin.dask"])
+@pytest.mark.parametrize("name", ["segbin", "segbin.dask", "segbin.torch_scatter"])
 def test_a_package_has_an_example(name):
     run_session(sys.modules[name].__doc__, {}, name)
 
