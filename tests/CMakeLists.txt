@@ -23,7 +23,8 @@ add_library(
   support/random.cc
   support/samples.cc
   support/seeds.cc
-  support/segment_calls.cc)
+  support/segment_calls.cc
+  support/stress_calls.cc)
 segbin_compile_options(segbin_test_support)
 target_include_directories(segbin_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src
                                                       ${PROJECT_SOURCE_DIR}/include)

@@ -17,6 +17,7 @@
 #include "support/checks.h"
 #include "support/samples.h"
 #include "support/segment_calls.h"
+#include "support/stress_calls.h"
 
 namespace segbin::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "segbin/segbin.h"
 #include "support/checks.h"
-#include "support/samples.h"
+#include "support/stress_calls.h"
 
 namespace segbin::test {
 namespace {

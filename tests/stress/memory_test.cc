@@ -21,8 +21,8 @@
 #include "stress/heap.h"
 #include "stress/thread_ids.h"
 #include "support/checks.h"
-#include "support/samples.h"
 #include "support/segment_calls.h"
+#include "support/stress_calls.h"
 
 namespace segbin::test {
 namespace {

@@ -17,7 +17,7 @@
 #include "segbin/segbin.h"
 #include "stress/thread_ids.h"
 #include "support/checks.h"
-#include "support/samples.h"
+#include "support/stress_calls.h"
 
 namespace segbin::test {
 namespace {
