@@ -3,7 +3,7 @@
 modes:
   cases     the named cases, against each peer's fastest way to the same result (the default)
   awkward   the same for inputs that are hard to make fast: odd widths, heavy skew, weights
-  tasks     everyday tasks, against the libraries that people use for each, with their floors
+  tasks     everyday tasks, against the libraries that people use for each, with their goals
   sweep     widths, bins, skews, dtypes and sizes in between, to find losses and cliffs
   scaling   segbin's time and peak memory at each case's size and at ten times that
   overhead  segment_sum on ten elements, against NumPy
@@ -52,9 +52,9 @@ class Mode:
     peers: Sequence[str]
     effort: Effort
     report: Callable[[Run], list[str]]
-    # For the cases that have peers of their own, or a floor.
+    # For the cases that have peers of their own, or a goal.
     peers_by_case: dict[str, Sequence[str]] = field(default_factory=dict)
-    floors: dict[str, float | None] = field(default_factory=dict)
+    goals: dict[str, float | None] = field(default_factory=dict)
 
 
 _CASES = Mode(CASES, [SEGBIN, SEGBIN_OUT, LIMIT], [*PEERS], Effort(5, 0.03, 2), report.cases_report)
@@ -68,7 +68,7 @@ MODES = {
         Effort(5, 0.05, 2),
         tasks.tasks_report,
         peers_by_case={name: task.peers for name, task in tasks.TASKS.items()},
-        floors={name: task.floor for name, task in tasks.TASKS.items()},
+        goals={name: task.goal for name, task in tasks.TASKS.items()},
     ),
     "sweep": Mode(
         sweep.POINTS,
@@ -182,7 +182,7 @@ def _measure(mode: Mode, problems: dict[str, Problem], args: argparse.Namespace)
             for name, problem in batch:
                 others = [peer for peer in peers if peer not in _peers(mode, [name], args)]
                 case = runner.measure(name, problem, without=others, peak_memory=peak_memory)
-                case.floor = mode.floors.get(name)
+                case.goal = mode.goals.get(name)
                 run.cases.append(case)
                 progress = f"{name}: {report.milliseconds(case.seconds())} ms"
                 if ratio := case.speedup_over_baseline():

@@ -5,7 +5,7 @@ which follow Zipf's law and lie all over the table. Calls take 8 batches in turn
 are not in the core's cache. A step is the forward pass, the backward pass and the optimiser's.
 
 Results, and the rows that a step changes, are compared before they are timed. A time is a median
-over rounds in which the ways take turns. The floors are 0.95x forward, and 1.6x for a step.
+over rounds in which the ways take turns. The goals are 0.95x forward, and 1.6x for a step.
 """
 
 import itertools

@@ -33,7 +33,7 @@ class CaseResult:
     timings: list[Timing] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)  # Others' ways that gave no right result.
     peak_bytes: dict[str, int] = field(default_factory=dict)  # By library.
-    floor: float | None = None  # The least speed-up that is acceptable.
+    goal: float | None = None  # The least speed-up that is acceptable.
 
     @property
     def working_set(self) -> int:

@@ -10,7 +10,7 @@ FACTOR = 10
 SCALED_TASKS = {
     name: task.problem
     for name, task in TASKS.items()
-    if task.floor and name.startswith(("histograms/", "keys/"))
+    if task.goal and name.startswith(("histograms/", "keys/"))
 }
 
 

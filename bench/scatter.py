@@ -5,7 +5,7 @@ random order. Every way starts from the same arguments, so torch expands the ind
 and for segment_csr first makes it by repeat_interleave.
 
 Results and gradients are compared before they are timed. A time is a median over rounds in which
-the ways take turns. The floors are 1x in every case, and 2x as the geometric mean.
+the ways take turns. The goals are 1x in every case, and 2x as the geometric mean.
 """
 
 import statistics
@@ -121,5 +121,5 @@ def main(arguments: Sequence[str]) -> None:
     rows = rows_of(cases, args, peaks=False)
     ratios = [float(row["Speed-up"].removesuffix("x")) for row in rows]
     least, mean = (report.figure(find(ratios), "x") for find in (min, statistics.geometric_mean))
-    summary = f"The least speed-up is {least} (floor 1x), and the geometric mean {mean} (floor 2x)."
+    summary = f"The least speed-up is {least} (goal 1x), and the geometric mean {mean} (goal 2x)."
     print(f"\n{report.table(rows)}\n\n{summary}\n\n{footnote(args.threads)}")

@@ -1,4 +1,4 @@
-"""Everyday tasks, each against the libraries that people use for it, and the floors to reach."""
+"""Everyday tasks, each against the libraries that people use for it, and the goals to reach."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ from bench.task_problems import (
 class Task:
     problem: Problem
     peers: tuple[str, ...]  # Keys of `ALL_PEERS`.
-    floor: float | None = None  # The least speed-up over the fastest of them that is acceptable.
+    goal: float | None = None  # The least speed-up over the fastest of them that is acceptable.
 
 
 _TORCH = ("torch",)
@@ -131,9 +131,9 @@ TASKS = {
 }
 
 
-def _is_below_floor(case: CaseResult) -> bool:
+def _is_below_goal(case: CaseResult) -> bool:
     speedup = case.speedup()
-    return bool(speedup and case.floor and speedup < case.floor)
+    return bool(speedup and case.goal and speedup < case.goal)
 
 
 def tasks_report(run: Run) -> list[str]:
@@ -141,8 +141,8 @@ def tasks_report(run: Run) -> list[str]:
         {
             "Task": case.name,
             **report.versus_peer(case),
-            "Floor": f"{case.floor:.3g}x" if case.floor else "",
-            "Note": "BELOW" if _is_below_floor(case) else "",
+            "Goal": f"{case.goal:.3g}x" if case.goal else "",
+            "Note": "BELOW" if _is_below_goal(case) else "",
         }
         for case in run.cases
     ]

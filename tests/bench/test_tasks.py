@@ -1,4 +1,4 @@
-"""The everyday tasks: their references, every way to them, and their floors."""
+"""The everyday tasks: their references, every way to them, and their goals."""
 
 import numpy as np
 import pytest
@@ -123,9 +123,9 @@ def test_every_task_names_known_peers():
     assert all(task.peers and {*task.peers} <= {*ALL_PEERS} for task in tasks.TASKS.values())
 
 
-def test_a_task_below_its_floor_is_marked():
+def test_a_task_below_its_goal_is_marked():
     timings = [Timing("segbin", "segbin", "way", 2), Timing("torch", "peer", "way", 3)]
-    cases = [CaseResult("a", "softmax", 1, 1, timings, floor=floor) for floor in (1.5, 2, None)]
+    cases = [CaseResult("a", "softmax", 1, 1, timings, goal=goal) for goal in (1.5, 2, None)]
     (table,) = tasks.tasks_report(Run("tasks", "a machine", {}, {}, cases))
     shown = [[cell.strip() for cell in line.split("|")[-4:-1]] for line in table.splitlines()[2:]]
     assert shown == [["1.50x", "1.5x", ""], ["1.50x", "2x", "BELOW"], ["1.50x", "", ""]]
