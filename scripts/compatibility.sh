@@ -33,9 +33,9 @@ test_released_cpp() {
 test_released_python() (
   local python=$PWD/.venv/bin/python left_out
   install_segbin test
-  mapfile -t left_out < <(sed -E '/^(#|$)/d; s|^|--deselect=tests/python/|' tests/released/left_out.txt)
+  mapfile -t left_out < <(grep '^[^#]' tests/released/left_out_python.txt)
   cd "$1" || exit
-  test_python "$python" -m "not full" tests/python "${left_out[@]}"
+  test_python "$python" -m "not full" tests/python "${left_out[@]/#/--deselect=tests/python/}"
 )
 
 test_released() {
@@ -43,6 +43,7 @@ test_released() {
   rm -rf "$folder"
   mkdir -p "$folder"
   git archive "$RELEASED_COMMIT" | tar --extract --directory "$folder"
+  git apply --directory=build/released tests/released/helpers.patch
   test_released_cpp "$folder"
   test_released_python "$folder"
 }

@@ -2,6 +2,8 @@
 // `binned_reduce`, which differs only in its keys.
 #include "segbin/reduce.h"
 
+#include <algorithm>
+
 #include "ops/reduction.h"
 #include "segbin/histogram.h"
 #include "segbin/segment_reductions.h"
@@ -69,6 +71,18 @@ auto extreme(Reduce which, const TensorView& data, const SegmentIds& ids,
                  .index = options.index,
                  .skip_nan = options.skip_nan},
                 context, finish);
+}
+
+/// Leaves room for an `index` that is not given. Callers allocate it from the plan's shape, and the
+/// workspace that 0.1.0 planned served a call with or without one.
+Plan plan_extreme(Reduce which, const TensorView& data, const SegmentIds& ids,
+                  SegmentExtremeOptions options, const Context& context) {
+  Plan plan = extreme(which, data, ids, options, context, kPlan);
+  if (options.index) return plan;
+  options.index = MutableTensorView(nullptr, DType::kInt64, plan.shape).on(plan.device);
+  const Plan with_index = extreme(which, data, ids, options, context, kPlan);
+  plan.scratch_bytes = std::max(plan.scratch_bytes, with_index.scratch_bytes);
+  return plan;
 }
 
 template <typename Finish>
@@ -184,8 +198,8 @@ Tensor segment_mean(const TensorView& data, const Segments& segments,
 Plan plan_segment_max(const TensorView& data, const TensorView& segment_ids,
                       std::int64_t num_segments, const SegmentExtremeOptions& options,
                       const Context& context) {
-  return extreme(Reduce::kMax, data, {segment_ids, num_segments, options.out_of_range}, options,
-                 context, kPlan);
+  return plan_extreme(Reduce::kMax, data, {segment_ids, num_segments, options.out_of_range},
+                      options, context);
 }
 
 Tensor segment_max(const TensorView& data, const TensorView& segment_ids, std::int64_t num_segments,
@@ -202,8 +216,8 @@ Tensor segment_max(const TensorView& data, const Segments& segments,
 Plan plan_segment_min(const TensorView& data, const TensorView& segment_ids,
                       std::int64_t num_segments, const SegmentExtremeOptions& options,
                       const Context& context) {
-  return extreme(Reduce::kMin, data, {segment_ids, num_segments, options.out_of_range}, options,
-                 context, kPlan);
+  return plan_extreme(Reduce::kMin, data, {segment_ids, num_segments, options.out_of_range},
+                      options, context);
 }
 
 Tensor segment_min(const TensorView& data, const TensorView& segment_ids, std::int64_t num_segments,

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -92,6 +93,26 @@ TEST(SegmentExtreme, FillsExactlyOrRefuses) {
     EXPECT_TRUE(is_refused(by.by_name(ints({5}), {kMax, fill}), kInvalidValue, {"fill", "int32"}));
   }
   EXPECT_TRUE(is_refused(by.by_name(longs({5}), {kMax, 0x1p63}), kInvalidValue, {"fill", "int64"}));
+}
+
+TEST(SegmentExtreme, GivesAnIndexInTheWorkspaceThatWasPlannedWithoutOne) {
+  std::vector<float> data(4000);
+  std::iota(data.begin(), data.end(), 0.0F);
+  std::vector<int> ids(data.size());
+  for (int row = 0; row < std::ssize(ids); ++row) ids[row] = row / 2;
+  for (const Reduce reduce : {kMax, kMin}) {
+    const Plan plan =
+        (reduce == kMax ? plan_segment_max : plan_segment_min)(data, ids, 2000, {}, {.threads = 1});
+    std::vector<std::int64_t> index(plan.shape[0]);
+    std::vector<std::byte> workspace(plan.scratch_bytes);
+    const Context context{.threads = 1, .workspace = workspace};
+    if (reduce == kMax) {
+      segment_max(data, ids, 2000, {.index = index}, context);
+    } else {
+      segment_min(data, ids, 2000, {.index = index}, context);
+    }
+    EXPECT_EQ(index.back(), reduce == kMax ? 3999 : 3998);
+  }
 }
 
 TEST(SegmentExtreme, RefusesAnIndexThatCannotReceiveIt) {

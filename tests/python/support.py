@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 ROOT = Path(__file__).parents[2]
 
+IS_NUMPY_1 = np.__version__.startswith("1.")
+
 bfloat16 = ml_dtypes.bfloat16
 FLOATS = [np.float16, bfloat16, np.float32, np.float64]
 INTEGERS = [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64]

@@ -2,9 +2,18 @@
 
 import numpy as np
 import torch
+import torch._dynamo
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from support import assert_same_bits, bfloat16
+
+IS_OLDEST_TORCH = torch.__version__ < "2.7"
+
+
+def tracing_sizes_from_data():
+    """Later releases of torch turn these settings on themselves, for `fullgraph=True`."""
+    settings = ["capture_dynamic_output_shape_ops", "capture_scalar_outputs"]
+    return torch._dynamo.config.patch(dict.fromkeys(settings if IS_OLDEST_TORCH else [], True))
 
 
 class RecordOperators(TorchDispatchMode):

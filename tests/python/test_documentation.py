@@ -88,6 +88,8 @@ def test_every_block_is_run_or_says_why_not(page):
     ids=manual.name_of,
 )
 def test_the_blocks_of_a_page_run_in_order(page):
+    if sys.version_info < (3, 11) and "import segbin.flox" in page.read_text():
+        pytest.skip("flox needs Python 3.11")
     names = {"__name__": "example"}
     for block in manual.blocks(page):
         if run := runner_of(block):

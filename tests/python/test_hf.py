@@ -13,6 +13,7 @@ import transformers
 from transformers.models.mamba2 import modeling_mamba2
 
 import segbin.hf
+from tensors import IS_OLDEST_TORCH
 
 COMMON = {"vocab_size": 50, "hidden_size": 32, "initializer_range": 0.2, "eos_token_id": None}
 LIMITED = {"time_step_limit": (0.01, 0.5)}
@@ -284,6 +285,7 @@ def test_the_packed_convolution_keeps_a_nan_in_its_document(dilation):
     torch.testing.assert_close(actual, torch.cat(expected, 2), equal_nan=True)
 
 
+@pytest.mark.skipif(IS_OLDEST_TORCH, reason="it cannot trace transformers' own decorators")
 @pytest.mark.parametrize("model", ["bamba"], indirect=True)
 @torch.no_grad()
 def test_packing_and_decoding_compile_whole(model):

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import segbin
 from support import (
     INTEGERS,
+    IS_NUMPY_1,
     ROOT,
     assert_same_bits,
     bfloat16,
@@ -102,7 +103,9 @@ def test_values_around_every_edge_are_counted_as_by_numpy(rng, dtype, bins):
             continue
         assert_like_numpy("histogram", near, bins, given_range)
         assert_like_numpy("histogram", near, edges)
-        assert_like_numpy("histogramdd", near, bins, [given_range])
+        # NumPy 1 rounds the last edge to the data's dtype, and so counts values beyond it.
+        if not (IS_NUMPY_1 and dtype in (np.float16, np.float32)):
+            assert_like_numpy("histogramdd", near, bins, [given_range])
 
 
 @pytest.mark.parametrize("bins", [3, 256, 1500, 2000])

@@ -177,6 +177,8 @@ def test_a_table_of_mixed_dtypes_is_taken_only_if_it_converts_exactly(table):
 
 @pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_table_of_integers_is_not_rounded(table):
+    if table is pl.DataFrame and pl.__version__.startswith("2.0."):
+        pytest.skip("this Polars cannot convert such a table to NumPy at all")
     with pytest.raises(ValueError, match=r"data\[0, 0\] must be a number that float64"):
         segbin.segment_max(table({"a": np.uint64([2**60 + 1, 1]), "b": [1, 2]}), [0, 1])
     nulls = pd.array([1, None], "Int64") if table is pd.DataFrame else [1, None]

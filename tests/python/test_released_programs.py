@@ -2,11 +2,13 @@
 
 import pickle
 
+import pytest
 import torch
 
 import segbin.torch
 from released.make import FOLDER, Program, inputs
-from tensors import assert_same_tensor
+from support import IS_NUMPY_1
+from tensors import IS_OLDEST_TORCH, assert_same_tensor
 
 
 def test_every_released_schema_is_unchanged():
@@ -25,6 +27,7 @@ def assert_same_as_today(program):
             assert_same_tensor(*(torch.autograd.grad(y, x, y)[0] for y in (actual, expected)))
 
 
+@pytest.mark.skipif(IS_NUMPY_1, reason="NumPy 1.25 cannot read the arrays that NumPy 2 pickled")
 def test_released_pickles_load():
     program = Program()
     program.segments, program.graph = pickle.loads((FOLDER / "groupings.pickle").read_bytes())
@@ -32,6 +35,7 @@ def test_released_pickles_load():
     assert_same_as_today(program)
 
 
+@pytest.mark.skipif(IS_OLDEST_TORCH, reason="it cannot read the archives of later releases")
 def test_a_released_exported_program_runs():
     assert_same_as_today(torch.export.load(FOLDER / "program.pt2").module())
 

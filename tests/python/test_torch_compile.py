@@ -11,7 +11,7 @@ import segbin
 import segbin.torch
 from calls import every_call, every_call_with_out
 from support import run_python
-from tensors import RecordOperators, assert_same_tensor, to_leaf, to_tensor
+from tensors import RecordOperators, assert_same_tensor, to_leaf, to_tensor, tracing_sizes_from_data
 
 
 @pytest.fixture(autouse=True)
@@ -142,6 +142,7 @@ def test_a_compiled_list_takes_the_dtype_that_its_argument_requires(function):
     assert_same_tensor(torch.compile(function, backend="eager", fullgraph=True)(ids), function(ids))
 
 
+@tracing_sizes_from_data()
 def test_a_size_may_be_a_numpy_integer_in_compiled_code():
     @torch.compile(backend="eager", fullgraph=True)
     def count(ids):

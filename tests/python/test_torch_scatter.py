@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import scatter_references as references
 import segbin.torch_scatter as ts
 from segbin.torch_scatter import _kernels, _shortcuts
-from tensors import RecordOperators, check_derivatives, leaf
+from tensors import RecordOperators, check_derivatives, leaf, tracing_sizes_from_data
 
 INF, NAN = math.inf, math.nan
 NAMES = ["sum", "add", "mean", "min", "max"]
@@ -412,6 +412,7 @@ def test_everything_compiles_as_one_graph(route, arguments):
     assert_close(*[torch.autograd.grad(total, arguments[0]) for total in totals])
 
 
+@tracing_sizes_from_data()
 def test_compiled_code_takes_any_sizes_and_infers_the_groups():
     def model(src, index, indptr):
         peaks, arg = ts.scatter_max(ts.scatter_softmax(src, index, 0), index, 0)

@@ -1,6 +1,8 @@
 """Keeps the documents of a packed batch apart in the layers around the scan."""
 
-from functools import wraps
+import copy
+import sys
+from functools import partial, wraps
 from typing import Any
 
 import torch
@@ -56,6 +58,22 @@ def convolve(
         seen = torch.where(documents[:, lag:] == documents[:, :-lag], x[:, :-lag], 0)
         total[:, lag:].addcmul_(seen, factors)
     return activate(total.to(weight.dtype), activation).to(hidden_states.dtype).mT
+
+
+def handing_on_seq_idx(forward: Function) -> Function:
+    """Makes ``Mamba2ForCausalLM`` give ``seq_idx`` to its layers, as it does itself from 5.25 on."""
+    release = tuple(map(int, sys.modules["transformers"].__version__.split(".")[:2]))
+    if release >= (5, 25):
+        return forward
+
+    @wraps(forward)
+    def handing_on(model: Any, *args: Any, **kwargs: Any) -> Any:
+        if is_packed(*args, **kwargs):
+            model = copy.copy(model)  # Shallow, so that no other thread sees the change.
+            vars(model)["backbone"] = partial(model.backbone, seq_idx=kwargs["seq_idx"])
+        return forward(model, *args, **kwargs)
+
+    return handing_on
 
 
 def within_documents(forward: Function) -> Function:

@@ -58,6 +58,8 @@ def _targets_in(module: str, attention: str | None) -> Iterator[Target]:
     yield fused._replace(signatures=None)
     if attention:
         yield Target(module, f"{attention}.forward", _packing.within_documents, None)
+    else:
+        yield Target(module, "Mamba2ForCausalLM.forward", _packing.handing_on_seq_idx, None)
 
 
 def _choose(ours: Function, takes: Callable[..., bool], original: Function) -> Function:

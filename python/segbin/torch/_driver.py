@@ -1,5 +1,6 @@
 """Makes a torch operator of a row of the table."""
 
+from collections import namedtuple
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,8 @@ class Operator:
         self._kernel = kernel or getattr(_core, row.name)
         self._schema = Schema(row)
         self._names = [parameter.name for parameter in row.parameters]
+        # torch 2.6 cannot trace the making of an `Arguments`, but can that of a named tuple.
+        self._traceable: Any = namedtuple("Values", self._names)  # type: ignore[misc]
         self._arrays_at = [i for i, p in enumerate(row.parameters) if p.holds_arrays]
         self._flag_at = self._names.index("return_index") if "return_index" in self._names else None
         self._no_destination = row.no_destination
@@ -86,7 +89,7 @@ class Operator:
             return results if values[self._flag_at] else results[0]
         if len(self._row.results) == 1:
             return results
-        arguments = self._bind(values)
+        arguments = self._traceable(*values)
         return [
             results[i] if result.is_given(arguments) else None
             for i, result in enumerate(self._row.results)
