@@ -10,7 +10,7 @@ else()
   FetchContent_Declare(
     highway
     GIT_REPOSITORY https://github.com/google/highway.git
-    GIT_TAG 1.2.0
+    GIT_TAG 1.4.0
     GIT_SHALLOW ON
     SOURCE_SUBDIR hwy # Has no CMakeLists.txt, so nothing of Highway is built.
   )

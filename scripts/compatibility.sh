@@ -29,13 +29,14 @@ test_released_cpp() {
   ctest --test-dir "$1/build" --parallel "$(nproc)" --no-tests=error --output-on-failure
 }
 
-# Takes the folder of the release's files. Its manual's samples and its examples are among its tests.
+# Takes the folder of the release's files. Its Python samples and examples are among its tests.
 test_released_python() (
   local python=$PWD/.venv/bin/python left_out
   install_segbin test
-  mapfile -t left_out < <(grep '^[^#]' tests/released/left_out_python.txt)
+  mapfile -t left_out < <(sed -nE 's|^test.*::|--deselect=tests/python/&|p
+    s|^test|--ignore=tests/python/&|p' tests/released/left_out_python.txt)
   cd "$1" || exit
-  test_python "$python" -m "not full" tests/python "${left_out[@]/#/--deselect=tests/python/}"
+  test_python "$python" -m "not full" tests/python "${left_out[@]}"
 )
 
 test_released() {

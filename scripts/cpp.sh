@@ -30,7 +30,8 @@ test_cpp() {
 fuzz_cpp() {
   local tests=(build/dev/tests/segbin_tests --gtest_filter='*Random*') count
   count=$("${tests[@]}" --gtest_list_tests | grep --count '^  ')
-  OMP_WAIT_POLICY=passive SEGBIN_TEST_SECONDS=$(((30 * 60 + count - 1) / count)) "${tests[@]}"
+  OMP_WAIT_POLICY=passive SEGBIN_TEST_SEED=${SEGBIN_TEST_SEED:-$(date +%s%N)} \
+    SEGBIN_TEST_SECONDS=$(((30 * 60 + count - 1) / count)) "${tests[@]}"
 }
 
 need_variant_packages() {

@@ -3,6 +3,8 @@ name: Wheels
 on:
   push:
     tags: ["v*"]
+  schedule: # No other check builds for the stable ABI, or with a downloaded Highway.
+    - cron: "47 3 * * 1"
   workflow_dispatch:
 
 permissions:

@@ -47,9 +47,9 @@ struct Plan {
   DType dtype;
   /// The shape of the result.
   Dims shape;
-  /// The size that `Context::workspace` must have. It is exact for a call with the same layouts and
-  /// thread count. Set `Context::threads` if the call will run on another thread, or if the default
-  /// may change first.
+  /// The size that `Context::workspace` must have. Unless the plan's function says otherwise, it is
+  /// exact for a call with the same layouts and thread count. Set `Context::threads` if the call
+  /// will run on another thread, or if the default may change first.
   std::size_t scratch_bytes;
   /// Where the call runs, and so where its result and scratch memory lie.
   Device device = {};

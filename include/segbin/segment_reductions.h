@@ -148,12 +148,12 @@ SEGBIN_API Tensor segment_softmax_backward(const TensorView& grad, const TensorV
 SEGBIN_API Plan plan_segment_mean(const TensorView& data, const TensorView& segment_ids,
                                   std::int64_t num_segments, const SegmentMeanOptions& options = {},
                                   const Context& context = {});
-/// The `Plan` of `segment_max`.
+/// The `Plan` of `segment_max`. It leaves room for an `index`, whether or not one is given.
 SEGBIN_API Plan plan_segment_max(const TensorView& data, const TensorView& segment_ids,
                                  std::int64_t num_segments,
                                  const SegmentExtremeOptions& options = {},
                                  const Context& context = {});
-/// The `Plan` of `segment_min`.
+/// The `Plan` of `segment_min`. It leaves room for an `index`, whether or not one is given.
 SEGBIN_API Plan plan_segment_min(const TensorView& data, const TensorView& segment_ids,
                                  std::int64_t num_segments,
                                  const SegmentExtremeOptions& options = {},

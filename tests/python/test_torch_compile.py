@@ -11,7 +11,7 @@ import segbin
 import segbin.torch
 from calls import every_call, every_call_with_out
 from support import run_python
-from tensors import RecordOperators, assert_same_tensor, to_leaf, to_tensor, tracing_sizes_from_data
+from tensors import IS_OLDEST_TORCH, RecordOperators, assert_same_tensor, to_leaf, to_tensor
 
 
 @pytest.fixture(autouse=True)
@@ -67,6 +67,7 @@ def test_opcheck(call):
     torch.library.opcheck(op, arguments)
 
 
+@pytest.mark.skipif(IS_OLDEST_TORCH, reason="it cannot split a graph that keeps such a length")
 def test_opcheck_with_a_length_that_depends_on_the_data():
     weights = torch.ones(2, requires_grad=True)
     torch.library.opcheck(torch.ops.segbin.bincount.default, (torch.tensor([4, 1]), weights))
@@ -142,7 +143,7 @@ def test_a_compiled_list_takes_the_dtype_that_its_argument_requires(function):
     assert_same_tensor(torch.compile(function, backend="eager", fullgraph=True)(ids), function(ids))
 
 
-@tracing_sizes_from_data()
+@pytest.mark.skipif(IS_OLDEST_TORCH, reason="it breaks the graph at a NumPy integer")
 def test_a_size_may_be_a_numpy_integer_in_compiled_code():
     @torch.compile(backend="eager", fullgraph=True)
     def count(ids):

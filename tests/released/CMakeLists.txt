@@ -1,4 +1,4 @@
-# The last release's C++ examples and tests, against today's installed package.
+# The last release's C++ examples, samples and tests, against today's installed package.
 # RELEASED is the folder that holds that release's files. scripts/compatibility.sh runs this.
 cmake_minimum_required(VERSION 3.25)
 project(released LANGUAGES C CXX)
@@ -9,6 +9,7 @@ include(GoogleTest)
 
 add_subdirectory(${RELEASED}/examples/cpp examples/cpp)
 add_subdirectory(${RELEASED}/examples/cann examples/cann)
+add_subdirectory(${RELEASED}/tests/package/manual manual)
 
 set(tests ${RELEASED}/tests)
 file(STRINGS left_out_cpp.txt left_out REGEX "^[^#]")
@@ -23,7 +24,8 @@ function(add_released_tests name)
                        PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-add_released_tests(operator_tests ops/*.cc reference/*.cc support/*.cc)
+add_released_tests(operator_tests ops/*.cc reference/*.cc support/*.cc stress/calls.cc
+                   stress/absurd_sizes_test.cc stress/guard_pages_test.cc)
 target_include_directories(operator_tests PRIVATE ${tests} ${PROJECT_SOURCE_DIR}/../../src)
 # This file forces each strategy through private settings, which have other names today.
 set(renamed SumStrategy=Engine sum_strategy=engine CountStrategy=StreamStrategy
@@ -36,3 +38,7 @@ add_released_tests(cann_tests cann/aclnn_test.cc cann/runtime_test.cc cann/strea
 target_include_directories(cann_tests PRIVATE ${tests}/cann)
 target_compile_definitions(cann_tests PRIVATE SEGBIN_TENSORFLOW_GRAPHS="${tests}/cann/tensorflow/graphs")
 target_link_libraries(cann_tests PRIVATE segbin::cann)
+
+add_released_tests(register_check_tests cann/asc_checks_test.cc)
+target_compile_options(register_check_tests PRIVATE -UNDEBUG)
+target_link_libraries(register_check_tests PRIVATE segbin::cann)

@@ -1,10 +1,12 @@
 // Statistics by segment, by bin and in pieces, past 2^31 elements.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <functional>
 #include <iterator>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "reference/reducers.h"
@@ -199,6 +201,23 @@ TEST_F(Large, BinsOfMoreThan2To31Points) {
             Marks({{1, 3}, {2, 4}}));
   EXPECT_EQ(marks_of(value_range(x)), Marks({{1, 2}}));
   EXPECT_EQ(infer_num_segments(x), 3);
+}
+
+TEST_F(Large, BinIdsOfMoreThan2To31Values) {
+  const Sparse x(kUInt8, kLong, {{5, 1}, {k31, 2}, {kLong - 1, 9}});
+  const GuardedPages pages(kLong * sizeof(std::int64_t));
+  const std::span ids(reinterpret_cast<std::int64_t*>(pages.bytes().data()), kLong);
+  constexpr std::int64_t kKept = 1 << 20;
+  {
+    // The result would fill the machine, so all but its two ends are thrown away as they come.
+    const std::span middle = ids.subspan(kKept, k31 - 2 * kKept);
+    const std::jthread discarding([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) madvise(middle.data(), middle.size_bytes(), MADV_DONTNEED);
+    });
+    bin_ids(x, Bins::equal(3, 0, 3), {.out = ids});
+  }
+  EXPECT_EQ(marks_of(ids.first(kKept)), Marks({{5, 1}}));
+  EXPECT_EQ(marks_of(ids.subspan(k31)), Marks({{0, 2}, {kLong - 1 - k31, -1}}));
 }
 
 TEST_F(Large, KeysOfMoreThan2To31Elements) {

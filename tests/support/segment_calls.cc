@@ -100,7 +100,8 @@ Plan plan_by_name(const TensorView& data, const SegmentReduceOptions& o, const C
   const auto plan = o.reduce == Reduce::kMax ? plan_segment_max : plan_segment_min;
   Plan planned = plan(data, ids, count, extreme_options(o), context);
   // That leaves room for an index, but the tests expect exactly what the call takes.
-  planned.scratch_bytes = plan_segment_reduce(data, ids, count, o, context).scratch_bytes;
+  const std::size_t exact = plan_segment_reduce(data, ids, count, o, context).scratch_bytes;
+  planned.scratch_bytes = std::min(planned.scratch_bytes, exact);
   return planned;
 }
 
