@@ -232,7 +232,8 @@ HWY_FLATTEN std::int64_t add_in_lanes(const PlainIds& ids, const T* values, Sum*
     return masks;
   }();
   Sum table[kSlots] = {};
-  std::copy_n(sums, ids.bins, table);
+  const auto bins = std::min<std::size_t>(ids.bins, kSlots);  // GCC 14 cannot tell that they fit.
+  std::copy_n(sums, bins, table);
   hn::Vec<decltype(d)> totals[kVectors];
   for (int k = 0; k < kVectors; ++k) totals[k] = hn::LoadU(d, table + k * kWidth);
   const auto add = [&](std::uint64_t slot, std::int64_t row, int /*turn*/) HWY_ATTR {
@@ -243,7 +244,7 @@ HWY_FLATTEN std::int64_t add_in_lanes(const PlainIds& ids, const T* values, Sum*
   };
   const std::int64_t count = for_each_inside(ids, {sums, 0, values, sizeof(T)}, add);
   for (int k = 0; k < kVectors; ++k) hn::StoreU(totals[k], d, table + k * kWidth);
-  std::copy_n(table, ids.bins, sums);
+  std::copy_n(table, bins, sums);
   return count;
 }
 
