@@ -61,7 +61,7 @@ def convolve(
 
 
 def handing_on_seq_idx(forward: Function) -> Function:
-    """Makes ``Mamba2ForCausalLM`` give ``seq_idx`` to its layers, as it does itself from 5.25 on."""
+    """Makes ``Mamba2ForCausalLM`` give ``seq_idx`` to its layers, as transformers 5.25 does."""
     release = tuple(map(int, sys.modules["transformers"].__version__.split(".")[:2]))
     if release >= (5, 25):
         return forward
