@@ -236,7 +236,9 @@ def test_numpys_own_tests_pass_with_these_functions_in_its_place():
             vars(module).update({name: getattr(segbin, name) for name in NAMES}, np=Elsewhere())
         files = [test_histograms.__file__, test_twodim_base.__file__]
         options = ["-q", "-c", "/dev/null", "--noconftest", "-p", "no:cacheprovider"]
-        raise SystemExit(pytest.main([*options, *files, "-k", "istogram and not big_arrays"]))
+        # NumPy counts masked elements, which segbin refuses.
+        chosen = "istogram and not big_arrays and not masked_mask_ignored"
+        raise SystemExit(pytest.main([*options, *files, "-k", chosen]))
     """)
     assert " passed" in output
 
